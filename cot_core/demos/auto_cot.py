@@ -1,0 +1,64 @@
+"""Auto-CoT (Zhang et al., 2022): one demonstration from each cluster of questions.
+
+Walk a cluster from its centre outward, and take the first question whose Zero-Shot-CoT rationale
+passes the rules. Unlike the authors' code, this writes a rationale only when the walk gets there.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from threading import Event as Flag
+
+from cot_core.demos.demo import Demo
+from cot_core.demos.pool import Pool
+from cot_core.demos.rules import Rules
+from cot_core.models.protocol import Model
+from cot_core.models.runner import Progress, Recipe, run
+from cot_core.questions.question import Question
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """`demo` is None if the question itself failed, so that no rationale was written."""
+
+    position: int
+    faults: tuple[str, ...]
+    demo: Demo | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """One cluster's demonstration (None if it has none), and the nearer candidates that lost."""
+
+    cluster: int | None
+    demo: Demo | None
+    rejected: tuple[Rejection, ...] = ()
+
+    @property
+    def best_rejected(self) -> Rejection | None:
+        """Of those with a rationale: with an answer if possible, then fewest faults, then nearest."""
+        ranked = [((r.demo.answer is None, len(r.faults), at), r) for at, r in enumerate(self.rejected) if r.demo]
+        return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+def select(pool: Pool, cluster: int, rules: Rules, avoid: Question | None = None) -> Recipe[Selection]:
+    rejected: list[Rejection] = []
+    tries = 0
+    for position in pool.distinct(pool.clusters[cluster].members, avoid):
+        if faults := rules.question_faults(pool.questions[position]):
+            rejected.append(Rejection(position, tuple(faults)))
+            continue
+        demo = yield from pool.demo(position)
+        if not (faults := rules.rationale_faults(demo)):
+            return Selection(cluster, demo, tuple(rejected))
+        rejected.append(Rejection(position, tuple(faults), demo))
+        tries += 1
+        if tries == rules.max_tries:
+            break
+    if rejected and not tries:  # every question is too long: write one rationale, to have something to offer
+        demo = yield from pool.demo(rejected[0].position)
+        rejected[0] = Rejection(rejected[0].position, (*rejected[0].faults, *rules.rationale_faults(demo)), demo)
+    return Selection(cluster, None, tuple(rejected))
+
+
+def select_all(pool: Pool, model: Model, rules: Rules, stop: Flag | None = None) -> Iterator[Progress[Selection]]:
+    return run([select(pool, cluster, rules) for cluster in range(len(pool.clusters))], model, stop)

@@ -1,0 +1,80 @@
+"""The papers' prompts, and the Zero-Shot-CoT chain that demonstrations are made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cot_core.answers.reading import read_answer, without_thinking
+from cot_core.models.protocol import Budget, Reply, Request
+from cot_core.models.runner import Recipe
+from cot_core.questions.question import LETTERS, Question
+
+THINK = "Let's think step by step."
+_NEXT_QUESTION = ("\nQ:",)
+
+
+@dataclass(frozen=True)
+class Call:
+    request: Request
+    reply: Reply
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The calls that led to an answer. `answer` is None if none was found."""
+
+    calls: tuple[Call, ...]
+    answer: str | None
+
+    @property
+    def error(self) -> str | None:
+        return next((call.reply.error for call in self.calls if call.reply.error), None)
+
+    @property
+    def cut_off(self) -> bool:
+        return self.calls[0].reply.finish == "length"
+
+    @property
+    def rationale(self) -> str:
+        return _after_think(self.calls[0].reply.text)
+
+
+def opening(question: Question) -> str:
+    return f"Q: {question.wording}\nA:"
+
+
+def answer_trigger(question: Question) -> str:
+    """Kojima et al.'s wording for each type of answer."""
+    if question.answer_type == "choice":
+        return f"among A through {LETTERS[len(question.choices) - 1]}, the answer is"
+    hint = {"number": " (arabic numerals)", "yes_no": " (Yes or No)", "text": ""}[question.answer_type]
+    return f"the answer{hint} is"
+
+
+def reasoning_prompt(question: Question, examples: Sequence[str] = ()) -> str:
+    return "\n\n".join([*examples, f"{opening(question)} {THINK}"])
+
+
+def ask(prompt: str, question: Question, max_tokens: int, *, after_trigger: bool = False) -> Recipe[Chain]:
+    """One call, and the answer in it. A reply that was cut off counts only if it had stated its answer."""
+    request = Request(prompt, max_tokens, _NEXT_QUESTION)
+    reply: Reply = yield request
+    reading = read_answer(reply.text, question, after_trigger=after_trigger)
+    whole = reply.finish == "stop" or (reading.stated and not reply.text.endswith(reading.answer or ""))
+    return Chain((Call(request, reply),), reading.answer if whole else None)
+
+
+def zero_shot_chain(question: Question, budget: Budget) -> Recipe[Chain]:
+    """Zero-Shot-CoT: reason, then ask again with the reasoning and an answer trigger."""
+    reasoning = yield from ask(reasoning_prompt(question), question, budget.reasoning)
+    if reasoning.error or reasoning.rationale == THINK:
+        return reasoning
+    prompt = f"{opening(question)} {reasoning.rationale}\nTherefore, {answer_trigger(question)}"
+    closing = yield from ask(prompt, question, budget.answer, after_trigger=True)
+    return Chain(reasoning.calls + closing.calls, closing.answer or reasoning.answer)
+
+
+def _after_think(text: str) -> str:
+    visible = without_thinking(text).rstrip()
+    if visible.lstrip().startswith(THINK):  # chat models repeat it
+        return visible.lstrip()
+    return THINK + (visible if visible[:1].isspace() or not visible else f" {visible}")

@@ -1,0 +1,73 @@
+"""A demonstration, and the ways to change one."""
+
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Literal
+
+from cot_core.demos.chains import Chain, opening
+from cot_core.errors import InputError
+from cot_core.questions.gold import standard_gold
+from cot_core.questions.question import LETTERS, Question
+
+Source = Literal["generated", "edited", "spoiled", "imported"]
+
+
+@dataclass(frozen=True)
+class Demo:
+    """`position` is the question's place in the set, if it is there. `question` never holds gold."""
+
+    question: Question
+    rationale: str
+    answer: str | None
+    position: int | None = None
+    source: Source = "generated"
+    chain: Chain | None = None
+
+    @classmethod
+    def from_chain(cls, question: Question, position: int, chain: Chain) -> "Demo":
+        return cls(question, chain.rationale, chain.answer, position, chain=chain)
+
+    @property
+    def text(self) -> str:
+        """As it stands in a prompt: the rationale on one line, as the authors write it."""
+        closing = f" The answer is {self.answer}." if self.answer is not None else ""
+        return f"{opening(self.question)} {' '.join(self.rationale.split())}{closing}"
+
+    @property
+    def steps(self) -> list[str]:
+        parts = re.split(r"\n+|(?<=[.!?])(?<!^\d\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.) +(?=[A-Z])", self.rationale, flags=re.M)
+        return [part.strip() for part in parts if part.strip()]
+
+
+def edit(demo: Demo, rationale: str, answer: str) -> Demo:
+    kind = demo.question.answer_type
+    standard = standard_gold(answer, kind, demo.question.choices)
+    if not rationale.strip():
+        raise InputError("A demonstration needs a rationale.")
+    if not standard:
+        wanted = {"number": "a number", "choice": "a choice's letter", "yes_no": "yes or no", "text": "some text"}
+        raise InputError(f"The answer must be {wanted[kind]}.")
+    return replace(demo, rationale=rationale.strip(), answer=standard, source="edited")
+
+
+def spoil(demo: Demo, gold: str | None = None) -> Demo:
+    """Give it a wrong answer, in the rationale's last two steps too. `gold` is only there to be avoided."""
+    if demo.answer is None:
+        raise InputError("This demonstration has no answer to spoil. Edit it instead.")
+    wrong = next((other for other in _other_answers(demo.question, demo.answer) if other != gold), demo.answer)
+    start = demo.rationale.rfind(demo.steps[-2:][0]) if demo.steps else 0
+    forms = {"choice": rf"(?<=\(){demo.answer}(?=\))|(?<=is ){demo.answer}\b", "yes_no": rf"(?i:\b{demo.answer}\b)"}
+    mention = forms.get(demo.question.answer_type, rf"(?<![\w.,]){re.escape(demo.answer)}(?![\w]|[.,]\d)")
+    ending = re.sub(mention, lambda _: wrong, demo.rationale[start:])
+    return replace(demo, rationale=demo.rationale[:start] + ending, answer=wrong, source="spoiled")
+
+
+def _other_answers(question: Question, answer: str) -> list[str]:
+    if question.answer_type == "number":
+        return [f"{Decimal(answer) + offset:f}" for offset in (3, 7)]
+    if question.answer_type == "choice":
+        return [letter for letter in LETTERS[: len(question.choices)] if letter != answer]
+    if question.answer_type == "yes_no":
+        return ["no" if answer == "yes" else "yes"]
+    return [other for letter in "xqz" if (other := answer[:-1] + letter) != answer]

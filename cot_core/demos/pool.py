@@ -1,0 +1,45 @@
+"""The questions that demonstrations are drawn from. Gold answers do not get in here."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from cot_core.demos.atlas import Atlas
+from cot_core.demos.chains import zero_shot_chain
+from cot_core.demos.demo import Demo
+from cot_core.demos.embedding import Vectors, embed
+from cot_core.models.protocol import Budget
+from cot_core.models.runner import Recipe
+from cot_core.questions.question import Question
+
+
+class Pool:
+    def __init__(self, atlas: Atlas, budget: Budget) -> None:
+        self.questions = tuple(question.without_gold() for question in atlas.questions)
+        self.clusters = atlas.clusters
+        self.budget = budget
+        self.written: dict[int, Demo] = {}
+        self._vectors = atlas.vectors
+        self._positions = {question.wording: at for at, question in enumerate(self.questions)}
+
+    def demo(self, position: int) -> Recipe[Demo]:
+        """A question with its Zero-Shot-CoT rationale, right or wrong."""
+        if position not in self.written:
+            chain = yield from zero_shot_chain(self.questions[position], self.budget)
+            self.written[position] = Demo.from_chain(self.questions[position], position, chain)
+        return self.written[position]
+
+    def distinct(self, positions: Iterable[int], avoid: Question | None = None) -> Iterator[int]:
+        """The positions in their order, without repeated questions, `avoid` or its duplicates."""
+        seen = {avoid.identity} if avoid else set()
+        for position in positions:
+            if (identity := self.questions[position].identity) not in seen:
+                seen.add(identity)
+                yield position
+
+    def by_similarity(self, question: Question) -> list[int]:
+        return np.argsort(-(self._vectors @ self._vector(question)), kind="stable").tolist()
+
+    def _vector(self, question: Question) -> Vectors:
+        known = self._positions.get(question.wording)
+        return embed([question])[0] if known is None else self._vectors[known]

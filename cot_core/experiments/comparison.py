@@ -1,0 +1,105 @@
+"""Run several methods over the same questions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from threading import Event as Flag
+
+from cot_core.demos.atlas import Atlas
+from cot_core.demos.auto_cot import Selection
+from cot_core.demos.pool import Pool
+from cot_core.demos.rules import Rules
+from cot_core.errors import InputError, LabError
+from cot_core.experiments.results import Answer, Comparison, Row
+from cot_core.methods.method import Context, Method
+from cot_core.models.protocol import Listener, Model, Reply, Request
+from cot_core.models.runner import last, run
+from cot_core.models.stored import StoredModel
+from cot_core.questions.question import Question
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`questions` are positions in the atlas, or questions from outside it."""
+
+    atlas: Atlas
+    questions: Sequence[int | Question]
+    methods: Sequence[Method]
+    rules: Rules
+    selections: Sequence[Selection] | None = None
+
+
+@dataclass(frozen=True)
+class Update:
+    """The comparison so far. The other fields are for the first question that is not yet in it."""
+
+    comparison: Comparison
+    answers: Mapping[str, Answer]
+    writing: Mapping[str, str]
+    status: str | None
+
+
+def pick(atlas: Atlas, limit: int | None, *, shuffle: bool) -> list[int]:
+    """The first questions, or a draw by the atlas's seed. A larger draw extends a smaller one."""
+    if limit is not None and limit < 1:
+        raise InputError(f"The number of questions must be at least 1, not {limit}.")
+    positions = list(range(len(atlas.questions)))
+    if shuffle:
+        random = Random(atlas.seed)
+        positions.sort(key=lambda _: random.random())
+    return positions[:limit]
+
+
+def compare(plan: Plan, model: Model, stop: Flag | None = None) -> Iterator[Update]:
+    atlas, names = plan.atlas, tuple(method.name for method in plan.methods)
+    context = Context(Pool(atlas, model.budget), atlas.k, atlas.seed, plan.rules, plan.selections)
+    positions = [item if isinstance(item, int) else None for item in plan.questions]
+    questions = [atlas.questions[item] if isinstance(item, int) else item for item in plan.questions]
+    recipes = (method.solve(question.without_gold(), context) for question in questions for method in plan.methods)
+    rows: dict[int, Row] = {}
+    for progress in run(recipes, model, stop):
+        answers: dict[int, dict[str, Answer]] = {}
+        for task, solution in sorted(progress.results.items()):
+            at, method = divmod(task, len(names))
+            if at not in rows:
+                answers.setdefault(at, {})[names[method]] = Answer(questions[at], solution)
+        for at, found in answers.items():
+            if len(found) == len(names):
+                position = positions[at]
+                rows[at] = Row(questions[at], position, None if position is None else atlas.cluster_of[position], found)
+        current = next((at for at in range(len(questions)) if at not in rows), None)
+        writing = {
+            names[task % len(names)]: request.prompt.rpartition("\nA:")[2] + text
+            for task, (request, text) in progress.writing.items()
+            if task // len(names) == current
+        }
+        whole = tuple(rows[at] for at in sorted(rows))
+        comparison = Comparison(model.name, names, whole, len(questions), progress.calls)
+        yield Update(comparison, {} if current is None else answers.get(current, {}), writing, progress.status)
+
+
+def count_calls(plan: Plan, model: StoredModel) -> tuple[int, int]:
+    """How many calls the plan needs, and how many of them are not stored yet.
+
+    Exact once the Auto-CoT demonstrations exist; before that, each rejected candidate adds two.
+    """
+    calls = last(compare(plan, _Rehearsal(model))).comparison.calls
+    return calls.total(), calls["live"]
+
+
+class _Rehearsal:
+    """Gives the stored replies, and in place of a missing one a stand-in that passes every rule."""
+
+    def __init__(self, model: StoredModel) -> None:
+        self.name, self.chats, self.budget = model.name, model.chats, model.budget
+        self._model: StoredModel | None = model
+
+    def fingerprint(self) -> str:
+        return "rehearsal"
+
+    def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
+        try:
+            stored = self._model.recall(request) if self._model else None
+        except LabError:  # the run itself will say what is wrong with the model
+            self._model = stored = None
+        listen(stored or Reply(" (A) 1, yes.", "stop", self.name))

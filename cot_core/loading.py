@@ -1,0 +1,22 @@
+"""Import and load heavy things one at a time."""
+
+import threading
+from contextlib import AbstractContextManager
+
+_LOCK = threading.RLock()
+
+
+def heavy_imports() -> AbstractContextManager[bool]:
+    """Hold this while importing or loading with torch or transformers.
+
+    Their lazy imports fail when two threads race, and `from_pretrained` changes torch's global
+    default type while it runs.
+    """
+    return _LOCK
+
+
+def quiet_transformers() -> None:
+    """The lab reports progress itself."""
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()

@@ -1,0 +1,26 @@
+"""Auto-CoT: the same demonstrations, one from each cluster, for every question."""
+
+from cot_core.demos.auto_cot import Selection, select
+from cot_core.methods.method import Context, Method, Solution, with_demos
+from cot_core.models.runner import Recipe
+from cot_core.questions.question import Question
+
+
+def solve(question: Question, context: Context) -> Recipe[Solution]:
+    pool, selections = context.pool, context.selections
+    if selections is None:
+        selections = yield [select(pool, cluster, context.rules) for cluster in range(len(pool.clusters))]
+    demos = []
+    for selection in selections:
+        if selection.demo and selection.demo.question.identity == question.identity:
+            # A question is never its own demonstration: the next in its cluster stands in.
+            if selection.cluster is None:
+                continue
+            stand_in: Selection = yield from select(pool, selection.cluster, context.rules, avoid=question)
+            demos.append(stand_in.demo)
+        else:
+            demos.append(selection.demo)
+    return (yield from with_demos(question, [demo for demo in demos if demo], context))
+
+
+METHOD = Method("auto", "Auto-CoT", "One typical question from each cluster serves as an example.", 50, solve)

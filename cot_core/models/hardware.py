@@ -1,0 +1,78 @@
+"""Choose the device and the precision, and place a model's weights accordingly."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import torch
+
+from cot_core.errors import InputError
+from cot_core.models import linear
+
+_LARGE = 10**9  # parameters
+
+
+def best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def compute_dtype(device: str) -> torch.dtype:
+    if device == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
+    return torch.float16 if device == "mps" else torch.float32
+
+
+def precision() -> str:
+    """`auto` runs large models in 8 bits on an x86 CPU; `full` never does."""
+    chosen = os.environ.get("COT_LAB_PRECISION", "auto")
+    if chosen not in ("auto", "full"):
+        raise InputError(f"COT_LAB_PRECISION must be auto or full, not “{chosen}”.")
+    return chosen
+
+
+def describe() -> str:
+    """All that decides a model's arithmetic on this machine."""
+    return f"{best_device()} {compute_dtype(best_device())} {precision()} fbgemm={linear.available()}"
+
+
+def place(network: Any, *, narrow: bool) -> Any:
+    """Move a model to the best device. `narrow` allows its linear layers to be replaced."""
+    device = best_device()
+    dtype = compute_dtype(device)
+    large = network.num_parameters() > _LARGE
+    if device == "cpu" and narrow and linear.available():
+        _narrow(network, eight_bits=large and precision() == "auto")
+    elif device == "cpu" and large and precision() == "auto":
+        dtype = torch.bfloat16  # 32 bits would not fit in a laptop
+    for parameter in network.parameters():
+        # Parameters only: rotary frequencies are buffers, and must stay in 32 bits.
+        parameter.data = parameter.data.to(dtype)
+    return network.to(device).eval()
+
+
+def _narrow(network: Any, *, eight_bits: bool) -> None:
+    def replace(name: str) -> None:
+        layer = network.get_submodule(name)
+        if isinstance(layer, torch.nn.Embedding):
+            network.set_submodule(name, _StoredEmbedding(layer))
+        elif eight_bits and linear.Int8Linear.fits(layer):
+            network.set_submodule(name, linear.Int8Linear(layer))
+        elif layer.weight.dtype != torch.float32:
+            network.set_submodule(name, linear.HalfLinear(layer))
+
+    names = [name for name, layer in network.named_modules() if isinstance(layer, torch.nn.Linear | torch.nn.Embedding)]
+    with ThreadPoolExecutor(2) as pool:  # packing a layer keeps only one core busy
+        list(pool.map(replace, names))
+
+
+class _StoredEmbedding(torch.nn.Module):
+    """Keeps the table in the checkpoint's precision. The copy lets go of the mapped file."""
+
+    def __init__(self, layer: torch.nn.Embedding) -> None:
+        super().__init__()
+        self.table = layer.weight.detach().clone()
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.table[tokens].float()

@@ -1,0 +1,81 @@
+"""Linear layers with narrow weights for x86 processors, on torch's FBGEMM kernels.
+
+Writing text on a CPU is bound by reading the weights, so fewer bytes is the main gain.
+"""
+
+import warnings
+from functools import cache
+
+import torch
+
+_kernels = torch.ops.quantized
+_BLOCK = 64
+# Without VNNI, the processor's 8-bit products overflow unless one side keeps to 7 bits.
+_INPUT_LEVELS = 63
+_ROWS_AT_ONCE = 16_384
+
+# torch deprecates these kernels; requirements.txt keeps to the versions that have them.
+warnings.filterwarnings("ignore", message=".*quantized tensor creation functions.*")
+
+
+def available() -> bool:
+    return torch.backends.quantized.engine in ("x86", "fbgemm") and hasattr(_kernels, "linear_prepack_fp16")
+
+
+class HalfLinear(torch.nn.Module):
+    """16-bit weights and 32-bit arithmetic: a checkpoint published in 16 bits loses next to nothing."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        bias = None if layer.bias is None else layer.bias.detach().float()
+        self.packed = _kernels.linear_prepack_fp16(layer.weight.detach().float(), bias)
+
+    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
+        return _kernels.linear_dynamic_fp16(hidden, self.packed)
+
+
+class Int8Linear(torch.nn.Module):
+    """8-bit weights and arithmetic.
+
+    torch's own dynamic quantization takes one scale for a whole batch, which a few huge
+    activations ruin. Here each token has its own scale, so it does not depend on its batch, and
+    inputs and weights are rotated alike, which spreads the huge values and keeps their product.
+    """
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.bias = None if layer.bias is None else layer.bias.detach().float()
+        # In parts, so that a vocabulary-sized layer is never whole in 32 bits.
+        self.parts = [_pack(_rotate(rows.float())) for rows in layer.weight.detach().split(_ROWS_AT_ONCE)]
+
+    @staticmethod
+    def fits(layer: torch.nn.Linear) -> bool:
+        return layer.in_features % _BLOCK == 0
+
+    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
+        hidden = _rotate(hidden)
+        peak = hidden.abs().amax(-1, keepdim=True).clamp_min_(1e-12)
+        hidden.div_(peak)
+        multiply = _kernels.linear_with_input_q_dq_qweight_dq_output_fp32
+        outputs = [multiply(hidden, 1 / _INPUT_LEVELS, _INPUT_LEVELS, part) for part in self.parts]
+        output = (torch.cat(outputs, -1) if len(outputs) > 1 else outputs[0]).mul_(peak)
+        return output if self.bias is None else output.add_(self.bias)
+
+
+def _pack(weight: torch.Tensor) -> object:
+    scales = weight.abs().amax(1).clamp_min(1e-12) / 127
+    levels = weight.div_(scales[:, None]).round_().to(torch.int8)
+    zeros = torch.zeros(len(scales), dtype=torch.long)
+    return _kernels.linear_prepack(torch._make_per_channel_quantized_tensor(levels, scales.double(), zeros, 0), None)
+
+
+def _rotate(values: torch.Tensor) -> torch.Tensor:
+    return (values.reshape(-1, _BLOCK) @ _hadamard()).reshape(values.shape)
+
+
+@cache
+def _hadamard() -> torch.Tensor:
+    matrix = torch.ones(1, 1, dtype=torch.float32)
+    while len(matrix) < _BLOCK:
+        matrix = torch.kron(matrix.new_tensor([[1, 1], [1, -1]]), matrix)
+    return matrix / _BLOCK**0.5

@@ -1,0 +1,102 @@
+"""The one protocol that local, remote, recorded and cached models share."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from threading import Event as Flag
+from typing import Literal, Protocol
+
+from cot_core.errors import LabError
+
+Origin = Literal["live", "cached", "recorded"]
+Finish = Literal["stop", "length", "error"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A prompt to be continued greedily. `raw` forbids a chat template."""
+
+    prompt: str
+    max_tokens: int
+    stop: tuple[str, ...] = ()
+    raw: bool = False
+
+    def digest(self) -> str:
+        # Unset fields are left out, so that adding a field keeps stored replies valid.
+        fields = {name: value for name, value in asdict(self).items() if value}
+        return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a model wrote. Token counts are None where a server does not report them."""
+
+    text: str
+    finish: Finish
+    model: str
+    prompt_tokens: int | None = None
+    output_tokens: int | None = None
+    seconds: float = 0.0
+    origin: Origin = "live"
+    error: str | None = None
+
+    @classmethod
+    def failure(cls, model: str, message: str) -> "Reply":
+        """One request could not be answered; the others may still be."""
+        return cls("", "error", model, error=message)
+
+
+@dataclass(frozen=True)
+class Status:
+    """What the model is busy with before it can write, such as a download."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Partial:
+    """All the text written so far."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Broken:
+    """The model can answer nothing at all, so the run should end."""
+
+    error: LabError
+
+
+Event = Status | Partial | Reply | Broken
+Listener = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Most tokens for a chain of thought, and for the reply to an answer trigger."""
+
+    reasoning: int
+    answer: int
+
+
+class Model(Protocol):
+    name: str
+    chats: bool  # answers a prompt as a chat message, at length, and does not continue it
+    budget: Budget
+
+    def fingerprint(self) -> str:
+        """Everything about the model that shapes its replies. Never holds a key."""
+
+    def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
+        """Start a request without waiting for it; any number may be under way.
+
+        `listen` is called from any thread, last with a Reply or Broken, unless `cancelled` is set
+        first. Requests that share a flag belong to one run.
+        """
+
+
+def cut_at_stop(text: str, stop: tuple[str, ...]) -> tuple[str, bool]:
+    """The text before the first stop string, and whether there was one."""
+    found = [at for marker in stop if (at := text.find(marker)) >= 0]
+    return (text[: min(found)], True) if found else (text, False)

@@ -1,0 +1,142 @@
+"""One runner for every method: it batches, shares, reports and cancels their model calls.
+
+A recipe is a generator. It yields a Request and is sent the Reply, or yields a list of recipes
+and is sent the list of their results. What it returns is its result.
+"""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from queue import Empty, SimpleQueue
+from threading import Event as Flag
+from typing import Any, Generic, TypeVar
+
+from cot_core.errors import ModelError
+from cot_core.models.protocol import Broken, Event, Model, Origin, Partial, Reply, Request, Status
+
+T = TypeVar("T")
+Recipe = Generator[Any, Any, T]
+
+# Enough recipes at once to fill a batch, and few enough that a stopped run has whole results.
+_AT_ONCE = 24
+_REPORT_EVERY = 0.25
+_FAILURES_IN_A_ROW = 24
+
+
+@dataclass(frozen=True)
+class Progress(Generic[T]):
+    """Where a run stands. Keys are the recipes' positions."""
+
+    results: Mapping[int, T]
+    writing: Mapping[int, tuple[Request, str]]
+    calls: Counter[Origin]
+    status: str | None
+
+
+@dataclass(eq=False)
+class _Task:
+    recipe: Recipe[Any]
+    deliver: Callable[[Any], None]
+    position: int | None = None  # None for a recipe inside another
+
+
+@dataclass
+class _Run:
+    model: Model
+    cancelled: Flag = field(default_factory=Flag)
+    events: SimpleQueue[tuple[Request, Event]] = field(default_factory=SimpleQueue)
+    ready: deque[tuple[_Task, Any]] = field(default_factory=deque)
+    waiting: dict[Request, list[_Task]] = field(default_factory=dict)
+    replies: dict[Request, Reply] = field(default_factory=dict)
+    writing: dict[int, tuple[Request, str]] = field(default_factory=dict)
+    calls: Counter[Origin] = field(default_factory=Counter)
+    status: str | None = None
+    failures: int = 0
+
+    def resume(self, task: _Task, value: Any) -> None:
+        try:
+            wish = task.recipe.send(value)
+        except StopIteration as finished:
+            task.deliver(finished.value)
+            return
+        if not isinstance(wish, Request):
+            self._fork(task, wish)
+        elif wish in self.replies:
+            self.ready.append((task, self.replies[wish]))
+        else:
+            if wish not in self.waiting:
+                self.model.submit(wish, lambda event: self.events.put((wish, event)), self.cancelled)
+            self.waiting.setdefault(wish, []).append(task)
+
+    def _fork(self, parent: _Task, recipes: list[Recipe[Any]]) -> None:
+        results: dict[int, Any] = {}
+
+        def collect(at: int, result: Any) -> None:
+            results[at] = result
+            if len(results) == len(recipes):
+                self.ready.append((parent, [results[index] for index in range(len(recipes))]))
+
+        self.ready.extend((_Task(recipe, partial(collect, at)), None) for at, recipe in enumerate(recipes))
+        if not recipes:
+            self.ready.append((parent, []))
+
+    def handle(self, request: Request, event: Event) -> None:
+        if isinstance(event, Broken):
+            raise event.error
+        self.status = event.message if isinstance(event, Status) else None
+        if isinstance(event, Partial):
+            shown = [task.position for task in self.waiting.get(request, ()) if task.position is not None]
+            self.writing.update(dict.fromkeys(shown, (request, event.text)))
+        elif isinstance(event, Reply):
+            self.replies[request] = event
+            self.calls[event.origin] += 1
+            self.ready.extend((task, event) for task in self.waiting.pop(request))
+            self.failures = self.failures + 1 if event.error else 0
+            if self.failures >= _FAILURES_IN_A_ROW:
+                raise ModelError(f"{self.failures} calls in a row failed. {event.error}")
+
+
+def run(recipes: Iterable[Recipe[T]], model: Model, stop: Flag | None = None) -> Iterator[Progress[T]]:
+    """Report a few times a second, and at the end. Setting `stop` or closing this frees the model."""
+    state = _Run(model)
+    results: dict[int, T] = {}
+    unstarted = enumerate(recipes)
+    started = 0
+    reported = time.monotonic()
+
+    def progress() -> Progress[T]:
+        state.writing = {at: text for at, text in state.writing.items() if at not in results}
+        return Progress(dict(results), dict(state.writing), state.calls.copy(), state.status)
+
+    try:
+        while not (stop and stop.is_set()):
+            if state.ready:
+                state.resume(*state.ready.popleft())
+            elif started - len(results) < _AT_ONCE and (item := next(unstarted, None)):
+                started += 1
+                state.ready.append((_Task(item[1], partial(results.__setitem__, item[0]), item[0]), None))
+            elif not state.waiting:
+                if state.failures and state.failures == len(state.replies):
+                    raise ModelError(next(iter(state.replies.values())).error)
+                break
+            else:
+                try:
+                    state.handle(*state.events.get(timeout=_REPORT_EVERY))
+                except Empty:
+                    pass
+            if time.monotonic() - reported >= _REPORT_EVERY:
+                yield progress()
+                reported = time.monotonic()
+    except ModelError:
+        yield progress()
+        raise
+    finally:
+        state.cancelled.set()
+    yield progress()
+
+
+def last(reports: Iterable[T]) -> T:
+    """Run to the end, and give the final report."""
+    return deque(reports, maxlen=1)[0]

@@ -1,0 +1,155 @@
+"""Any server that speaks OpenAI's protocol: OpenAI, Ollama, vLLM, llama.cpp."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event as Flag
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from cot_core.errors import InputError, ModelError
+from cot_core.models.protocol import Broken, Budget, Finish, Listener, Partial, Reply, Request, cut_at_stop
+
+_RETRIES = 3
+_OPTIONAL = ("temperature", "stop", "stream_options")
+
+
+class _Interrupted(Exception):
+    """The stream ended before the reply did."""
+
+
+class ServerModel:
+    chats = True
+    budget = Budget(reasoning=1024, answer=512)
+
+    def __init__(self, name: str, base_url: str, api_key: str | None = None, concurrency: int = 4) -> None:
+        self.name = name
+        self._url = clean_url(base_url)
+        self._key = (api_key or "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError("The API key holds characters that no key has. Copy it again.")
+        # Left to itself, the client would send the environment's OpenAI key and account to any address.
+        self._client = openai.OpenAI(
+            base_url=self._url,
+            api_key=self._key or "none",
+            default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},  # type: ignore[dict-item]
+            max_retries=_RETRIES,
+            timeout=openai.Timeout(300, connect=5),
+        )
+        self._pool = ThreadPoolExecutor(concurrency, thread_name_prefix="server-model")
+        self._refused: set[str] = set()
+
+    def fingerprint(self) -> str:
+        return f"server {self._url} {self.name}"
+
+    def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
+        self._pool.submit(self._serve, request, listen, cancelled)
+
+    def _serve(self, request: Request, listen: Listener, cancelled: Flag) -> None:
+        interruptions = 0
+        while not cancelled.is_set():
+            options = self._options(request)
+            try:
+                if reply := self._stream(request, options, listen, cancelled):
+                    listen(reply)
+                return
+            except _Interrupted as error:
+                interruptions += 1
+                if interruptions > _RETRIES:
+                    return listen(Reply.failure(self.name, f"{self._url} broke off its reply: {self._quote(error)}"))
+                cancelled.wait(0.25 * interruptions)
+            except Exception as error:
+                if not self._adapt(error, options):
+                    return listen(self._explain(error))
+
+    def _options(self, request: Request) -> dict[str, Any]:
+        limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+        options = {
+            limit: request.max_tokens,
+            "temperature": 0,
+            "stop": list(request.stop),
+            "stream_options": {"include_usage": True},
+        }
+        return {name: value for name, value in options.items() if name not in self._refused and value != []}
+
+    def _adapt(self, error: Exception, options: dict[str, Any]) -> bool:
+        """Newer models refuse some parameters by name. Leave those out from now on."""
+        if not isinstance(error, openai.BadRequestError | openai.UnprocessableEntityError):
+            return False
+        named = {name for name in _OPTIONAL if name in options and name in error.message}
+        if "max_tokens" in options and "max_completion_tokens" in error.message and "context" not in error.message:
+            named.add("max_tokens")
+        self._refused |= named
+        return bool(named)
+
+    def _stream(self, request: Request, options: dict[str, Any], listen: Listener, cancelled: Flag) -> Reply | None:
+        started = time.perf_counter()
+        stream: Any
+        if request.raw:
+            stream = self._client.completions.create(model=self.name, prompt=request.prompt, stream=True, **options)
+        else:
+            messages: Any = [{"role": "user", "content": request.prompt}]
+            stream = self._client.chat.completions.create(model=self.name, messages=messages, stream=True, **options)
+        thought = said = text = ""
+        reason = usage = None
+        try:
+            for chunk in stream:
+                if cancelled.is_set():
+                    return None
+                usage = chunk.usage or usage
+                for choice in chunk.choices or ():
+                    reason = choice.finish_reason or reason
+                    delta = getattr(choice, "delta", None)
+                    said += getattr(delta, "content", None) or getattr(choice, "text", None) or ""
+                    thought += getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None) or ""
+                    thinking = f"<think>{thought}" + ("</think>\n" if said else "") if thought else ""
+                    text = thinking + cut_at_stop(said, request.stop)[0]
+                    listen(Partial(text))
+        except Exception as error:
+            raise _Interrupted(error) from error
+        finally:
+            stream.close()
+        if reason is None:
+            raise _Interrupted("it is not a whole reply in OpenAI's streaming format")
+        if reason == "content_filter":
+            return Reply.failure(self.name, "The server's content filter withheld the reply.")
+        finish: Finish = "length" if reason == "length" and not cut_at_stop(said, request.stop)[1] else "stop"
+        tokens = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
+        return Reply(text, finish, self.name, *tokens, time.perf_counter() - started)
+
+    def _explain(self, error: Exception) -> Reply | Broken:
+        if isinstance(error, openai.AuthenticationError):
+            cause = "refused the API key (401). Check the key." if self._key else "needs an API key (401)."
+        elif isinstance(error, openai.APITimeoutError):
+            cause = "did not answer in time."
+        elif isinstance(error, openai.APIConnectionError):
+            cause = "cannot be reached. Check the address, and that the server is running."
+        elif isinstance(error, openai.NotFoundError):
+            cause = f"answered 404: {self._quote(error)}. Check the model's name, and that the address ends in /v1."
+        elif isinstance(error, openai.PermissionDeniedError):
+            cause = f"does not let this API key use {self.name} (403)."
+        elif isinstance(error, openai.APIStatusError):
+            return Reply.failure(self.name, f"{self._url} answered {error.status_code}: {self._quote(error)}")
+        else:
+            cause = f"failed: {self._quote(error)}"
+        return Broken(ModelError(f"The server at {self._url} {cause}"))
+
+    def _quote(self, error: Exception) -> str:
+        body = getattr(error, "body", None)
+        text = str(body.get("message") or body.get("detail") or body) if isinstance(body, dict) else str(error)
+        return (text.replace(self._key, "[key]") if self._key else text)[:300].rstrip(".")
+
+
+def clean_url(base_url: str) -> str:
+    url = base_url.strip().rstrip("/").removesuffix("/chat/completions")
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InputError("The server's address must look like http://localhost:11434/v1.")
+    if parts.username or parts.password or parts.query:
+        raise InputError("The server's address must hold no password or query. Give the key separately.")
+    return url

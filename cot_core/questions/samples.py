@@ -1,0 +1,28 @@
+"""The question sets that come with the lab."""
+
+from dataclasses import replace
+
+from cot_core import paths
+from cot_core.errors import InputError
+from cot_core.questions.files import read_questions
+from cot_core.questions.generators import coin_flip, last_letters
+from cot_core.questions.question import QuestionSet
+
+OPENING_SAMPLE = "word-problems"
+SAMPLES = {
+    OPENING_SAMPLE: "Word problems",
+    "multiple-choice": "Multiple choice",
+    "yes-no": "Yes or no",
+    "last-letters": "Last Letters",
+    "coin-flip": "Coin Flip",
+}
+GENERATORS = {"last-letters": last_letters, "coin-flip": coin_flip}
+
+
+def load_sample(name: str = OPENING_SAMPLE, *, count: int = 100, seed: int = 0, names: int = 4) -> QuestionSet:
+    """`count`, `seed` and `names` (to a question) shape the two generated sets."""
+    if name not in SAMPLES:
+        raise InputError(f"There is no sample “{name}”. The samples are: {', '.join(SAMPLES)}.")
+    if name in GENERATORS:
+        return GENERATORS[name](count, seed, names)
+    return replace(read_questions(paths.ASSETS / "samples" / f"{name.replace('-', '_')}.csv"), name=SAMPLES[name])
