@@ -1,0 +1,1 @@
+"""Read an answer out of text, and grade it."""

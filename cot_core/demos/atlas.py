@@ -9,7 +9,7 @@ from math import log
 
 import numpy as np
 
-from cot_core.demos.embedding import Vectors, embed
+from cot_core.demos.embedding import Vectors
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports
 from cot_core.questions.question import Question, QuestionSet
@@ -51,13 +51,9 @@ def check_settings(k: int, seed: int) -> None:
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
 
 
-def build_atlas(
-    question_set: QuestionSet, k: int = DEFAULT_K, seed: int = DEFAULT_SEED, vectors: Vectors | None = None
-) -> Atlas:
-    """Embed the questions, unless `vectors` are given, and cluster them with k-means."""
+def build_atlas(question_set: QuestionSet, vectors: Vectors, k: int = DEFAULT_K, seed: int = DEFAULT_SEED) -> Atlas:
+    """Cluster the questions with k-means."""
     check_settings(k, seed)
-    if vectors is None:
-        vectors = embed(question_set.questions)
     with heavy_imports():
         from sklearn.cluster import KMeans
 

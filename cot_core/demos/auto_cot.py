@@ -5,7 +5,7 @@ passes the rules. Unlike the authors' code, this writes a rationale only when th
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event as Flag
 
 from cot_core.demos.demo import Demo
@@ -32,6 +32,7 @@ class Selection:
     cluster: int | None
     demo: Demo | None
     rejected: tuple[Rejection, ...] = ()
+    overruled: bool = False  # the user, and not the walk, decided on `demo`
 
     @property
     def best_rejected(self) -> Rejection | None:
@@ -39,11 +40,16 @@ class Selection:
         ranked = [((r.demo.answer is None, len(r.faults), at), r) for at, r in enumerate(self.rejected) if r.demo]
         return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
 
+    def with_best(self) -> "Selection":
+        best = self.best_rejected
+        return replace(self, demo=best.demo, overruled=True) if best else self
 
-def select(pool: Pool, cluster: int, rules: Rules, avoid: Question | None = None) -> Recipe[Selection]:
+
+def select(pool: Pool, cluster: int, rules: Rules, avoid: Question | None = None, start: int = 0) -> Recipe[Selection]:
+    """`start` passes over that many of the cluster's nearest questions."""
     rejected: list[Rejection] = []
     tries = 0
-    for position in pool.distinct(pool.clusters[cluster].members, avoid):
+    for position in pool.distinct(pool.clusters[cluster].members[start:], avoid):
         if faults := rules.question_faults(pool.questions[position]):
             rejected.append(Rejection(position, tuple(faults)))
             continue

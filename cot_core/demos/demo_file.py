@@ -33,7 +33,6 @@ def export_demos(selections: Sequence[Selection], atlas: Atlas) -> str:
 
 
 def import_demos(path: Path, atlas: Atlas) -> tuple[Selection, ...]:
-    """A demonstration whose question is in the set gets that question's place and cluster."""
     text = read_text(path)
     try:
         documents = json_values(text)
@@ -45,6 +44,11 @@ def import_demos(path: Path, atlas: Atlas) -> tuple[Selection, ...]:
         demos = [_demo(entry, number) for number, entry in enumerate(entries, 1)]
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
+    return place_demos(demos, atlas)
+
+
+def place_demos(demos: Sequence[Demo], atlas: Atlas) -> tuple[Selection, ...]:
+    """A demonstration whose question is in the set gets that question's place and cluster."""
     positions = {question.identity: at for at, question in reversed(list(enumerate(atlas.questions)))}
     placed = [replace(demo, position=positions.get(demo.question.identity)) for demo in demos]
     return tuple(Selection(None if demo.position is None else atlas.cluster_of[demo.position], demo) for demo in placed)

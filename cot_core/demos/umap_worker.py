@@ -1,5 +1,6 @@
 """The process that `projection` starts. It ends when its standard input closes."""
 
+import os
 import pickle
 import signal
 import sys
@@ -8,6 +9,8 @@ import warnings
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if hasattr(os, "nice"):
+        os.nice(10)  # a model that is writing comes first
     warnings.simplefilter("ignore")
     results, sys.stdout = sys.stdout.buffer, sys.stderr
 

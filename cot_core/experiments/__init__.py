@@ -1,0 +1,1 @@
+"""Run methods over a set, and weigh the results."""

@@ -39,13 +39,13 @@ class Update:
     status: str | None
 
 
-def pick(atlas: Atlas, limit: int | None, *, shuffle: bool) -> list[int]:
-    """The first questions, or a draw by the atlas's seed. A larger draw extends a smaller one."""
+def pick(total: int, limit: int | None, seed: int | None) -> list[int]:
+    """The first positions or, with a seed, a random draw. A larger draw extends a smaller one."""
     if limit is not None and limit < 1:
         raise InputError(f"The number of questions must be at least 1, not {limit}.")
-    positions = list(range(len(atlas.questions)))
-    if shuffle:
-        random = Random(atlas.seed)
+    positions = list(range(total))
+    if seed is not None:
+        random = Random(seed)
         positions.sort(key=lambda _: random.random())
     return positions[:limit]
 

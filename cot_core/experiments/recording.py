@@ -25,6 +25,7 @@ from cot_core.models.runner import run
 from cot_core.questions.samples import OPENING_SAMPLE, load_sample
 
 FOLDER = paths.ASSETS / "recorded"
+DEFAULT_ASKED = 48
 _METHODS = ("zero-shot", "zero-shot-cot", "retrieval", "random", "auto")
 
 
@@ -53,10 +54,10 @@ def load_recording(folder: Path = FOLDER) -> Recording:
     return Recording(saved["model"], saved["date"], atlas, layout, saved["asked"], replies)
 
 
-def record(model: Model, asked: int | None, folder: Path = FOLDER) -> Iterator[str]:
+def record(model: Model, asked: int = DEFAULT_ASKED, folder: Path = FOLDER) -> Iterator[str]:
     """Write a rationale for every question of the sample, and compare the methods on `asked` of them."""
     sample = load_sample(OPENING_SAMPLE)
-    atlas = build_atlas(sample, vectors=embed(sample.questions))
+    atlas = build_atlas(sample, embed(sample.questions))
     layout = umap_layout(atlas.vectors, atlas.seed)
     recorder = _Recorder(model)
     pool = Pool(atlas, model.budget)
@@ -82,8 +83,8 @@ def record(model: Model, asked: int | None, folder: Path = FOLDER) -> Iterator[s
     (folder / "run.json").write_text(json.dumps(saved, separators=(",", ":")).replace('},"', '},\n"') + "\n", "utf-8")
 
 
-def _plan(atlas: Atlas, asked: int | None) -> Plan:
-    return Plan(atlas, pick(atlas, asked, shuffle=True), find_methods(_METHODS), Rules())
+def _plan(atlas: Atlas, asked: int) -> Plan:
+    return Plan(atlas, pick(len(atlas.questions), asked, atlas.seed), find_methods(_METHODS), Rules())
 
 
 class _Recorder:

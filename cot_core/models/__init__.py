@@ -1,0 +1,1 @@
+"""The model protocol, its back ends, the cache and the runner."""

@@ -1,13 +1,12 @@
 """Get a model by its name."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 
 from cot_core import paths
 from cot_core.errors import InputError
 from cot_core.models.cache import shared_cache
 from cot_core.models.local import LocalModel
-from cot_core.models.protocol import Budget, Model, Reply
+from cot_core.models.protocol import Budget, Model
 from cot_core.models.stored import StoredModel
 
 DEFAULT_MODEL = "allenai/OLMo-2-0425-1B-Instruct"
@@ -23,6 +22,11 @@ MAX_TOKENS = 32_768
 local_model = lru_cache(maxsize=1)(LocalModel)
 
 
+def check_max_tokens(count: int) -> None:
+    if not 1 <= count <= MAX_TOKENS:
+        raise InputError(f"The most tokens for a reply must be from 1 to {MAX_TOKENS:,}.")
+
+
 def open_model(
     name: str | None = None,
     *,
@@ -30,12 +34,11 @@ def open_model(
     api_key: str | None = None,
     cache: bool = True,
     max_tokens: int | None = None,
-    recorded: Mapping[str, Reply] | None = None,
 ) -> StoredModel:
     """A hub name or folder to run here or, with `base_url`, a server's model. Nothing is loaded yet."""
     name = (name or "").strip()
-    if max_tokens is not None and not 1 <= max_tokens <= MAX_TOKENS:
-        raise InputError(f"The most tokens for a reply must be from 1 to {MAX_TOKENS:,}.")
+    if max_tokens is not None:
+        check_max_tokens(max_tokens)
     model: Model
     if base_url:
         if not name:
@@ -47,4 +50,4 @@ def open_model(
         model = local_model(name or DEFAULT_MODEL)
     # A reasoning model thinks at length even after an answer trigger.
     budget = Budget(max_tokens, max_tokens if model.chats else model.budget.answer) if max_tokens else None
-    return StoredModel(model, shared_cache(paths.home()) if cache else None, recorded, budget)
+    return StoredModel(model, shared_cache(paths.home()) if cache else None, budget=budget)

@@ -12,7 +12,7 @@ from cot_core.models.packed import PackedNetwork, Row
 
 _MAX_ROWS = 24
 # Prompts are read in pieces, so that other rows keep streaming and Stop is noticed soon.
-_TOKENS_PER_STEP = 192
+_TOKENS_PER_STEP = {"cpu": 96, "mps": 512, "cuda": 4096}
 _ACTIVE_BYTES = 1_200_000_000
 _FINISHED_BYTES = 400_000_000
 _WORTH_SHARING = 24
@@ -23,6 +23,7 @@ class BatchEngine:
 
     def __init__(self, network: Any) -> None:
         self._network = PackedNetwork(network)
+        self._step_size = _TOKENS_PER_STEP[network.device.type]
         self._line = Line()
         self._active: dict[Job, Row] = {}
         self._finished: deque[Row] = deque()
@@ -36,7 +37,7 @@ class BatchEngine:
         """Do a little work. False if there was none."""
         self._active = {job: row for job, row in self._active.items() if not job.cancelled.is_set()}
         self._admit()
-        room = _TOKENS_PER_STEP
+        room = self._step_size
         work: dict[Job, tuple[Row, int]] = {}
         for job, row in sorted(self._active.items(), key=lambda item: item[1].unread):
             if room:
@@ -46,7 +47,7 @@ class BatchEngine:
             return False
         started = time.perf_counter()
         tokens = self._network.advance(list(work.values()))
-        seconds_per_token = (time.perf_counter() - started) / (_TOKENS_PER_STEP - room)
+        seconds_per_token = (time.perf_counter() - started) / (self._step_size - room)
         for (job, (row, count)), token in zip(work.items(), tokens, strict=True):
             job.seconds += count * seconds_per_token
             if not row.unread:
@@ -70,7 +71,7 @@ class BatchEngine:
         rows = self._active.values()
         needed = sum(row.memory.nbytes for row in rows) + _capacity(job) * self._network.bytes_per_token
         reading = sum(row.unread for row in rows)
-        return not rows or (len(rows) < _MAX_ROWS and needed <= _ACTIVE_BYTES and reading < _TOKENS_PER_STEP)
+        return not rows or (len(rows) < _MAX_ROWS and needed <= _ACTIVE_BYTES and reading < self._step_size)
 
     def _rows(self) -> list[Row]:
         return [*self._active.values(), *self._finished]

@@ -8,7 +8,7 @@ from cot_core.errors import LabError, ModelError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
 from cot_core.models.jobs import Job, Vocabulary
-from cot_core.models.protocol import Broken, Budget, Listener, Reply, Request, Status
+from cot_core.models.protocol import Broken, Budget, Listener, Ready, Reply, Request, Status
 
 _Submission = tuple[Request, Listener, threading.Event]
 
@@ -31,9 +31,10 @@ class LocalModel:
             from cot_core.models.hardware import describe
         return f"local {self.name} {hub.version(self.name)} {describe()}"
 
-    def load(self, report: hub.Report) -> tuple[Any, Vocabulary]:
+    def _ready(self, listen: Listener) -> tuple[Any, Vocabulary]:
         if self._loaded is None:
-            self._loaded = _load(self.name, report)
+            self._loaded = _load(self.name, lambda message: listen(Status(message)))
+            listen(Ready())
         return self._loaded
 
     def submit(self, request: Request, listen: Listener, cancelled: threading.Event) -> None:
@@ -41,7 +42,7 @@ class LocalModel:
             self._inbox.put((request, listen, cancelled))
             if not self._working:
                 self._working = True
-                threading.Thread(target=self._work, name="local-model").start()
+                threading.Thread(target=self._work, name="local-model", daemon=False).start()
 
     def _work(self) -> None:
         runs: dict[threading.Event, Listener] = {}
@@ -70,7 +71,7 @@ class LocalModel:
             if cancelled.is_set():
                 continue
             runs[cancelled] = listen
-            engine, vocabulary = self.load(lambda message, tell=listen: tell(Status(message)))  # type: ignore[misc]
+            engine, vocabulary = self._ready(listen)
             prompt = vocabulary.tokenizer.encode(request.prompt, verbose=False)
             if not prompt:
                 listen(Reply.failure(self.name, "The prompt is empty."))

@@ -55,6 +55,11 @@ class Status:
 
 
 @dataclass(frozen=True)
+class Ready:
+    """The model has just finished loading."""
+
+
+@dataclass(frozen=True)
 class Partial:
     """All the text written so far."""
 
@@ -68,7 +73,7 @@ class Broken:
     error: LabError
 
 
-Event = Status | Partial | Reply | Broken
+Event = Status | Ready | Partial | Reply | Broken
 Listener = Callable[[Event], None]
 
 

@@ -7,6 +7,7 @@ and is sent the list of their results. What it returns is its result.
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -14,7 +15,7 @@ from threading import Event as Flag
 from typing import Any, Generic, TypeVar
 
 from cot_core.errors import ModelError
-from cot_core.models.protocol import Broken, Event, Model, Origin, Partial, Reply, Request, Status
+from cot_core.models.protocol import Broken, Event, Model, Origin, Partial, Ready, Reply, Request, Status
 
 T = TypeVar("T")
 Recipe = Generator[Any, Any, T]
@@ -33,6 +34,7 @@ class Progress(Generic[T]):
     writing: Mapping[int, tuple[Request, str]]
     calls: Counter[Origin]
     status: str | None
+    loading_seconds: float
 
 
 @dataclass(eq=False)
@@ -45,6 +47,7 @@ class _Task:
 @dataclass
 class _Run:
     model: Model
+    started: float = field(default_factory=time.monotonic)
     cancelled: Flag = field(default_factory=Flag)
     events: SimpleQueue[tuple[Request, Event]] = field(default_factory=SimpleQueue)
     ready: deque[tuple[_Task, Any]] = field(default_factory=deque)
@@ -53,6 +56,7 @@ class _Run:
     writing: dict[int, tuple[Request, str]] = field(default_factory=dict)
     calls: Counter[Origin] = field(default_factory=Counter)
     status: str | None = None
+    loading_seconds: float = 0.0
     failures: int = 0
 
     def resume(self, task: _Task, value: Any) -> None:
@@ -86,7 +90,9 @@ class _Run:
         if isinstance(event, Broken):
             raise event.error
         self.status = event.message if isinstance(event, Status) else None
-        if isinstance(event, Partial):
+        if isinstance(event, Ready):
+            self.loading_seconds = time.monotonic() - self.started
+        elif isinstance(event, Partial):
             shown = [task.position for task in self.waiting.get(request, ()) if task.position is not None]
             self.writing.update(dict.fromkeys(shown, (request, event.text)))
         elif isinstance(event, Reply):
@@ -108,7 +114,7 @@ def run(recipes: Iterable[Recipe[T]], model: Model, stop: Flag | None = None) ->
 
     def progress() -> Progress[T]:
         state.writing = {at: text for at, text in state.writing.items() if at not in results}
-        return Progress(dict(results), dict(state.writing), state.calls.copy(), state.status)
+        return Progress(dict(results), dict(state.writing), state.calls.copy(), state.status, state.loading_seconds)
 
     try:
         while not (stop and stop.is_set()):
@@ -122,10 +128,8 @@ def run(recipes: Iterable[Recipe[T]], model: Model, stop: Flag | None = None) ->
                     raise ModelError(next(iter(state.replies.values())).error)
                 break
             else:
-                try:
+                with suppress(Empty):
                     state.handle(*state.events.get(timeout=_REPORT_EVERY))
-                except Empty:
-                    pass
             if time.monotonic() - reported >= _REPORT_EVERY:
                 yield progress()
                 reported = time.monotonic()

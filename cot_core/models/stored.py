@@ -25,6 +25,9 @@ class StoredModel:
         self._recorded = recorded or {}
         self._fingerprint: str | None = None
 
+    def with_recording(self, recorded: Mapping[str, Reply]) -> "StoredModel":
+        return StoredModel(self._model, self._cache, recorded, self.budget)
+
     def fingerprint(self) -> str:
         self._fingerprint = self._fingerprint or self._model.fingerprint()
         return self._fingerprint

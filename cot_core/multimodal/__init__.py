@@ -1,0 +1,1 @@
+"""Multimodal-CoT: a rationale about an image, then an answer."""

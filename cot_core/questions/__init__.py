@@ -1,0 +1,1 @@
+"""Questions, and the files and generators they come from."""

@@ -1,0 +1,181 @@
+"""The lab's work as plain functions. `cot_core` exports them."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event as Flag
+from typing import TypeVar
+
+from PIL import Image
+
+from cot_core.answers.grading import is_right
+from cot_core.demos.atlas import DEFAULT_K, DEFAULT_SEED, Atlas, build_atlas, check_settings
+from cot_core.demos.auto_cot import Selection, select_all
+from cot_core.demos.demo import Demo
+from cot_core.demos.demo_file import export_demos, import_demos, place_demos
+from cot_core.demos.embedding import embed
+from cot_core.demos.pool import Pool
+from cot_core.demos.rules import Rules
+from cot_core.errors import ModelError
+from cot_core.experiments import comparison
+from cot_core.experiments.results import Comparison
+from cot_core.methods.registry import find_methods
+from cot_core.models.catalog import check_max_tokens, open_model
+from cot_core.models.protocol import Model, Reply, Request, Status
+from cot_core.models.runner import Recipe, run
+from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.images import as_seen, open_image
+from cot_core.multimodal.stages import Problem, Rationale, Verdict
+from cot_core.questions.question import QuestionSet
+
+Report = Callable[[str], None]
+_Result = TypeVar("_Result")
+
+
+def _silent(message: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Demonstrations:
+    """What Auto-CoT chose, cluster by cluster. `written` holds every rationale that it asked for."""
+
+    atlas: Atlas
+    selections: tuple[Selection, ...]
+    written: tuple[Demo, ...]
+
+    @property
+    def demos(self) -> list[Demo]:
+        return [selection.demo for selection in self.selections if selection.demo]
+
+    def error_rate(self, cluster: int) -> float | None:
+        """Zero-Shot-CoT's, if every question of the cluster has a gold answer and a rationale."""
+        known = {demo.question.wording: demo for demo in self.written if demo.chain and not demo.chain.error}
+        questions = [self.atlas.questions[member] for member in self.atlas.clusters[cluster].members]
+        marks = [is_right(known[q.wording].answer, q) if q.wording in known else None for q in questions]
+        return None if None in marks else marks.count(False) / len(marks)
+
+    def save(self, path: str | Path) -> None:
+        """Write the demonstrations in the Auto-CoT authors' format."""
+        Path(path).write_text(export_demos(self.selections, self.atlas), "utf-8")
+
+
+@dataclass(frozen=True)
+class Generation:
+    outputs: tuple[str, ...]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Sight:
+    rationale: str
+    answer: str | None
+    probabilities: tuple[float, ...]
+    engine: str
+    model: str
+
+
+def build_demos(
+    questions: QuestionSet,
+    model: Model | None = None,
+    *,
+    k: int = DEFAULT_K,
+    seed: int = DEFAULT_SEED,
+    rules: Rules | None = None,
+    accept_best: bool = False,
+    report: Report = _silent,
+) -> Demonstrations:
+    """Run Auto-CoT. `accept_best` gives a cluster where nothing passes its best candidate."""
+    model = model or open_model()
+    atlas = _atlas(questions, k, seed, report)
+    pool = Pool(atlas, model.budget)
+    for progress in select_all(pool, model, rules or Rules.suited_to(questions.answer_type, chats=model.chats)):
+        report(progress.status or f"Clusters done: {len(progress.results)} of {len(atlas.clusters)}")
+    selections = [progress.results[cluster] for cluster in range(len(atlas.clusters))]
+    if accept_best:
+        selections = [selection if selection.demo else selection.with_best() for selection in selections]
+    return Demonstrations(atlas, tuple(selections), tuple(pool.written.values()))
+
+
+def compare(
+    questions: QuestionSet,
+    methods: Sequence[str] = ("auto", "retrieval", "random"),
+    model: Model | None = None,
+    *,
+    limit: int | None = None,
+    shuffle: bool = False,
+    k: int = DEFAULT_K,
+    seed: int = DEFAULT_SEED,
+    rules: Rules | None = None,
+    demos: Demonstrations | str | Path | None = None,
+    report: Report = _silent,
+) -> Comparison:
+    """Answer `limit` questions by each method. `demos`, or a file of them, replaces Auto-CoT's own."""
+    chosen = find_methods(methods.split(",") if isinstance(methods, str) else methods)
+    positions = comparison.pick(len(questions), limit, seed if shuffle else None)
+    model = model or open_model()
+    atlas = _atlas(questions, k, seed, report)
+    selections = None
+    if isinstance(demos, Demonstrations):
+        selections = place_demos(demos.demos, atlas)
+    elif demos is not None:
+        selections = import_demos(Path(demos), atlas)
+    rules = rules or Rules.suited_to(questions.answer_type, chats=model.chats)
+    for update in comparison.compare(comparison.Plan(atlas, positions, chosen, rules, selections), model):
+        report(update.status or f"Questions done: {len(update.comparison.rows)} of {len(positions)}")
+    return update.comparison
+
+
+def generate(
+    prompts: Sequence[str], model: Model | None = None, *, max_tokens: int = 256, report: Report = _silent
+) -> Generation:
+    """Continue each prompt as raw text, greedily. `seconds` leaves out loading the model."""
+
+    def continuation(request: Request) -> Recipe[Reply]:
+        reply: Reply = yield request
+        if reply.error:
+            raise ModelError(f"Prompt {requests.index(request) + 1}: {reply.error}")
+        return reply
+
+    check_max_tokens(max_tokens)
+    model = model or open_model()
+    requests = [Request(prompt, max_tokens, raw=True) for prompt in prompts]
+    started = time.perf_counter()
+    for progress in run(map(continuation, requests), model):
+        report(progress.status or f"Prompts done: {len(progress.results)} of {len(prompts)}")
+    outputs = tuple(progress.results[at].text for at in range(len(prompts)))
+    return Generation(outputs, time.perf_counter() - started - progress.loading_seconds)
+
+
+def see(
+    image: str | Path | Image.Image,
+    question: str,
+    choices: Sequence[str] = (),
+    *,
+    context: str = "",
+    engine: str = "vlm",
+    rationale: str | None = None,
+    report: Report = _silent,
+) -> Sight:
+    """Write a rationale about the image, unless one is given, and infer the answer from it."""
+    stages = open_engine(engine)
+    picture = as_seen(image) if isinstance(image, Image.Image) else open_image(image)
+    problem = Problem.checked(picture, question, choices, context)
+    if rationale is None:
+        rationale = _outcome(stages.explain(problem, Flag()), Rationale, report).text
+    verdict = _outcome(stages.conclude(problem, rationale, Flag()), Verdict, report)
+    return Sight(rationale, verdict.answer, verdict.probabilities, stages.name, stages.model)
+
+
+def _outcome(events: Iterable[object], kind: type[_Result], report: Report) -> _Result:
+    for event in events:
+        if isinstance(event, Status):
+            report(event.message)
+    assert isinstance(event, kind)
+    return event
+
+
+def _atlas(questions: QuestionSet, k: int, seed: int, report: Report) -> Atlas:
+    check_settings(k, seed)
+    return build_atlas(questions, embed(questions.questions, report), k, seed)

@@ -1,0 +1,1 @@
+"""The two front ends: the page and the `cot-lab` command."""

@@ -1,0 +1,97 @@
+"""The commands and their flags."""
+
+from argparse import SUPPRESS, ArgumentParser
+from collections.abc import Callable
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from cot_core.demos.atlas import DEFAULT_K, DEFAULT_SEED
+from cot_core.experiments.recording import DEFAULT_ASKED
+from cot_core.models.catalog import DEFAULT_MODEL
+from cot_core.multimodal.engines import DEFAULT_ENGINE, ENGINES
+from cot_core.questions.question import ANSWER_TYPES
+from cot_core.questions.samples import SAMPLES
+from cot_ui.cli import commands, reading
+
+
+def build_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="cot-lab",
+        description="See, test and learn chain-of-thought prompting. With no command, serve the page.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=_version())
+    parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", type=int, help="default: 7860, or the next free one")
+    parser.add_argument("--open", action="store_true", help="open the page in a browser")
+    parser.add_argument("--json", action="store_true", help=SUPPRESS)
+    _model_flags(parser)
+    parser.set_defaults(command=commands.serve, model=None, base_url=None, no_cache=False, max_tokens=None)
+    group = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def add(command: Callable[..., object], *flags: Callable[[ArgumentParser], None]) -> ArgumentParser:
+        sub = group.add_parser(command.__name__, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        sub.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON document")
+        sub.set_defaults(command=command)
+        for add_flags in flags:
+            add_flags(sub)
+        return sub
+
+    add(reading.questions, _question_flags)
+    add(reading.score).add_argument("file", type=Path, help="JSON Lines of output, gold, answer_type and choices")
+
+    demos = add(commands.demos, _question_flags, _demo_flags, _model_flags)
+    demos.add_argument("--accept-best", action="store_true", help="where nothing passes, take the best candidate")
+    demos.add_argument("--export", type=Path, metavar="FILE", help="save them in the Auto-CoT authors' format")
+
+    compare = add(commands.compare, _question_flags, _demo_flags, _model_flags)
+    compare.add_argument("--methods", default="auto,retrieval,random", help="default: %(default)s")
+    compare.add_argument("--limit", type=int, metavar="N", help="answer the first N; demonstrations come from all")
+    compare.add_argument("--shuffle", action="store_true", help="draw the N questions at random, by the seed")
+    compare.add_argument("--demos", type=Path, metavar="FILE", help="Auto-CoT's demonstrations, from a file")
+
+    add(commands.generate, _model_flags).add_argument("file", type=Path, help='JSON Lines of {"prompt": …}')
+    add(commands.methods)
+
+    see = add(commands.see)
+    see.add_argument("image", type=Path)
+    see.add_argument("--question", required=True)
+    see.add_argument("--choice", action="append", default=[], help="an option; give the flag once for each")
+    see.add_argument("--context", default="")
+    see.add_argument("--engine", default=DEFAULT_ENGINE, help=f"one of: {', '.join(ENGINES)}")
+    see.add_argument("--rationale", help="skip stage 1, and infer the answer from this")
+
+    record = add(commands.record)
+    record.add_argument("--limit", type=int, metavar="N", default=DEFAULT_ASKED, help="default: %(default)s questions")
+    return parser
+
+
+def _question_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("file", help=f"a file of questions, or sample:NAME with one of {', '.join(SAMPLES)}")
+    parser.add_argument("--answer-type", choices=ANSWER_TYPES, help="default: told from the gold answers")
+    parser.add_argument("--question-column", metavar="NAME")
+    parser.add_argument("--gold-column", metavar="NAME")
+
+
+def _demo_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--k", type=int, default=DEFAULT_K, help="clusters and demonstrations (default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=DEFAULT_SEED, help="default: %(default)s")
+    parser.add_argument("--max-words", type=int, metavar="N", help="of a demonstration's question")
+    parser.add_argument("--max-lines", type=int, metavar="N", help="of a demonstration's rationale")
+    parser.add_argument("--max-tries", type=int, metavar="N", help="rationales to try in one cluster")
+
+
+def _model_flags(parser: ArgumentParser) -> None:
+    # No defaults here: a command's would overwrite a flag that was given before the command.
+    flags = parser.add_argument_group("model", argument_default=SUPPRESS)
+    flags.add_argument("--model", metavar="NAME", help=f"hub name, folder or server's name (default: {DEFAULT_MODEL})")
+    flags.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible server; its key is COT_LAB_API_KEY")
+    flags.add_argument("--max-tokens", type=int, metavar="N", help="the most tokens for one reply")
+    flags.add_argument("--no-cache", action="store_true", help="neither read nor write the reply cache")
+
+
+def _version() -> str:
+    try:
+        return f"cot-lab {version('cot-lab')}"
+    except PackageNotFoundError:
+        return "cot-lab (not installed)"

@@ -1,0 +1,29 @@
+"""Run a command, and turn its result or its error into output and an exit code."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from cot_core import LabError
+from cot_ui.cli.arguments import build_parser
+from cot_ui.cli.terminal import Terminal, printable
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    terminal = Terminal()
+    try:
+        result = arguments.command(arguments, terminal)
+        terminal.clear()
+        if result:
+            print(json.dumps(result.document, indent=2) if arguments.json else printable(result.text), flush=True)
+    except LabError as error:
+        terminal.say(f"cot-lab: {error}")
+        return 2
+    except KeyboardInterrupt:
+        terminal.say("Stopped. Unless the cache is off, the same command goes on from here.")
+        return 130
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

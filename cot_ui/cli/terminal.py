@@ -1,0 +1,48 @@
+"""Progress and warnings, on standard error."""
+
+import re
+import sys
+import time
+from dataclasses import dataclass
+
+_SECONDS_BETWEEN_LOG_LINES = 5
+
+
+@dataclass(frozen=True)
+class Result:
+    document: dict[str, object]  # for --json
+    text: str
+
+
+def printable(text: str) -> str:
+    """Text from a file or a model must not drive the terminal, or fail in its encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text).encode(encoding, "replace").decode(encoding)
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self._shown = ""
+        self._when = 0.0
+
+    def progress(self, message: str) -> None:
+        if message == self._shown:
+            return
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{printable(message)}", end="", file=sys.stderr, flush=True)
+        elif message[:5] != self._shown[:5] or time.monotonic() - self._when > _SECONDS_BETWEEN_LOG_LINES:
+            print(printable(message), file=sys.stderr, flush=True)
+            self._when = time.monotonic()
+        self._shown = message
+
+    def clear(self) -> None:
+        if self._shown and sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        self._shown = ""
+
+    def say(self, message: str) -> None:
+        self.clear()
+        print(printable(message), file=sys.stderr, flush=True)
+
+    def warn(self, message: str) -> None:
+        self.say(f"Warning: {message}")
