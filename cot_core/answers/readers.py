@@ -139,7 +139,7 @@ def _implied_choice(text: str, question: Question) -> str | None:
     return (
         _named_choice(sentences[-1], question)
         or (_opening_letter(sentences[-1], question) if len(sentences[-1].split()) == 1 else None)
-        or (_opening_letter(text, question) if opens_with_verdict or len(text) > 1 and text[1] == "." else None)
+        or (_opening_letter(text, question) if opens_with_verdict or (len(text) > 1 and text[1] == ".") else None)
     )
 
 

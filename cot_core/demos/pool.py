@@ -1,6 +1,7 @@
 """The questions that demonstrations are drawn from. Gold answers do not get in here."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -42,4 +43,9 @@ class Pool:
 
     def _vector(self, question: Question) -> Vectors:
         known = self._positions.get(question.wording)
-        return embed([question])[0] if known is None else self._vectors[known]
+        return _embed_one(question.without_gold()) if known is None else self._vectors[known]
+
+
+@lru_cache(maxsize=64)
+def _embed_one(question: Question) -> Vectors:
+    return embed([question])[0]

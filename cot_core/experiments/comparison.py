@@ -9,10 +9,11 @@ from cot_core.demos.atlas import Atlas
 from cot_core.demos.auto_cot import Selection
 from cot_core.demos.pool import Pool
 from cot_core.demos.rules import Rules
-from cot_core.errors import InputError, LabError
+from cot_core.errors import InputError
+from cot_core.experiments.rehearsal import Rehearsal
 from cot_core.experiments.results import Answer, Comparison, Row
 from cot_core.methods.method import Context, Method
-from cot_core.models.protocol import Listener, Model, Reply, Request
+from cot_core.models.protocol import Model
 from cot_core.models.runner import last, run
 from cot_core.models.stored import StoredModel
 from cot_core.questions.question import Question
@@ -83,23 +84,5 @@ def count_calls(plan: Plan, model: StoredModel) -> tuple[int, int]:
 
     Exact once the Auto-CoT demonstrations exist; before that, each rejected candidate adds two.
     """
-    calls = last(compare(plan, _Rehearsal(model))).comparison.calls
+    calls = last(compare(plan, Rehearsal(model))).comparison.calls
     return calls.total(), calls["live"]
-
-
-class _Rehearsal:
-    """Gives the stored replies, and in place of a missing one a stand-in that passes every rule."""
-
-    def __init__(self, model: StoredModel) -> None:
-        self.name, self.chats, self.budget = model.name, model.chats, model.budget
-        self._model: StoredModel | None = model
-
-    def fingerprint(self) -> str:
-        return "rehearsal"
-
-    def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
-        try:
-            stored = self._model.recall(request) if self._model else None
-        except LabError:  # the run itself will say what is wrong with the model
-            self._model = stored = None
-        listen(stored or Reply(" (A) 1, yes.", "stop", self.name))

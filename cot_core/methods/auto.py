@@ -23,4 +23,6 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     return (yield from with_demos(question, [demo for demo in demos if demo], context))
 
 
-METHOD = Method("auto", "Auto-CoT", "One typical question from each cluster serves as an example.", 50, solve)
+METHOD = Method(
+    "auto", "Auto-CoT", "One typical question from each cluster serves as an example.", 50, solve, uses_demos=True
+)

@@ -9,4 +9,6 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     return (yield from with_first_of(context.pool.by_similarity(question), question, context))
 
 
-METHOD = Method("retrieval", "Retrieval-Q-CoT", "The k most similar questions serve as examples.", 30, solve)
+METHOD = Method(
+    "retrieval", "Retrieval-Q-CoT", "The k most similar questions serve as examples.", 30, solve, uses_demos=True
+)

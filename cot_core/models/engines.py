@@ -2,7 +2,6 @@
 
 import time
 from collections import deque
-from os.path import commonprefix
 from typing import Any
 
 import torch
@@ -88,7 +87,8 @@ def _capacity(job: Job) -> int:
 
 def _common(job: Job, row: Row) -> int:
     """How many first tokens agree. The last is left out: reading it gives the first new token."""
-    return len(commonprefix([job.prompt[:-1], row.tokens]))  # type: ignore[list-item]
+    pairs = enumerate(zip(job.prompt[:-1], row.tokens, strict=False))
+    return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(job.prompt) - 1, len(row.tokens)))
 
 
 class SerialEngine:

@@ -53,15 +53,17 @@ class ServerModel:
             try:
                 if reply := self._stream(request, options, listen, cancelled):
                     listen(reply)
-                return
+                return None
             except _Interrupted as error:
                 interruptions += 1
                 if interruptions > _RETRIES:
-                    return listen(Reply.failure(self.name, f"{self._url} broke off its reply: {self._quote(error)}"))
+                    listen(Reply.failure(self.name, f"{self._url} broke off its reply: {self._quote(error)}"))
+                    return
                 cancelled.wait(0.25 * interruptions)
             except Exception as error:
                 if not self._adapt(error, options):
-                    return listen(self._explain(error))
+                    listen(self._explain(error))
+                    return
 
     def _options(self, request: Request) -> dict[str, Any]:
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"

@@ -25,7 +25,9 @@ def last_letters(count: int = 100, seed: int = 0, words: int = 4) -> QuestionSet
 def coin_flip(count: int = 100, seed: int = 0, people: int = 4) -> QuestionSet:
     questions = []
     for number, (names, flips) in enumerate(_draws(count, seed, people), 1):
-        events = [f"{name} {'turns it over' if flip else 'leaves it alone'}." for name, flip in zip(names, flips)]
+        events = [
+            f"{name} {'turns it over' if flip else 'leaves it alone'}." for name, flip in zip(names, flips, strict=True)
+        ]
         text = f"A coin lies heads up. {' '.join(events)} Is the coin heads up now?"
         questions.append(Question(str(number), text, "yes_no", gold="no" if sum(flips) % 2 else "yes"))
     return QuestionSet("Coin Flip", tuple(questions))

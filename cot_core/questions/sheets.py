@@ -113,7 +113,7 @@ def _known_header(rows: _Rows) -> int | None:
         at: sum(is_named(as_text(cell)) for cell in cells[:MAX_COLUMNS])
         for at, (_, cells) in enumerate(rows[:_HEADER_DEPTH])
         if any(is_named(as_text(cell), "question") for cell in cells[:MAX_COLUMNS])
-        and not any(len(as_text(cell)) > 80 or as_text(cell).endswith("?") and " " in as_text(cell) for cell in cells)
+        and not any(len(as_text(cell)) > 80 or (as_text(cell).endswith("?") and " " in as_text(cell)) for cell in cells)
     }
     return max(scores, key=lambda at: scores[at], default=None)
 

@@ -50,7 +50,9 @@ def of_comparison(comparison: Comparison) -> Result:
         title = all_methods()[name].title
         if rate.total:
             low, high = rate.interval
-            lines.append(f"{title:17}{rate.value:6.1%}  {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}")
+            lines.append(
+                f"{title:17}{rate.value:6.1%}  {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}"
+            )
         else:
             lines.append(f"{title:17}{', '.join(row.answers[name].answer or '-' for row in comparison.rows)}")
     tests = comparison.paired_tests() if comparison.accuracy(comparison.methods[0]).total else []

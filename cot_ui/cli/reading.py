@@ -81,4 +81,6 @@ def score(arguments: Namespace, terminal: Terminal) -> Result:
     verdicts: dict[object, str] = {True: "right", False: "wrong", None: "no gold"}
     lines = [f"{n}. {row['answer'] or '(none found)'}: {verdicts[row['correct']]}" for n, row in enumerate(rows, 1)]
     accuracy = marks.count(True) / len(marks) if marks else None
-    return Result({"accuracy": accuracy, "rows": rows}, "\n".join([*lines, f"{marks.count(True)} of {len(marks)} right"]))
+    return Result(
+        {"accuracy": accuracy, "rows": rows}, "\n".join([*lines, f"{marks.count(True)} of {len(marks)} right"])
+    )

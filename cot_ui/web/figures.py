@@ -1,0 +1,122 @@
+"""The map of the questions: a Plotly figure with its table, and a small still copy."""
+
+import json
+import textwrap
+from html import escape
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from cot_core.demos.atlas import Atlas
+from cot_core.demos.projection import suits_umap
+from cot_ui.web.markup import colour, spelled
+from cot_ui.web.visitor import Work
+
+_MOST_POINTS_IN_SVG = 1500
+_MOST_POINTS_IN_THUMBNAIL = 500
+_MOST_LABELS = 16
+
+
+def explorer_data(work: Work) -> str:
+    """What static/explorer.js draws."""
+    atlas, layout = work.atlas, work.source.layout
+    demos = [s.demo.position for s in work.selections or () if s.demo and s.demo.position is not None]
+    if layout.method == "UMAP":
+        caption = "UMAP: questions that lie close are alike; distances between groups mean little."
+    elif suits_umap(atlas.vectors):
+        caption = "Interim PCA projection. UMAP is being computed, which takes a minute or two the first time."
+    else:
+        caption = "PCA projection: there are too few distinct questions for UMAP."
+    data = {
+        "key": id(work),
+        "figure": _map_figure(work, demos),
+        "rows": [
+            [q.id, q.wording, "" if q.gold is None else spelled(q.gold, q), atlas.cluster_of[at]]
+            for at, q in enumerate(atlas.questions)
+        ],
+        "clusters": [
+            {"name": cluster_name(atlas, at), "size": len(cluster.members), "colour": colour(at)}
+            for at, cluster in enumerate(atlas.clusters)
+        ],
+        "demos": demos,
+        "selected": work.selected,
+        "caption": caption + (" ★ is a demonstration." if demos else ""),
+    }
+    return json.dumps(data).replace("<", "\\u003c")
+
+
+def cluster_name(atlas: Atlas, cluster: int) -> str:
+    return ", ".join(atlas.clusters[cluster].keywords) or f"cluster {cluster + 1}"
+
+
+def _map_figure(work: Work, demos: list[int]) -> dict[str, Any]:
+    atlas, points = work.atlas, work.source.layout.points.astype(float).round(3)
+    count = len(points)
+
+    def trace(positions: list[int], **marker: object) -> Any:
+        kind = go.Scattergl if count > _MOST_POINTS_IN_SVG else go.Scatter
+        # Plotly reads HTML in hover texts.
+        hints = [textwrap.wrap(atlas.questions[at].text[:300], 46, max_lines=4) for at in positions]
+        made = kind(
+            x=points[positions, 0].tolist(),
+            y=points[positions, 1].tolist(),
+            customdata=positions,
+            hovertext=["<br>".join(escape(line, quote=False) for line in hint) for hint in hints],
+            hoverinfo="text" if positions else "skip",
+            mode="markers",
+            marker=marker,
+            unselected={"marker": {"opacity": 0.1}},
+        ).to_plotly_json()
+        made["marker"]["color"] = [colour(atlas.cluster_of[at]) for at in positions]
+        return made
+
+    centres = [np.median(points[list(cluster.members)], axis=0) for cluster in atlas.clusters]
+    labels = [
+        {
+            "x": x,
+            "y": y,
+            "text": f"<b>{at + 1}</b> " + (escape(cluster_name(atlas, at)) if len(centres) <= _MOST_LABELS else ""),
+            "showarrow": False,
+            "yshift": 24,
+            "bordercolor": colour(at),
+            "borderpad": 2,
+            "opacity": 0.88,
+            "font": {"size": 12},
+        }
+        for at, (x, y) in enumerate(centres)
+    ]
+    layout = go.Layout(
+        annotations=labels,
+        showlegend=False,
+        xaxis={"visible": False},
+        yaxis={"visible": False},
+        margin={"l": 8, "r": 8, "t": 8, "b": 8},
+        paper_bgcolor="rgba(0,0,0,0)",
+        plot_bgcolor="rgba(0,0,0,0)",
+        hovermode="closest",
+        hoverlabel={"align": "left"},
+        uirevision=f"{id(work.source)} {work.source.layout.method}",
+    )
+    size = 10 if count <= 200 else 7 if count <= _MOST_POINTS_IN_SVG else 4
+    traces = [
+        trace(list(range(count)), size=size, opacity=0.85),
+        trace(demos, size=18, symbol="star"),
+        trace([], size=24, symbol="circle-open", line={"width": 2.5}),
+    ]
+    return {"data": traces, "layout": layout.to_plotly_json()}
+
+
+class Thumbnail:
+    """The map in a 200 by 110 box, for showing where a question's demonstrations lie."""
+
+    def __init__(self, work: Work) -> None:
+        points = work.source.layout.points
+        spread = np.ptp(points, axis=0)
+        unit = np.where(spread > 0, (points - points.min(axis=0)) / np.maximum(spread, 1e-9), 0.5)
+        self.places: list[list[float]] = (unit * [184, -94] + [8, 102]).round(1).tolist()
+        every = -(-len(points) // _MOST_POINTS_IN_THUMBNAIL)
+        self.paths = [
+            "".join("M{} {}h0".format(*self.places[member]) for member in cluster.members[::every])
+            for cluster in work.atlas.clusters
+        ]

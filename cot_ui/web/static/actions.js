@@ -1,0 +1,14 @@
+const fire = (source, fields = {}) => {
+  trigger("click", { ...source.dataset, ...fields });
+  if (source.dataset.scroll) document.getElementById(source.dataset.scroll)?.scrollIntoView({ behavior: "smooth" });
+};
+element.addEventListener("click", (event) => {
+  const source = event.target.closest("[data-action]");
+  if (source && source.tagName !== "FORM") fire(source);
+});
+element.addEventListener("submit", (event) => {
+  event.preventDefault();
+  fire(event.target, Object.fromEntries(new FormData(event.target)));
+});
+// Gradio patches the old elements in place, which would leave typed text in a redrawn form.
+watch("value", () => element.querySelectorAll("form").forEach((form) => form.reset()));
