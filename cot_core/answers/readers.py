@@ -128,18 +128,23 @@ def _is_option(clause: str, question: Question) -> bool:
 
 
 def _stated_choice(statement: str, question: Question) -> str | None:
-    return _opening_letter(statement, question) or _named_choice(_sentences(statement)[0], question)
+    # "most likely C", but not the article in "A bird"
+    sentence = re.sub(r"(?<![\w(*])([B-HJ-Z]|A(?! (?!or |and )[a-z]))(?![\w)])", r"(\1)", _sentences(statement)[0])
+    is_hedged = re.match(r"[a-z ]+\(", sentence)
+    return _opening_letter(statement, question) or _named_choice(
+        sentence if is_hedged else _sentences(statement)[0], question
+    )
 
 
 def _implied_choice(text: str, question: Question) -> str | None:
     sentences = _sentences(text)
     if len(re.findall(r"(?m)^\W*[A-Z][.)] ", text)) > 1 and re.match(r"\W*[A-Z][.)] ", text.rpartition("\n")[2]):
         return None  # it ends on a list of the options
-    opens_with_verdict = len(sentences[0].split()) <= 6 and len(_labelled(text, question)) <= 1
+    opens_with_verdict = re.match(r"\W*[A-Za-z](?:[).:*]|\s*$|\n)", text) and len(_labelled(text, question)) <= 1
     return (
         _named_choice(sentences[-1], question)
         or (_opening_letter(sentences[-1], question) if len(sentences[-1].split()) == 1 else None)
-        or (_opening_letter(text, question) if opens_with_verdict or (len(text) > 1 and text[1] == ".") else None)
+        or (_opening_letter(text, question) if opens_with_verdict else None)
     )
 
 
@@ -166,7 +171,7 @@ def _stated_yes_no(statement: str, question: Question) -> str | None:
 def _implied_yes_no(text: str, question: Question) -> str | None:
     sentences = _sentences(text)
     closing = [verdict for verdict in _verdicts(sentences[-1]) if verdict[1] in ("yes", "no")]
-    opening = [verdict for verdict in _verdicts(sentences[0]) if len(verdict.string[: verdict.start()].split()) <= 1]
+    opening = [v for sentence in sentences for v in _verdicts(sentence) if len(v.string[: v.start()].split()) <= 1]
     return next(map(_yes_or_no, closing[-1:] or opening or _verdicts(sentences[-1])), None)
 
 

@@ -21,7 +21,8 @@ _MARKER = re.compile(
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _NEXT_QUESTION = re.compile(r"\n[ *#]*(?:Q|Question)[ \d]{0,4}[*]{0,2}:")
-_OWN_SENTENCE = re.compile(r"\W*[A-Z][a-z]*,? \w+ \w")
+_OWN_SENTENCE = re.compile(r"[\s*#]*(?:(?!Yes|No)[A-Z][a-z']*,? \w+ \w|Step|1\. )")
+_FAREWELL = re.compile(r"(?:Let me know|I hope|Hope (?:this|that)|Feel free|Would you like)\b[^\n]{0,200}\s*$")
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,15 @@ def read_answer(output: str, question: Question, *, after_trigger: bool = False)
     text = _own_answer(output)[-_MAX_CHARACTERS:]
     if question.answer_type != "text":
         text = simplify(text)
+    statements = list(_statements(text))
     # A chat model may ignore the trigger, and answer in sentences of its own.
-    if after_trigger and (output.startswith(" ") or not _OWN_SENTENCE.match(text)):
-        text = f"The answer is {text.lstrip()}"
+    if after_trigger and not _OWN_SENTENCE.match(text):
+        statements.append(next(_statements(f"The answer is {text}"), ""))
     reader = READERS[question.answer_type]
-    for statement in reversed(list(_statements(text))):
+    for statement in reversed(statements):
         if (answer := reader.stated(statement, question)) is not None:
             return Reading(answer, stated=True)
-    return Reading(reader.implied(_without_latex(text).strip(), question), stated=False)
+    return Reading(reader.implied(_FAREWELL.sub("", _without_latex(text)).strip(), question), stated=False)
 
 
 def without_thinking(output: str) -> str:
@@ -68,11 +70,17 @@ def _statements(text: str) -> Iterator[str]:
             yield _without_latex(_up_to_closing_brace(rest)).strip()
             continue
         rest = re.sub(r"^(?:[*_]{2}(?=[\s:])|[\s:])+", "", _without_latex(rest))
-        line, _, below = rest.partition("\n")
-        # "Answer:" also heads a whole solution, whose first line is only its first step.
-        opens_solution = " is" not in marker[0] and len(line.split()) > 3 and re.search(r"\d", below + line[8:])
-        if not opens_solution or re.match(r"\W*(?:\d[\d,.]*\d?(?! ?[-+*/x×.\d])|[A-Z][).]|yes\b|no\b)", line, re.I):
-            yield line
+        if " is" in marker[0] or not _opens_solution(rest):
+            yield rest.partition("\n")[0]
+
+
+def _opens_solution(text: str) -> bool:
+    """Whether an "Answer:" heads a whole solution, whose first sentence is only its first step."""
+    if re.match(r"\W*(?:first|let|to \w+|step|1[.)] )", text, re.IGNORECASE):
+        return True
+    first, *others = re.split(r"(?<=[.:!])\s+", text.partition("\n\n")[0])
+    starts_with_answer = re.match(r"\W*(?:\d|[A-Z][).]|yes\b|no\b)", first, re.IGNORECASE) and "=" not in first
+    return not starts_with_answer and len(first.split()) > 3 and bool(re.search(r"\d", "".join(others)))
 
 
 def _up_to_closing_brace(text: str) -> str:

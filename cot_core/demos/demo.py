@@ -36,7 +36,9 @@ class Demo:
 
     @property
     def steps(self) -> list[str]:
-        parts = re.split(r"\n+|(?<=[.!?])(?<!^\d\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.) +(?=[A-Z])", self.rationale, flags=re.M)
+        parts = re.split(
+            r"\n+|(?<=[.!?])(?<!^\d\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.) +(?=[A-Z\d])", self.rationale, flags=re.M
+        )
         return [part.strip() for part in parts if part.strip()]
 
 

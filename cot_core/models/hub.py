@@ -58,6 +58,9 @@ def _snapshot(name: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
+        shared = try_to_load_from_cache(name, "config.json")
+        if isinstance(shared, str) and _is_whole(Path(shared).parent):  # no second copy in COT_LAB_HOME
+            return Path(shared).parent
         config = try_to_load_from_cache(name, "config.json", cache_dir=paths.downloads())
         if not isinstance(config, str):
             config = hf_hub_download(name, "config.json", cache_dir=paths.downloads())

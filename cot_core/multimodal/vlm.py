@@ -2,40 +2,34 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from cot_core.answers.reading import read_answer
 from cot_core.background import reports_of
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
 from cot_core.models.protocol import Partial, Status
 from cot_core.multimodal.stages import Problem, Rationale, Verdict
-from cot_core.questions.question import LETTERS
+from cot_core.questions.question import LETTERS, Question
 
 _Report = Callable[[Status | Partial], None]
-_RATIONALE_TOKENS = 160
+_RATIONALE_TOKENS = 128
 _ANSWER_TOKENS = 24
 _PROMPT_TOKENS = 2048
+# Left to begin by itself, a model this small gives a one-word answer and no reasons.
+_THINK, _LOOK = "Let's think step by step.", "The image shows"
 
 
-def rationale_prompt(problem: Problem) -> str:
-    # Shown the options, a model this small replies with a letter and gives no reasons.
-    context = f"{problem.context}\n" if problem.context else ""
-    return f"{context}Describe what you see in the image, then explain step by step: {problem.question}"
-
-
-def answer_prompt(problem: Problem, rationale: str) -> str:
-    lines = [problem.context, f"Reasoning: {rationale}", f"Question: {problem.question}"]
-    if problem.choices:
-        options = [f"{letter}. {choice}" for letter, choice in zip(LETTERS, problem.choices, strict=False)]
-        lines += ["Choices:", *options, "Answer with the letter."]
-    else:
-        lines.append("Give a very brief answer.")
-    return "\n".join(filter(None, lines))
+def _request(problem: Problem) -> str:
+    options = f"Options: {'; '.join(problem.choices)}" if problem.choices else ""
+    return "\n".join(filter(None, [problem.context, problem.question, options, "Explain your reasoning."]))
 
 
 class VlmEngine:
+    """Stage 2 reads the rationale as its own words. Given as the user's, the model ignores it."""
+
     name = "vlm"
     model = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
@@ -46,65 +40,80 @@ class VlmEngine:
 
     def explain(self, problem: Problem, stop: threading.Event) -> Iterator[Status | Partial | Rationale]:
         def work(report: _Report) -> Rationale:
-            prompt = rationale_prompt(problem)
             with self._lock:
-                inputs = self._prepare(problem, prompt, report)
+                prompt, inputs = self._prepare(problem, f"{_THINK} {_LOOK}", report)
                 started = time.perf_counter()
-                text, cut_off = self._write(inputs, _RATIONALE_TOKENS, report)
-                return Rationale(text, prompt, cut_off, time.perf_counter() - started)
+                text, cut_off = self._write(inputs, _RATIONALE_TOKENS, lambda text: report(Partial(_LOOK + text)))
+                return Rationale(_LOOK + text, prompt, cut_off, time.perf_counter() - started)
 
         return reports_of(work, stop)
 
     def conclude(self, problem: Problem, rationale: str, stop: threading.Event) -> Iterator[Status | Partial | Verdict]:
         def work(report: _Report) -> Verdict:
-            prompt = answer_prompt(problem, rationale)
             with self._lock:
-                inputs = self._prepare(problem, prompt, report, reply_start=" Answer:" if problem.choices else "")
+                prompt, inputs = self._prepare(problem, f"{rationale} Therefore, the answer is", report)
                 started = time.perf_counter()
-                chances = self._weigh(inputs, len(problem.choices)) if problem.choices else ()
+                chances = self._weigh(inputs, problem.choices) if problem.choices else ()
+                answer: str | None
                 if chances:
                     answer = LETTERS[chances.index(max(chances))]
                 else:
-                    answer = self._write(inputs, _ANSWER_TOKENS, report)[0].removeprefix("Answer:").strip(" .")
-                return Verdict(answer or None, chances, prompt, time.perf_counter() - started)
+                    text, _ = self._write(inputs, _ANSWER_TOKENS, lambda text: report(Partial(text)))
+                    answer = read_answer(text, Question("", problem.question, "text"), after_trigger=True).answer
+                return Verdict(answer, chances, prompt, time.perf_counter() - started)
 
         return reports_of(work, stop)
 
-    def _prepare(self, problem: Problem, prompt: str, report: _Report, reply_start: str = "") -> Any:
+    def _prepare(self, problem: Problem, reply_start: str, report: _Report) -> tuple[str, Any]:
         if self._network is None:
             self._load(lambda message: report(Status(message)))
         report(Status("Looking at the image"))
-        for marker in self._processor.tokenizer.get_added_vocab():
-            prompt = prompt.replace(marker, marker.replace("<", "< "))  # a typed <image> is only text
-        message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
-        text = self._processor.apply_chat_template([message], add_generation_prompt=True) + reply_start
-        # One 512-pixel view. Split into tiles, a picture takes up to 17 times as long.
-        inputs = self._processor(text=text, images=[problem.image], do_image_splitting=False, return_tensors="pt")
+        content = [{"type": "image"}, {"type": "text", "text": self._as_text(_request(problem))}]
+        prompt = self._processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+        prompt += f" {self._as_text(reply_start)}"
+        # One 512-pixel view. Split into tiles, a picture is encoded up to 17 times.
+        inputs = self._processor(text=prompt, images=[problem.image], do_image_splitting=False, return_tensors="pt")
         if (length := inputs["input_ids"].shape[1]) > _PROMPT_TOKENS:
             raise InputError(f"The text makes {length:,} tokens, and the limit is {_PROMPT_TOKENS:,}. Shorten it.")
-        return inputs.to(self._network.device, self._network.dtype)
+        return prompt, inputs.to(self._network.device, self._network.dtype)
 
-    def _write(self, inputs: Any, limit: int, report: _Report) -> tuple[str, bool]:
+    def _as_text(self, typed: str) -> str:
+        """A typed `<image>` is no second image."""
+        for marker in self._processor.tokenizer.get_added_vocab():
+            typed = typed.replace(marker, marker.replace("<", "< "))
+        return typed
+
+    def _write(self, inputs: Any, limit: int, on_text: Callable[[str], None]) -> tuple[str, bool]:
         start = inputs["input_ids"].shape[1]
 
         def text_of(tokens: Any) -> str:
-            return self._processor.decode(tokens[0, start:], skip_special_tokens=True).strip()
+            return self._processor.decode(tokens[0, start:], skip_special_tokens=True).rstrip()
 
         def show(tokens: Any, scores: Any, **_: Any) -> Any:
-            report(Partial(text_of(tokens)))
+            on_text(text_of(tokens))
             return tokens.new_zeros(1).bool()
 
         tokens = self._network.generate(**inputs, max_new_tokens=limit, do_sample=False, stopping_criteria=[show])
         return text_of(tokens), tokens.shape[1] - start == limit
 
-    def _weigh(self, inputs: Any, count: int) -> tuple[float, ...]:
-        """How likely each option's letter is as the next token, among those letters."""
+    def _weigh(self, inputs: Any, choices: Sequence[str]) -> tuple[float, ...]:
+        """The chance of each option, if the model had to go on with one of them word for word."""
         import torch
 
-        letters = [self._processor.tokenizer.encode(f" {letter}", add_special_tokens=False)[0] for letter in LETTERS]
+        options = [self._processor.tokenizer.encode(f" {self._as_text(choice).rstrip('.')}.") for choice in choices]
+        chances = []
         with torch.no_grad():
-            logits = self._network(**inputs, logits_to_keep=1).logits[0, -1]
-        return tuple(logits[letters[:count]].float().softmax(0).tolist())
+            start = self._network(**inputs, logits_to_keep=1, use_cache=True)
+            for tokens in options:
+                rest = self._network(inputs["input_ids"].new_tensor([tokens]), cache=start.cache)
+                start.cache.crop(-len(tokens))
+                logits = torch.cat([start.logits[0], rest.logits[0]]).float()  # [tokens + 1, vocabulary]
+                chance = 1.0
+                for at, token in enumerate(tokens):
+                    allowed = list({other[at] for other in options if other[:at] == tokens[:at] and other[at:]})
+                    chance *= float(logits[at, allowed].softmax(0)[allowed.index(token)])
+                chances.append(chance)
+        return tuple(chance / sum(chances) for chance in chances)
 
     def _load(self, report: hub.Report) -> None:
         folder = hub.fetch(self.model, report)

@@ -15,8 +15,14 @@ _SPACE = re.compile(r"\s*")
 def read_json(name: str, text: str) -> Table:
     values = json_values(text)
     items = _items(values[0]) if len(values) == 1 else values
-    records = tuple(Record(number, _cells(item, number)) for number, item in enumerate(within_limit(items), 1))
-    columns = tuple(dict.fromkeys(key for record in records for key in record.cells))
+    spellings: dict[str, str] = {}  # "Answer" in one item and "answer" in the next are one column
+    records = tuple(
+        Record(
+            number, {spellings.setdefault(key.strip().lower(), key): cell for key, cell in _cells(item, number).items()}
+        )
+        for number, item in enumerate(within_limit(items), 1)
+    )
+    columns = tuple(spellings.values())
     if len(columns) > MAX_COLUMNS:
         raise InputError(f"There are more than {MAX_COLUMNS} different fields, which is the limit.")
     return Table(name, columns, records)

@@ -40,7 +40,7 @@ class CompareTab(Panel):
             self.expected = gr.Textbox(label="Its answer (optional)", scale=0, min_width=170)
         with gr.Row(elem_classes="toolbar"):
             self.ask = gr.Button("Ask", variant="primary", scale=0, min_width=120)
-            self.stop_one = gr.Button("Stop", variant="stop", interactive=False, scale=0, min_width=90)
+            self.stop_one = gr.Button("Stop", interactive=False, scale=0, min_width=90)
             self.cost_one = view(elem_id="one-cost")
         self.status = view(elem_id="one-status")
         self.columns = view(elem_id="columns")
@@ -51,9 +51,7 @@ class CompareTab(Panel):
             self.order = gr.Radio([("At random", True), ("The first", False)], value=True, label="Which")
         with gr.Row(elem_classes="toolbar"):
             self.start = gr.Button("Run comparison", variant="primary", scale=0, min_width=170)
-            self.stop_many = gr.Button(
-                "Stop", variant="stop", interactive=False, scale=0, min_width=90, elem_id="stop-many"
-            )
+            self.stop_many = gr.Button("Stop", interactive=False, scale=0, min_width=90, elem_id="stop-many")
             self.cost_many = view(elem_id="many-cost")
         self.status_many = view(elem_id="many-status")
         self.results = view(elem_id="results")

@@ -56,7 +56,7 @@ class DemosTab(Panel):
         view(render("intro", title=None, text=_INTRO))
         with gr.Row(elem_classes="toolbar"):
             self.build = gr.Button("Build demonstrations", variant="primary", scale=0, min_width=210)
-            self.stop = gr.Button("Stop", variant="stop", interactive=False, scale=0, min_width=90)
+            self.stop = gr.Button("Stop", interactive=False, scale=0, min_width=90)
             self.cost = view(elem_id="demos-cost")
             self.upload = gr.UploadButton("Import", scale=0, min_width=100, elem_id="import-demos")
             self.export = view(elem_id="export-demos")

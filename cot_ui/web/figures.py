@@ -71,14 +71,13 @@ def _map_figure(work: Work, demos: list[int]) -> dict[str, Any]:
         made["marker"]["color"] = [colour(atlas.cluster_of[at]) for at in positions]
         return made
 
-    centres = [np.median(points[list(cluster.members)], axis=0) for cluster in atlas.clusters]
+    centres = _label_places(atlas, points, demos)
     labels = [
         {
             "x": x,
             "y": y,
             "text": f"<b>{at + 1}</b> " + (escape(cluster_name(atlas, at)) if len(centres) <= _MOST_LABELS else ""),
             "showarrow": False,
-            "yshift": 24,
             "bordercolor": colour(at),
             "borderpad": 2,
             "opacity": 0.88,
@@ -105,6 +104,23 @@ def _map_figure(work: Work, demos: list[int]) -> dict[str, Any]:
         trace([], size=24, symbol="circle-open", line={"width": 2.5}),
     ]
     return {"data": traces, "layout": layout.to_plotly_json()}
+
+
+def _label_places(atlas: Atlas, points: Any, demos: list[int]) -> list[list[float]]:
+    """For each cluster, a spot near its middle where a label hides few points, and no star or other label."""
+    spread = np.maximum(np.ptp(points, axis=0), 1e-3)
+    half_box = spread * [0.11, 0.04]
+    offsets = np.array([(x, y) for x in np.linspace(-0.1, 0.1, 5) for y in np.linspace(-0.15, 0.15, 13)])
+    sample = points[:: max(1, len(points) // 500)]
+    places: list[list[float]] = []
+    for cluster in atlas.clusters:
+        spots = np.median(points[list(cluster.members)], axis=0) + offsets * spread
+        cost = np.linalg.norm(offsets, axis=1) * 16
+        for others, reach, weight in ((sample, 1, 130 / len(sample)), (points[demos], 1.2, 8), (places, 1.8, 8)):
+            gaps = np.abs(spots[:, None] - np.reshape(others, (1, -1, 2)))
+            cost += weight * (gaps < half_box * reach).all(axis=2).sum(axis=1)
+        places.append(spots[cost.argmin()].tolist())
+    return places
 
 
 class Thumbnail:

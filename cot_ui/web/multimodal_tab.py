@@ -48,7 +48,7 @@ class MultimodalTab(Panel):
                 with gr.Row(elem_classes="toolbar"):
                     self.start = gr.Button("Run both stages", variant="primary", scale=0, min_width=170)
                     self.again = gr.Button("Run stage 2 again", scale=0, min_width=180)
-                    self.stop = gr.Button("Stop", variant="stop", interactive=False, scale=0, min_width=90)
+                    self.stop = gr.Button("Stop", interactive=False, scale=0, min_width=90)
                 self.status = view(elem_id="image-status")
                 self.rationale = gr.Textbox(
                     label="Stage 1 · rationale", info="You can edit it, or write your own.", lines=6, interactive=True

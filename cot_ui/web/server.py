@@ -75,7 +75,7 @@ def _theme() -> gr.Theme:
         primary_hue="indigo",
         neutral_hue="slate",
         radius_size="md",
-        font=[gr.themes.LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"],
+        font=[gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"],
         font_mono=[gr.themes.LocalFont("IBM Plex Mono"), "ui-monospace", "monospace"],
     ).set(
         body_background_fill="#f6f7fa",
@@ -85,9 +85,8 @@ def _theme() -> gr.Theme:
         body_text_color_subdued="#556072",
         body_text_color_subdued_dark="#a3aec2",
         button_primary_background_fill="*primary_600",
-        button_cancel_background_fill="*button_secondary_background_fill",
-        button_cancel_background_fill_dark="*button_secondary_background_fill",
-        button_cancel_text_color="*body_text_color",
+        block_radius="10px",
+        input_placeholder_color="*body_text_color_subdued",
         button_large_text_size="*text_md",
         button_large_padding="10px 18px",
     )

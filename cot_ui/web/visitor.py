@@ -61,14 +61,15 @@ class Work:
         self.shown = self.answered.get(position)
 
 
-@dataclass(eq=False)
 class Visitor:
-    settings: ModelSettings
-    model: StoredModel
-    works: list[Work]  # the current one last
-    rules: Rules
-    image: Image.Image
-    _stops: dict[str, Flag] = field(default_factory=dict)
+    # No dataclass: Gradio would take it apart for the page's configuration, key and all.
+    def __init__(self, settings: ModelSettings, model: StoredModel, work: Work, image: Image.Image) -> None:
+        self.settings = settings
+        self.model = model
+        self.works = [work]  # the current one last
+        self.rules = self.usual_rules()
+        self.image = image
+        self._stops: dict[str, Flag] = {}
 
     @property
     def work(self) -> Work:
@@ -110,7 +111,7 @@ class Visitor:
     def __deepcopy__(self, memo: object) -> "Visitor":
         """Gradio copies the opening visitor for each new one. Frozen values are shared."""
         work = Work(**{**vars(self.work), "answered": dict(self.work.answered)})
-        return Visitor(self.settings, self.model, [work], self.rules, self.image)
+        return Visitor(self.settings, self.model, work, self.image)
 
 
 def opening_visitor(settings: ModelSettings) -> Visitor:
@@ -126,6 +127,4 @@ def opening_visitor(settings: ModelSettings) -> Visitor:
     disputed = (row for row in comparison.rows if row.disputed and any(a.correct for a in row.answers.values()))
     work.select(next(disputed, comparison.rows[0]).position or 0)
     example = next(iter(EXAMPLES.values()))
-    visitor = Visitor(settings, settings.open_with_recording(), [work], Rules(), open_image(example.image))
-    visitor.rules = visitor.usual_rules()
-    return visitor
+    return Visitor(settings, settings.open_with_recording(), work, open_image(example.image))

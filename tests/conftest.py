@@ -1,0 +1,61 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from helpers import FakeServer
+
+settings.register_profile("seeded", derandomize=True, max_examples=120, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+DATA = Path(os.environ.get("COT_LAB_DATA", SHARED / "data"))
+
+
+@pytest.fixture(scope="session")
+def model_folder():
+    """Where the tests' homes keep their models, so that each is downloaded once."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    Path(HF_HUB_CACHE).mkdir(parents=True, exist_ok=True)
+    return Path(HF_HUB_CACHE)
+
+
+@pytest.fixture(scope="session")
+def new_home(tmp_path_factory, model_folder):
+    def make():
+        folder = tmp_path_factory.mktemp("home")
+        (folder / "models").symlink_to(model_folder, target_is_directory=True)
+        return folder
+
+    return make
+
+
+@pytest.fixture(autouse=True)
+def home(new_home, monkeypatch):
+    folder = new_home()
+    for name in ("COT_LAB_MODEL", "COT_LAB_BASE_URL", "COT_LAB_API_KEY", "COT_LAB_PRECISION"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("COT_LAB_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip("the public benchmarks are not here; COT_LAB_DATA names their folder")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def answer_cases():
+    if not (SHARED / "cases/answers.jsonl").is_file():
+        pytest.skip("the shared answer cases are not here")
+    return SHARED / "cases/answers.jsonl"
+
+
+@pytest.fixture
+def server():
+    with FakeServer() as running:
+        yield running

@@ -1,0 +1,324 @@
+"""The page in a real browser, served by the real command."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from cot_core.experiments.recording import load_recording
+from helpers import ROOT, SMALLEST, adder, free_port, serving, sums
+from walk import apply_model, ask_about_image, build_demos, compare_many, open_tab, upload_questions
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        installed = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=installed, args=quiet)
+
+
+@contextmanager
+def lab(home, *flags, **variables):
+    port = free_port()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("COT_LAB_")}
+    command = [sys.executable, ROOT / "app.py", "--host", "127.0.0.1", "--port", str(port), *flags]
+    url = f"http://127.0.0.1:{port}/"
+    with serving(command, url, home / "log", env={**environment, "COT_LAB_HOME": str(home), **variables}):
+        yield url
+    assert "Traceback" not in (home / "log").read_text()
+
+
+@pytest.fixture(scope="module")
+def url(new_home):
+    with lab(new_home()) as address:
+        yield address
+
+
+@contextmanager
+def visit(browser, url, **options):
+    page = browser.new_page(**{"viewport": {"width": 1400, "height": 1000}, **options})
+    errors, elsewhere = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda r: r.url.startswith("http") and not r.url.startswith(url) and elsewhere.append(r.url))
+    page.goto(url)
+    expect(page.locator(".explorer-map .point").first).to_be_visible()
+    yield page
+    page.close()
+    assert (errors, elsewhere) == ([], [])
+
+
+@pytest.fixture
+def page(browser, url):
+    with visit(browser, url) as opened:
+        yield opened
+
+
+def paste(page, text):
+    box = page.get_by_role("textbox", name=re.compile("^Questions"))
+    if not box.is_visible():
+        page.get_by_role("button", name="Or paste questions").click()
+    box.fill(text)
+    page.get_by_role("button", name="Use these questions").click()
+
+
+def use_sums(page, server):
+    paste(page, "question\tanswer\n" + "".join(f"{question.text}\t{question.gold}\n" for question in sums()))
+    expect(page.locator("#summary")).to_contain_text("12 questions")
+    apply_model(page, "m", server.url)
+    expect(page.locator("#model-status")).to_contain_text("now come from m")
+
+
+def test_it_opens_on_the_recorded_run(page):
+    expect(page.locator(".explorer-map .trace").first.locator(".point")).to_have_count(128)
+    open_tab(page, "Demos")
+    expect(page.locator("#demo-cards article", has_text="recorded · OLMo")).to_have_count(8)
+    open_tab(page, "Compare")
+    expect(page.locator("#columns article", has_text="recorded · OLMo")).to_have_count(5)
+    asked = load_recording().asked
+    expect(page.locator("#results")).to_contain_text(f"Accuracy on {asked} questions")
+    expect(page.locator("#many-cost")).to_contain_text("all stored")
+    page.get_by_label("Only the questions where the methods disagree").check()
+    disputed = page.locator("#grid tbody tr")
+    expect(disputed).not_to_have_count(asked)
+    expect(disputed.filter(has_not=page.locator(".mark:not(.right)"))).to_have_count(0)
+    text = disputed.last.locator("button").inner_text()[2:40]
+    disputed.last.click()
+    expect(page.locator("#columns .asked")).to_contain_text(text)
+
+
+def test_map_search_table_and_tabs_are_linked(page):
+    atlas = load_recording().atlas
+    box = page.locator(".explorer-map .trace").first.locator(".point").nth(5).bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
+    for place in ("#detail", ".explorer-row[aria-current=true]"):
+        expect(page.locator(place)).to_contain_text(atlas.questions[5].text)
+    page.get_by_label("Search the questions").fill("SNAIL")
+    expect(page.locator(".explorer-row")).to_have_count(1)
+    page.locator(".explorer-row").click()
+    expect(page.locator("#detail .lead")).to_contain_text("A snail climbs")
+    page.get_by_role("button", name="Make this one the demonstration").click()
+    expect(page.locator("#demo-cards article", has_text="A snail climbs")).to_contain_text("Chosen by you")
+    open_tab(page, "Questions")
+    page.locator("#detail [data-action=compare]").click()
+    expect(page.locator("#columns .asked")).to_contain_text("A snail climbs")
+    expect(page.locator("#results")).to_contain_text("The demonstrations have changed")
+
+
+def test_demonstrations_can_be_changed_and_travel_in_a_file(page, browser, url, tmp_path):
+    open_tab(page, "Demos")
+    page.get_by_role("button", name="The exact prompt").click()
+    first, second, third = (page.locator("#demo-cards article").nth(at) for at in range(3))
+    first.get_by_role("button", name="Spoil").click()
+    expect(first).to_contain_text("wrong, gold is")
+    second.get_by_text("Edit", exact=True).click()
+    second.get_by_label("Rationale").fill("I simply know.")
+    second.get_by_role("button", name="Save").click()
+    expect(page.locator("#demos-prompt")).to_contain_text("A: I simply know. The answer is")
+    before = third.locator(".question").inner_text()
+    third.get_by_role("button", name="Swap").click()
+    expect(third.locator(".question")).not_to_have_text(before)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export").click()
+    download.value.save_as(tmp_path / "demos.json")
+    assert json.loads((tmp_path / "demos.json").read_text())["demo"][1]["rationale"] == "I simply know."
+    third.get_by_role("button", name="Restore").click()
+    expect(third.locator(".question")).to_have_text(before)
+
+    with visit(browser, url) as other:
+        open_tab(other, "Demos")
+        expect(other.locator("#demo-cards article", has_text="recorded")).to_have_count(8)
+        expect(other.locator("#demo-cards")).not_to_contain_text("I simply know.")
+        with other.expect_file_chooser() as chooser:
+            other.get_by_role("button", name="Import").click()
+        chooser.value.set_files(tmp_path / "demos.json")
+        expect(other.locator("#demo-cards")).to_contain_text("I simply know.")
+
+
+def test_strict_rules_show_what_was_rejected_and_why(page):
+    open_tab(page, "Demos")
+    page.get_by_role("button", name="Rules").click()
+    page.get_by_label("Most words in the question").fill("5")
+    build_demos(page)
+    card = page.locator("#demo-cards article").first
+    expect(card).to_contain_text("No candidate passes the rules")
+    expect(card).to_contain_text("words (at most 5)")
+    card.get_by_role("button", name="Use the best candidate").click()
+    expect(card).to_contain_text("Chosen by you, though")
+
+
+def test_trouble_gets_a_plain_message_and_the_work_stays(page, server, tmp_path):
+    (tmp_path / "bad.json").write_text('[{"question": "How')
+    upload_questions(page, tmp_path / "bad.json")
+    expect(page.locator("#questions-status")).to_contain_text("bad.json: Line 1")
+    apply_model(page, "m", f"http://127.0.0.1:{free_port()}/v1")
+    expect(page.locator("#model-status")).to_contain_text("cannot be reached")
+    server.script = lambda body: (401, "no")
+    apply_model(page, "m", server.url, key="wrong")
+    expect(page.locator("#model-status")).to_contain_text("refused the API key")
+    server.script = lambda body: "Hello"
+    apply_model(page, "m", server.url, key="right")
+    expect(page.locator("#model-status")).to_contain_text("now come from m")
+    server.script = lambda body: (401, "expired")
+    open_tab(page, "Compare")
+    page.get_by_role("button", name="Run comparison").click()
+    expect(page.locator("#many-status")).to_contain_text("refused the API key")
+    expect(page.locator("#results")).to_contain_text("recorded · OLMo")
+    expect(page.get_by_role("button", name="Run comparison")).to_be_enabled()
+
+
+def test_columns_can_be_corrected_and_k_changed(page, tmp_path):
+    rows = "".join(f"What is {n} plus 1?;{n};{n + 1}\n" for n in range(5))
+    (tmp_path / "mine.csv").write_text(f"question;answer;checked\n{rows}")
+    upload_questions(page, tmp_path / "mine.csv")
+    expect(page.locator(".chip")).to_have_count(5)
+    page.get_by_role("button", name="Correct the columns").click()
+    page.get_by_label("Gold answer column").click()
+    page.get_by_role("option", name="checked").click()
+    page.get_by_role("button", name="Read it this way").click()
+    expect(page.locator(".explorer-row .gold")).to_have_text(["1", "2", "3", "4", "5"])
+    page.get_by_label("number input for Clusters (k)").fill("2")
+    expect(page.locator(".chip")).to_have_count(2)
+
+
+def test_a_generated_sample_opens(page):
+    page.get_by_label("Or pick a sample").click()
+    page.get_by_role("option", name="Coin Flip").click()
+    expect(page.locator("#summary")).to_contain_text("100 questions")
+    page.get_by_label("Questions to generate").fill("7")
+    page.get_by_role("button", name="Generate").click()
+    expect(page.locator(".explorer-row")).to_have_count(7)
+
+
+def test_markup_in_questions_and_replies_stays_text(page, server):
+    odd = "<img src=x onerror=alert(1)> {{7*7}} ${value} $5 and $7"
+    server.script = lambda body: f"<think>hm</think>{odd}. The answer is 3."
+    paste(page, f"Is {odd} 1 or 2?\nHow many is 3 and 4?")
+    for place in ("#detail", ".explorer-rows"):
+        expect(page.locator(place)).to_contain_text(odd)
+    apply_model(page, "m", server.url)
+    expect(page.locator("#model-status")).to_contain_text("now come from m")
+    open_tab(page, "Compare")
+    expect(page.locator("#columns .asked")).to_contain_text(odd)
+    page.get_by_label("Or type your own").fill("How many is <b>1</b> and 2?")
+    page.get_by_label("Its answer (optional)").fill("3")
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.locator("#columns .verdict", has_text="right")).to_have_count(5)
+    expect(page.locator("#columns [data-method=auto] .output")).to_contain_text(f"<think>hm</think>{odd}")
+    expect(page.locator("#columns .asked")).to_contain_text("<b>1</b>")
+    expect(page.locator(".lab img[src=x]")).to_have_count(0)
+
+
+def test_stop_keeps_the_results_and_the_next_run_goes_on(page, server):
+    released = threading.Event()
+
+    def script(body):
+        prompt = body["messages"][0]["content"]
+        if prompt.startswith("Q: What is 11 plus 100?\nA: The answer"):
+            released.wait(120)
+        return adder(prompt)
+
+    server.script = script
+    use_sums(page, server)
+    open_tab(page, "Compare")
+    expect(page.locator("#many-cost")).to_contain_text("12 questions: at least 72 model calls")
+    page.get_by_role("button", name="Run comparison").click()
+    expect(page.locator("#many-status")).to_contain_text("11 of 12 questions")
+    page.locator("#stop-many").click()
+    expect(page.locator("#many-status")).to_contain_text("Stopped: 11 questions")
+    expect(page.locator("#results")).to_contain_text("Accuracy on 11 questions")
+    expect(page.locator("#many-cost")).to_contain_text("1 of them new")
+    released.set()
+    page.get_by_role("button", name="Run comparison").click()
+    expect(page.locator("#results")).to_contain_text("Accuracy on 12 questions")
+
+
+def test_closing_the_page_ends_its_run(browser, url, server):
+    server.script = lambda body: time.sleep(0.5) or "So it is 1."
+    with visit(browser, url) as page:
+        apply_model(page, "m", server.url)
+        expect(page.locator("#model-status")).to_contain_text("now come from m")
+        open_tab(page, "Compare")
+        page.get_by_role("button", name="Run comparison").click()
+        expect(page.locator("#many-status")).to_contain_text("live")
+    seen = -1
+    while seen != len(server.requests):
+        seen = len(server.requests)
+        time.sleep(2)
+    assert seen < 250  # the whole run has over 400 calls
+
+
+def test_every_tab_fits_a_phone(browser, url):
+    with visit(browser, url, viewport={"width": 375, "height": 740}, color_scheme="dark") as page:
+        for tab, part in (
+            ("Demos", "#demo-cards"),
+            ("Compare", "#results"),
+            ("Multimodal", "#picture"),
+            ("Questions", "#detail"),
+        ):
+            open_tab(page, tab)
+            expect(page.locator(part)).to_be_visible()
+            assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_shared_lab_keeps_its_hosts_model_and_key(browser, new_home, server):
+    flags = ["--model", "m", "--base-url", server.url]
+    with lab(new_home(), *flags, SPACE_ID="test/lab", COT_LAB_API_KEY="host-key") as url, visit(browser, url) as page:
+        page.locator("#model-panel > button").click()
+        expect(page.locator("#model-panel")).to_contain_text("its host chooses the model")
+        expect(page.get_by_label("Server address")).to_be_hidden()
+        open_tab(page, "Demos")
+        build_demos(page)
+        assert server.requests[0][0]["Authorization"] == "Bearer host-key"
+        assert "host-key" not in page.request.get(f"{url}config").text() + page.content()
+
+
+def test_the_main_job_with_the_smallest_real_models(page, data, tmp_path):
+    upload_questions(page, data / "zero_shot_cot/dataset/MultiArith/MultiArith.json")
+    expect(page.locator(".explorer-map .trace").first.locator(".point")).to_have_count(600, timeout=300_000)
+    expect(page.locator(".explorer-caption")).to_contain_text(re.compile("^UMAP"), timeout=400_000)
+    walk_the_rest(page, questions=20)
+
+
+def test_the_main_job_on_the_shipped_sample(page):
+    """Runs where the benchmarks are absent too."""
+    upload_questions(page, ROOT / "assets/samples/word_problems.csv")
+    expect(page.locator("#summary")).to_contain_text("word_problems.csv")
+    walk_the_rest(page, questions=2)
+
+
+def walk_the_rest(page, questions):
+    page.get_by_label("number input for Clusters (k)").fill("2")
+    expect(page.locator(".chip")).to_have_count(2)
+    apply_model(page, SMALLEST, max_tokens=48)
+    expect(page.locator("#model-status")).to_contain_text("now come from SmolLM2-135M")
+    open_tab(page, "Demos")
+    page.get_by_role("button", name="Rules").click()
+    page.get_by_label("Most tries in a cluster").fill("3")
+    build_demos(page)
+    expect(page.locator("#demo-cards article", has_text="live · SmolLM2-135M")).to_have_count(2)
+    open_tab(page, "Compare")
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.locator("#columns .writing").first).to_be_visible()
+    expect(page.locator("#columns .verdict")).to_have_count(5, timeout=300_000)
+    compare_many(page, questions)
+    expect(page.locator("#results")).to_contain_text(f"Accuracy on {questions} questions")
+    expect(page.locator("#grid tbody tr")).to_have_count(questions)
+    expect(page.locator("#grid .failed")).to_have_count(0)
+
+    open_tab(page, "Multimodal")
+    ask_about_image(page, ROOT / "assets/images/shapes.png", "What colour is the circle?", ["pink", "red"])
+    expect(page.locator("#verdict .verdict")).to_have_text("(B) red")
+    expect(page.get_by_label("Stage 1 · rationale")).to_have_value(re.compile("circle"))
+    page.get_by_label("Stage 1 · rationale").fill("The circle is pink. It is a pink circle.")
+    page.get_by_role("button", name="Run stage 2 again").click()
+    expect(page.locator("#verdict .verdict")).to_have_text("(A) pink")

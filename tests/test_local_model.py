@@ -1,0 +1,123 @@
+import queue
+import threading
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+import cot_core
+from cot_core import ModelError
+from cot_core.models import hardware, hub, linear
+from cot_core.models.local import LocalModel
+from cot_core.models.packed import _PLAIN_ATTENTION
+from cot_core.models.protocol import Partial, Reply, Request
+from helpers import SMALLEST
+
+PREFIX = "".join(f"Q: What is {n} plus {n + 1}?\nA: {n} + {n + 1} = {2 * n + 1}.\n\n" for n in range(8))
+PROMPTS = [f"{PREFIX}Q: What is 20 plus 3?\nA:", f"{PREFIX}Q: Name a red fruit.\nA:", "Once upon a time", PREFIX]
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu(monkeypatch):
+    """Half precision on a GPU would not match float32 token for token."""
+    monkeypatch.setattr(hardware, "best_device", lambda: "cpu")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return LocalModel(SMALLEST)
+
+
+def plain_generate(folder, prompts, tokens):
+    network = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    for prompt in prompts:
+        ids = tokenizer(prompt, return_tensors="pt")
+        made = network.generate(**ids, max_new_tokens=tokens, do_sample=False)
+        yield tokenizer.decode(made[0, ids.input_ids.shape[1] :], skip_special_tokens=True)
+
+
+def events_of(model, request):
+    events = queue.Queue()
+    model.submit(request, events.put, threading.Event())
+    seen = [events.get(timeout=300)]
+    while not isinstance(seen[-1], Reply):
+        seen.append(events.get(timeout=300))
+    return seen
+
+
+def test_batched_text_is_what_transformers_writes_one_at_a_time(model):
+    expected = tuple(plain_generate(hub.fetch(SMALLEST, print), PROMPTS, 16))
+    assert cot_core.generate(PROMPTS, model, max_tokens=16).outputs == expected
+    # Now every prompt's beginning is borrowed from a finished row.
+    assert cot_core.generate(PROMPTS, model, max_tokens=16).outputs == expected
+
+
+@pytest.mark.parametrize("architecture", [*sorted(_PLAIN_ATTENTION), "gpt2"])
+def test_each_architecture_matches_transformers(tmp_path, architecture):
+    tokenizer = AutoTokenizer.from_pretrained(hub.fetch(SMALLEST, print))
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 4, "num_attention_heads": 4}
+    tokens = {"vocab_size": len(tokenizer), "bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 2}
+    config = AutoConfig.for_model(
+        architecture, **sizes, **tokens, num_key_value_heads=2, sliding_window=None, initializer_range=0.5
+    )
+    torch.manual_seed(0)
+    AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    made = cot_core.generate(PROMPTS, LocalModel(str(tmp_path)), max_tokens=6)
+    assert made.outputs == tuple(plain_generate(tmp_path, PROMPTS, 6))
+
+
+def test_text_streams_and_ends_at_a_stop_string_or_the_limit(model):
+    *partials, reply = events_of(model, Request(PROMPTS[0], 40, ("\nQ:",)))
+    assert (reply.finish, "Q:" in reply.text, reply.text.startswith(" 20 + 3")) == ("stop", False, True)
+    assert sum(isinstance(event, Partial) for event in partials) == reply.output_tokens - 1
+    assert events_of(model, Request(PROMPTS[0], 2))[-1].finish == "length"
+
+
+def test_a_prompt_that_does_not_fit_is_refused_and_not_cut(model):
+    assert "holds 8,192" in events_of(model, Request("word " * 9000, 10))[-1].error
+
+
+def test_a_long_run_neither_starves_another_nor_outlives_its_stop(model):
+    long_run, finished = threading.Event(), []
+    for number in range(200):
+        request = Request(f"Count on: {number}, {number + 1},", 8)
+        model.submit(request, lambda event: isinstance(event, Reply) and finished.append(event), long_run)
+    events_of(model, Request("The sky is", 2))
+    long_run.set()
+    for thread in threading.enumerate():
+        if thread.name == "local-model":
+            thread.join()
+    assert len(finished) < 100
+
+
+@pytest.mark.skipif(not linear.available(), reason="needs torch's x86 kernels")
+def test_eight_bits_survive_huge_activations_and_ignore_the_batch():
+    torch.manual_seed(0)
+    layer, hidden = torch.nn.Linear(512, 20_000), torch.randn(1, 9, 512)
+    hidden[..., 7] *= 40
+    hidden[0, 0] *= 1000
+    narrow = linear.Int8Linear(layer)
+    error = (narrow(hidden) - layer(hidden)).norm(dim=-1) / layer(hidden).norm(dim=-1)
+    assert error.max() < 0.03
+    assert torch.allclose(narrow(hidden[:, 3:4]), narrow(hidden)[:, 3:4], atol=1e-2)
+
+
+@pytest.mark.skipif(not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="no GPU here")
+def test_on_a_gpu(monkeypatch):
+    monkeypatch.setattr(hardware, "best_device", lambda: "cuda" if torch.cuda.is_available() else "mps")
+    assert cot_core.generate(PROMPTS, LocalModel(SMALLEST), max_tokens=8).outputs[0].startswith(" 20 + 3")
+
+
+def test_a_folder_that_is_no_model(tmp_path):
+    with pytest.raises(ModelError, match="Cannot load"):
+        cot_core.generate(["Hi"], cot_core.open_model(str(tmp_path)))
+    with pytest.raises(ModelError, match="neither a folder nor a hub name"):
+        cot_core.generate(["Hi"], cot_core.open_model(str(tmp_path / "missing")))
+
+
+def test_changed_weights_change_the_fingerprint(tmp_path):
+    before = LocalModel(str(tmp_path)).fingerprint()
+    (tmp_path / "model.safetensors").write_text("new")
+    assert LocalModel(str(tmp_path)).fingerprint() != before

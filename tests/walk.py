@@ -1,0 +1,64 @@
+"""What a user does on the page, step by step. The browser tests and bench/main_job.py share it."""
+
+import re
+
+from playwright.sync_api import expect
+
+_AN_HOUR = 3_600_000
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+
+
+def upload(page, button, path):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=button).click()
+    chooser.value.set_files(path)
+
+
+def upload_questions(page, path):
+    upload(page, "Upload questions", path)
+
+
+def apply_model(page, name, url=None, key="", max_tokens=0):
+    apply = page.get_by_role("button", name="Apply")
+    if not apply.is_visible():
+        page.locator("#model-panel > button").click()
+    if url:
+        page.get_by_label("On an OpenAI-compatible server").check()
+        page.get_by_label("Server address").fill(url)
+        page.get_by_label("Model on the server").fill(name)
+        page.get_by_label("API key").fill(key)
+    else:
+        page.get_by_label("Model", exact=True).fill(name)
+        page.keyboard.press("Enter")
+    page.get_by_label("Most tokens for a rationale").fill(str(max_tokens))
+    apply.click()
+
+
+def _until_done(status):
+    expect(status.locator(".error, .notice:has-text('Done')")).to_be_visible(timeout=_AN_HOUR)
+    expect(status).to_contain_text("Done", timeout=1)
+
+
+def build_demos(page):
+    page.get_by_role("button", name="Build demonstrations").click()
+    _until_done(page.locator("#demos-status"))
+
+
+def compare_many(page, count):
+    page.get_by_label("How many", exact=True).fill(str(count))
+    expect(page.locator("#many-cost")).to_contain_text(re.compile(rf"^\s*{count} questions: .*model calls"))
+    page.get_by_role("button", name="Run comparison").click()
+    _until_done(page.locator("#many-status"))
+
+
+def ask_about_image(page, path, question, options):
+    before = page.locator("#picture img").get_attribute("src")
+    upload(page, "Upload an image", path)
+    expect(page.locator("#picture img")).not_to_have_attribute("src", before)
+    page.get_by_label("Question about the image").fill(question)
+    page.get_by_label(re.compile("^Options")).fill("\n".join(options))
+    page.get_by_role("button", name="Run both stages").click()
+    expect(page.locator("#verdict .verdict")).to_be_visible(timeout=600_000)
