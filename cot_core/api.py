@@ -51,7 +51,7 @@ class Demonstrations:
 
     def error_rate(self, cluster: int) -> float | None:
         """Zero-Shot-CoT's, if every question of the cluster has a gold answer and a rationale."""
-        known = {demo.question.wording: demo for demo in self.written if demo.chain and not demo.chain.error}
+        known = {demo.question.wording: demo for demo in self.written if not demo.error}
         questions = [self.atlas.questions[member] for member in self.atlas.clusters[cluster].members]
         marks = [is_right(known[q.wording].answer, q) if q.wording in known else None for q in questions]
         return None if None in marks else marks.count(False) / len(marks)
@@ -93,6 +93,8 @@ def build_demos(
     for progress in select_all(pool, model, rules or Rules.suited_to(questions.answer_type, chats=model.chats)):
         report(progress.status or f"Clusters done: {len(progress.results)} of {len(atlas.clusters)}")
     selections = [progress.results[cluster] for cluster in range(len(atlas.clusters))]
+    if failed := next((selection.failure for selection in selections if selection.failure), None):
+        raise ModelError(f"A rationale could not be written. {failed.error}")
     if accept_best:
         selections = [selection if selection.demo else selection.with_best() for selection in selections]
     return Demonstrations(atlas, tuple(selections), tuple(pool.written.values()))

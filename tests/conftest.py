@@ -2,9 +2,8 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
-
 from helpers import FakeServer
+from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=120, deadline=None, database=None)
 settings.load_profile("seeded")

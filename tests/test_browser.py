@@ -10,11 +10,11 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from helpers import ROOT, SMALLEST, adder, free_port, serving, sums
 from playwright.sync_api import expect, sync_playwright
+from walk import apply_model, ask_about_image, build_demos, compare_many, open_tab, upload_questions
 
 from cot_core.experiments.recording import load_recording
-from helpers import ROOT, SMALLEST, adder, free_port, serving, sums
-from walk import apply_model, ask_about_image, build_demos, compare_many, open_tab, upload_questions
 
 expect.set_options(timeout=60_000)
 
@@ -87,7 +87,7 @@ def test_it_opens_on_the_recorded_run(page):
     asked = load_recording().asked
     expect(page.locator("#results")).to_contain_text(f"Accuracy on {asked} questions")
     expect(page.locator("#many-cost")).to_contain_text("all stored")
-    page.get_by_label("Only the questions where the methods disagree").check()
+    page.get_by_label("Where those with demonstrations do").check()
     disputed = page.locator("#grid tbody tr")
     expect(disputed).not_to_have_count(asked)
     expect(disputed.filter(has_not=page.locator(".mark:not(.right)"))).to_have_count(0)
@@ -170,10 +170,17 @@ def test_trouble_gets_a_plain_message_and_the_work_stays(page, server, tmp_path)
     expect(page.locator("#model-status")).to_contain_text("now come from m")
     server.script = lambda body: (401, "expired")
     open_tab(page, "Compare")
+    page.get_by_label("Or type your own").fill("How many is 1 and 2?")
     page.get_by_role("button", name="Run comparison").click()
     expect(page.locator("#many-status")).to_contain_text("refused the API key")
     expect(page.locator("#results")).to_contain_text("recorded · OLMo")
     expect(page.get_by_role("button", name="Run comparison")).to_be_enabled()
+    server.script = lambda body: "It is 3."
+    apply_model(page, "mended", server.url, key="new")
+    expect(page.locator("#model-status")).to_contain_text("now come from mended")
+    page.get_by_role("button", name="Ask", exact=True).click()
+    expect(page.locator("#columns .verdict")).to_have_text([re.compile("3")] * 5)
+    expect(page.locator("#columns .asked")).to_contain_text("How many is 1 and 2?")
 
 
 def test_columns_can_be_corrected_and_k_changed(page, tmp_path):

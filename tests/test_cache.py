@@ -26,7 +26,8 @@ def test_a_format_1_cache_opens(home):
             """PRAGMA user_version = 1;
             CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL);
             INSERT INTO replies VALUES ('3838aae81336e6ae0018b7b27bc54678f440cb825349e0d66a92e730c294d00c',
-            '{"text": " 2.", "finish": "stop", "model": "m", "prompt_tokens": 9, "output_tokens": 3, "seconds": 0.5}');"""
+            '{"text": " 2.", "finish": "stop", "model": "m",
+              "prompt_tokens": 9, "output_tokens": 3, "seconds": 0.5}');"""
         )
     assert open_model("m", base_url="http://127.0.0.1:8000/v1").recall(REQUEST) == replace(REPLY, origin="cached")
 

@@ -4,10 +4,10 @@ import sys
 import zipfile
 
 import pytest
+from helpers import ROOT, SMALLEST, free_port, serving, sums
 
 from cot_core.multimodal.examples import EXAMPLES
 from cot_ui.cli.main import main
-from helpers import ROOT, SMALLEST, free_port, serving, sums
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ import threading
 from dataclasses import replace
 
 import pytest
+from helpers import ScriptedModel, adder, atlas_of, sums
 from scipy.stats import binomtest
 
 from cot_core import ModelError, Question, Rules, open_model
@@ -16,7 +17,6 @@ from cot_core.models.protocol import Reply
 from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
 from cot_ui.web.comparison_views import finding
-from helpers import ScriptedModel, adder, atlas_of, sums
 
 
 def plan_for(questions, methods=None, selections=None):
@@ -76,6 +76,17 @@ def test_a_failed_rationale_fails_the_answer_that_needed_it():
     assert run(plan_for(sums(), ["retrieval"]), model).rows[0].answers["retrieval"].error == "down"
 
 
+def test_auto_cot_is_not_scored_on_demonstrations_that_an_outage_took():
+    nearest = atlas_of(sums()).clusters[0].members[0]
+    model = ScriptedModel(lambda p: Reply.failure("m", "down") if p.startswith(f"Q: What is {nearest} ") else adder(p))
+    assert run(plan_for(sums(), ["auto"]), model).outcomes("auto") == {"failed": 12}
+
+
+def test_one_stem_with_other_options_is_no_duplicate():
+    questions = [Question(str(n), "Which is right?", "choice", (f"x{n}", f"y{n}")) for n in range(4)]
+    assert len(run(plan_for(questions, ["random"])).rows[0].answers["random"].demos) == 2
+
+
 def test_a_run_in_which_everything_fails_is_an_error():
     with pytest.raises(ModelError, match="down"):
         run(plan_for(sums(2)), ScriptedModel(lambda prompt: Reply.failure("m", "down")))
@@ -107,7 +118,7 @@ def test_the_finding_claims_only_what_the_test_supports():
 
     many, few = (run(plan_for(sums(n), ["zero-shot", "auto"]), ScriptedModel(script)) for n in (6, 5))
     assert many.paired_tests() == [PairedTest("zero-shot", "auto", 0, 6)]
-    assert all(row.disputed for row in many.rows)
+    assert all(row.disagree(many.methods) for row in many.rows)
     assert "unlikely to be chance" in finding(many)
     assert "too few to tell" in finding(few)
 

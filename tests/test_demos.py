@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from helpers import ScriptedModel, adder, atlas_of, sums
 
 import cot_core
 from cot_core import InputError, Question, QuestionSet, Rules
@@ -16,7 +17,6 @@ from cot_core.demos.pool import Pool
 from cot_core.demos.projection import umap_layout
 from cot_core.models.protocol import Reply
 from cot_core.models.runner import last
-from helpers import ScriptedModel, adder, atlas_of, sums
 
 
 def select(atlas, model, **rules):
@@ -45,7 +45,6 @@ def test_the_nearest_question_is_taken_and_no_other_rationale_is_written():
         (" It is hard.", " unclear.", "no answer was found"),
         (" So it is 17.", " 7.", "7, is not near the rationale's end"),
         (Reply(" So it is 7.", "length", "scripted"), " 7.", "cut off"),
-        (Reply.failure("scripted", "overloaded"), "", "overloaded"),
     ],
 )
 def test_a_rejected_candidate_keeps_its_reason(rationale, closing, fault):

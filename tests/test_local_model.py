@@ -3,6 +3,7 @@ import threading
 
 import pytest
 import torch
+from helpers import SMALLEST
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import cot_core
@@ -11,7 +12,6 @@ from cot_core.models import hardware, hub, linear
 from cot_core.models.local import LocalModel
 from cot_core.models.packed import _PLAIN_ATTENTION
 from cot_core.models.protocol import Partial, Reply, Request
-from helpers import SMALLEST
 
 PREFIX = "".join(f"Q: What is {n} plus {n + 1}?\nA: {n} + {n + 1} = {2 * n + 1}.\n\n" for n in range(8))
 PROMPTS = [f"{PREFIX}Q: What is 20 plus 3?\nA:", f"{PREFIX}Q: Name a red fruit.\nA:", "Once upon a time", PREFIX]

@@ -87,6 +87,14 @@ SAME_AS_CLEAN = {
     "by-id.json": json.dumps({"x": {"question": FIRST, "answer": 5}, "y": {"question": SECOND, "answer": 2.5}}),
     "lines.jsonl": "\n\n".join(json.dumps({"question": text, "answer": f"${gold}"}) for text, gold in CLEAN),
     "quiz.txt": f"Week 3\n\n1. Zoë has 3 pears,\n   and buys 2. How many now?\nAnswer: 5\n2) {SECOND}\nA: 2.5\n",
+    "numbered.csv": f'Question #,Question,Answer\n1,"{FIRST}",5\n2,{SECOND},2.5\n',
+    "fenced.csv": f"```csv\n{CSV}```\n",
+    "table.md": f"| Question | Answer |\n|---|---|\n| {FIRST} | 5 |\n| {SECOND} | 2.5 |\n",
+    "sections.json": json.dumps({"easy": [{"q": FIRST, "a": 5}], "hard": [{"q": SECOND, "a": 2.5}]}),
+    "one-line.txt": f"Questions\n{FIRST} Answer: 5\n{SECOND} Answer: 2.5\nSolution: halve it",
+    "q-and-a.txt": f"Q1. {FIRST}\nA1. 5\nQ. {SECOND}\nA. 2.5",
+    "key.txt": f"1.\t{FIRST}\n2.\t{SECOND}\n\nAnswer key\n1.\t5\n2.\t2.5 km/h",
+    "paragraphs.txt": f"Zoë has 3 pears,\nand buys 2. How many now?\n\nAnswer: 5\n\n{SECOND}\nAnswer: 2.5",
     "book.xlsx": workbook(
         [["Notes"]], [["My quiz"], [], [None, "Question", "Answer"], [None, FIRST, 5], [None, SECOND, 2.5]]
     ),
@@ -121,6 +129,9 @@ def test_a_chinese_code_page(read):
         ("a.csv", "question,choices,answer\nWhich flies?,\"['cat', 'owl', 'eel']\",B) owl\n"),
         ("a.csv", "question,answer\nWhich flies? Answer Choices: (A) cat (B) owl (C) eel,B\n"),
         ("a.txt", "Which flies?\na) cat\nb) owl\nc) eel\nAnswer: b\n"),
+        ("a.txt", "1.\tWhich flies?\na)\tcat\n*b)\towl\nc)\teel\n"),
+        ("a.csv", "question,Answer 1,Answer 2,Answer 3,Correct answer\nWhich flies?,cat,owl,eel,2\n"),
+        ("a.json", '[{"question": "Which flies?", "answers": ["cat", "owl", "eel"], "correct": "owl"}]'),
         ("a.txt", "1. Which flies?\nA. cat\nB. owl\nC. eel\nAnswer: B\n"),
         ("a.json", '[{"question": "Which flies?", "choices": {"text": ["cat", "owl", "eel"]}, "answerKey": "B"}]'),
         ("a.json", '[{"question": "Which flies?", "options": {"A": "cat", "B": "owl", "C": "eel"}, "answer": "B"}]'),
@@ -135,6 +146,8 @@ def test_choices_wherever_they_stand(read, name, content):
     "text",
     [
         "A car drives 9 km in 3 h. (a) How fast is it? (b) How far in 6 h?",
+        "Two pipes (A) and (B) fill a tank. How long do they take?",
+        "A car drives 9 km in 3 h. (a) Find its speed. (b) Find the time for 6 km.",
         "Go from town A. Then go to town B. How far?",
     ],
 )
@@ -172,6 +185,18 @@ def test_columns_and_type_can_be_corrected(read):
     assert pairs(found) == [("Which code?", "007")]
 
 
+def test_a_percentage_in_excel_is_read_as_shown(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook([["question", "answer"], ["What share?", 0.07]])))
+    book.active["B2"].number_format = "0%"
+    book.save(data := io.BytesIO())
+    assert pairs(read("a.xlsx", data.getvalue())) == [("What share?", "7")]
+
+
+def test_a_gold_that_could_be_an_option_or_its_position_is_pointed_out(read):
+    found = read("a.json", '[{"question": "Which?", "choices": ["2", "1", "3"], "answer": 1}]')
+    assert (found.questions[0].gold, "If it is a position" in found.warnings[0]) == ("B", True)
+
+
 def test_repeated_ids_give_way_to_positions(read):
     assert [q.id for q in read("a.csv", "id,question\n7,How?\n7,Why?\n").questions] == ["1", "2"]
 
@@ -184,6 +209,7 @@ def zip_bomb():
 
 BAD = {
     "empty.csv": ("", "holds no questions"),
+    "no-wording.csv": ("question,answer,note\n,5,easy one\n", "“question” is empty"),
     "header-only.csv": ("question,answer\n", "holds no questions"),
     "ragged.csv": (f"question,answer\n{FIRST},5\n", "Row 2 has 3 cells"),
     "open-quote.csv": ('question,answer\nHow?,1\n"Why?,2\nWho?,3\n', "Row 3: a cell's quotation marks"),

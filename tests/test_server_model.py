@@ -4,13 +4,13 @@ import time
 from pathlib import Path
 
 import pytest
+from helpers import SMALLEST, free_port, serving
 
 import cot_core
 from cot_core import InputError, ModelError, open_model
 from cot_core.models import hub
 from cot_core.models.protocol import Request
 from cot_core.models.runner import last, run
-from helpers import SMALLEST, free_port, serving
 
 KEY = "sk-test-0123456789"
 
@@ -100,6 +100,19 @@ def test_thinking_that_spends_the_budget_is_cut_off_and_not_read(server):
     model = scripted(server, [{"delta": {"reasoning_content": "The answer is 7. Or"}, "finish_reason": "length"}])
     (row,) = cot_core.compare(cot_core.load_sample(), ["zero-shot-cot"], model, limit=1).rows
     assert row.answers["zero-shot-cot"].outcome == "cut_off"
+
+
+def test_stopped_calls_that_hang_do_not_hold_up_the_next_run(server):
+    released, stopped = threading.Event(), threading.Event()
+    server.script = lambda body: "ok" if body["messages"][0]["content"] == "next" else released.wait(600) and "late"
+    model = open_model("m", base_url=server.url)
+    for number in range(4):
+        model.submit(Request(str(number), 5), lambda event: None, stopped)
+    while len(server.requests) < 4:
+        time.sleep(0.01)
+    stopped.set()
+    assert ask(model, "next").text == "ok"
+    released.set()
 
 
 def test_at_most_four_requests_are_under_way(server):

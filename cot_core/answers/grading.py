@@ -43,7 +43,7 @@ def score(
 
 
 def _spellings(text: str) -> set[str]:
-    """Case, spaces, punctuation and a leading article do not count."""
+    """Case, spaces, punctuation and a leading article do not count; a number's sign and point do."""
     text = text.casefold()
     forms = (text, re.sub(r"^(?:an?|the) (?=\w\w)", "", text))
-    return {re.sub(r"""[\s.,;:!?'"’`*_()-]""", "", form) or form for form in forms}
+    return {re.sub(r"""[\s;:!?'"’`*_()]|[.,-](?! ?\d)""", "", form) or form for form in forms}

@@ -1,28 +1,36 @@
-"""Find the answer in a model's text: the last one stated, or else the one it ends on."""
+"""Find the answer in a model's text: the last one stated, or else the one it ends on.
+
+Each answer type has a module with two readers: `stated` for the words after "the answer is",
+and `implied` for a text that names no answer.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cot_core.answers.readers import READERS
+from cot_core.answers import choice, number, text, yes_no
+from cot_core.answers.cleaning import own_answer, without_latex
 from cot_core.questions.numbers import simplify
 from cot_core.questions.question import Question
 
-_MAX_CHARACTERS = 20_000
+_READERS = {"number": number, "choice": choice, "yes_no": yes_no, "text": text}
 _STATEMENT_LENGTH = 400
 _MARKER = re.compile(
     r"""
-    \b(?:answer|(?:correct|right|best)\ (?:option|choice))
+    \b(?P<aside>(?:each|every|per|a|an|other)\ (?:\w+\ )?
+      | (?:find|get|verify|check|calculate)\ (?:the|our|this)\ (?:final\ )?)?
+    (?:answer|(?:correct|right|best)\ (?:option|choice))
         (?:\ (?:to|for)\ (?:the|this|your)\ \w+|\ here|\ \([^()\n]{1,20}\))?[*_]{0,3}
-        (?:\ (?:is|was|(?:would|should|must|will)\ be)\b(?![\ *]{1,3}not\b)|\ ?[:=]|(?=\n))
-    | ^\#{4}(?=\ ?[-$]?\d[\d,./]*\s*$)
+        (?:\ (?:is|was|(?:would|should|must|will)\ be)\b(?:\ not\ [^\n]{1,30}?\ but\b|(?![\ *]{1,3}not\b))
+          | (?P<label>\ ?[:=]|\ [-–—]\ |(?=\n)))
+    | \b(?:actually|wait|sorry|correction)\W{1,3}(?:no,\ )?(?:it|that)(?:'s|\ is|\ should\ be)\b(?!\ (?:not|wrong))
+    | ^\#{4}(?=\ ?[-$]?\d[\d,./]*\ *$)
     | (?P<boxed>\\boxed\s*\{)
     | 答案[是为:]""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_NEXT_QUESTION = re.compile(r"\n[ *#]*(?:Q|Question)[ \d]{0,4}[*]{0,2}:")
-_OWN_SENTENCE = re.compile(r"[\s*#]*(?:(?!Yes|No)[A-Z][a-z']*,? \w+ \w|Step|1\. )")
-_FAREWELL = re.compile(r"(?:Let me know|I hope|Hope (?:this|that)|Feel free|Would you like)\b[^\n]{0,200}\s*$")
+_RETRACTION = re.compile(r"\bwait\W{1,3}(?:that(?:'s| is) (?:wrong|not right|incorrect)|I made a mistake)", re.I)
+_OWN_SENTENCE = re.compile(r"[\s*#-]{0,9}(?:(?!Yes|No)(?:[A-Z][a-z']+,?|A|I) [\w$]+ [\w$]|Step|1\. )")
 
 
 @dataclass(frozen=True)
@@ -33,65 +41,42 @@ class Reading:
 
 def read_answer(output: str, question: Question, *, after_trigger: bool = False) -> Reading:
     """`after_trigger` says that the prompt ended in "the answer is", which the output completes."""
-    text = _own_answer(output)[-_MAX_CHARACTERS:]
-    if question.answer_type != "text":
-        text = simplify(text)
-    statements = list(_statements(text))
+    reply = own_answer(output) if question.answer_type == "text" else simplify(own_answer(output))
+    statements = list(_statements(reply))
     # A chat model may ignore the trigger, and answer in sentences of its own.
-    if after_trigger and not _OWN_SENTENCE.match(text):
-        statements.append(next(_statements(f"The answer is {text}"), ""))
-    reader = READERS[question.answer_type]
-    for statement in reversed(statements):
-        if (answer := reader.stated(statement, question)) is not None:
+    if after_trigger and not _OWN_SENTENCE.match(reply):
+        completion = next(_statements(f"The answer is {reply}"), "")
+        # A short completion is the answer, whatever follows. A long one gives way to a later statement.
+        statements.insert(len(statements) if len(completion.split(". ")[0].split()) <= 4 else 0, completion)
+    reader = _READERS[question.answer_type]
+    for statement in reversed(statements[-50:]):
+        answer = reader.implied(statement, question) if _OWN_SENTENCE.match(statement) else None
+        if (answer := answer or reader.stated(statement, question)) is not None:
             return Reading(answer, stated=True)
-    return Reading(reader.implied(_FAREWELL.sub("", _without_latex(text)).strip(), question), stated=False)
+    return Reading(reader.implied(without_latex(reply).strip(), question), stated=False)
 
 
-def without_thinking(output: str) -> str:
-    """What follows a reasoning model's `<think>` part; nothing if that never ends."""
-    return re.split(r"</think(?:ing)?>", output)[-1].partition("<think>")[0].partition("<thinking>")[0]
-
-
-def _own_answer(output: str) -> str:
-    """Models go on to invent the next question and answer that too."""
-    text = without_thinking(output).strip().replace("\r\n", "\n")
-    for following in _NEXT_QUESTION.finditer(text):
-        # A question that comes before any answer is the model repeating ours.
-        if re.search(r"\d|answer|\byes\b|\bno\b", text[: following.start()], re.IGNORECASE):
-            return text[: following.start()]
-    return text
-
-
-def _statements(text: str) -> Iterator[str]:
+def _statements(reply: str) -> Iterator[str]:
     """The line that follows each marker such as "the answer is"."""
-    for marker in _MARKER.finditer(text):
-        rest = text[marker.end() : marker.end() + _STATEMENT_LENGTH]
+    retracted = max((words.end() for words in _RETRACTION.finditer(reply)), default=0)
+    for marker in _MARKER.finditer(reply, retracted):
+        rest = reply[marker.end() : marker.end() + _STATEMENT_LENGTH]
         if marker["boxed"]:
-            yield _without_latex(_up_to_closing_brace(rest)).strip()
+            yield without_latex(_up_to_closing_brace(rest)).strip()
             continue
-        rest = re.sub(r"^(?:[*_]{2}(?=[\s:])|[\s:])+", "", _without_latex(rest))
-        if " is" in marker[0] or not _opens_solution(rest):
-            yield rest.partition("\n")[0]
+        rest = re.sub(r"^(?:[*_]{2}(?=[\s:])|[\s:])+", "", without_latex(rest))
+        line, _, below = rest.partition("\n")
+        # An "Answer:" at the very top may head a whole solution, whose first line is only its first step.
+        goes_on = re.search(r"\d|\bso\b", below, re.IGNORECASE) and not re.match(r"\W*(?:Expla|Reason)", below)
+        heads_solution = marker["label"] is not None and marker.start() < 6 and _OWN_SENTENCE.match(line) and goes_on
+        if not marker["aside"] and not heads_solution:
+            yield line
 
 
-def _opens_solution(text: str) -> bool:
-    """Whether an "Answer:" heads a whole solution, whose first sentence is only its first step."""
-    if re.match(r"\W*(?:first|let|to \w+|step|1[.)] )", text, re.IGNORECASE):
-        return True
-    first, *others = re.split(r"(?<=[.:!])\s+", text.partition("\n\n")[0])
-    starts_with_answer = re.match(r"\W*(?:\d|[A-Z][).]|yes\b|no\b)", first, re.IGNORECASE) and "=" not in first
-    return not starts_with_answer and len(first.split()) > 3 and bool(re.search(r"\d", "".join(others)))
-
-
-def _up_to_closing_brace(text: str) -> str:
+def _up_to_closing_brace(latex: str) -> str:
     depth = 1
-    for at, character in enumerate(text):
+    for at, character in enumerate(latex):
         depth += {"{": 1, "}": -1}.get(character, 0)
         if depth == 0:
-            return text[:at]
+            return latex[:at]
     return ""
-
-
-def _without_latex(text: str) -> str:
-    text = re.sub(r"\\(?:text|textbf|mathbf|mathrm|boxed)\s*\{([^{}]*)\}", r"\1", text)
-    return re.sub(r"\\[()\[\]]|\$\$|\\[,;! ]", " ", text)

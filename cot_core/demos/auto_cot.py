@@ -37,8 +37,22 @@ class Selection:
     @property
     def best_rejected(self) -> Rejection | None:
         """Of those with a rationale: with an answer if possible, then fewest faults, then nearest."""
-        ranked = [((r.demo.answer is None, len(r.faults), at), r) for at, r in enumerate(self.rejected) if r.demo]
+        ranked = [
+            ((r.demo.answer is None, len(r.faults), at), r)
+            for at, r in enumerate(self.rejected)
+            if r.demo and not r.demo.error
+        ]
         return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+    @property
+    def failure(self) -> Demo | None:
+        """The candidate at which a failed model call ended the walk."""
+        last = self.rejected[-1].demo if self.rejected and not self.demo and not self.overruled else None
+        return last if last and last.error else None
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self.failure) or not (self.demo or self.rejected or self.overruled)
 
     def with_best(self) -> "Selection":
         best = self.best_rejected
@@ -58,7 +72,7 @@ def select(pool: Pool, cluster: int, rules: Rules, avoid: Question | None = None
             return Selection(cluster, demo, tuple(rejected))
         rejected.append(Rejection(position, tuple(faults), demo))
         tries += 1
-        if tries == rules.max_tries:
+        if tries == rules.max_tries or demo.error:
             break
     if rejected and not tries:  # every question is too long: write one rationale, to have something to offer
         demo = yield from pool.demo(rejected[0].position)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cot_core.answers.reading import read_answer, without_thinking
+from cot_core.answers.cleaning import without_thinking
+from cot_core.answers.reading import read_answer
 from cot_core.models.protocol import Budget, Reply, Request
 from cot_core.models.runner import Recipe
 from cot_core.questions.question import LETTERS, Question

@@ -29,6 +29,11 @@ class Demo:
         return cls(question, chain.rationale, chain.answer, position, chain=chain)
 
     @property
+    def error(self) -> str | None:
+        """Why the model wrote no rationale, if a call failed."""
+        return self.chain.error if self.chain and self.source == "generated" else None
+
+    @property
     def text(self) -> str:
         """As it stands in a prompt: the rationale on one line, as the authors write it."""
         closing = f" The answer is {self.answer}." if self.answer is not None else ""

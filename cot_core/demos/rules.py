@@ -33,8 +33,8 @@ class Rules:
         return [f"the question has {words} words (at most {self.max_words})"] if words > self.max_words else []
 
     def rationale_faults(self, demo: Demo) -> list[str]:
-        if demo.chain and demo.chain.error:
-            return [f"the model call failed: {demo.chain.error}"]
+        if demo.error:
+            return [f"the model call failed: {demo.error}"]
         lines = sum(bool(line.strip()) for line in demo.rationale.splitlines())
         faults = []
         if demo.chain and demo.chain.cut_off:

@@ -97,10 +97,10 @@ class Row:
     cluster: int | None
     answers: Mapping[str, Answer]
 
-    @property
-    def disputed(self) -> bool:
-        answers = ["right" if a.correct else a.answer and a.answer.casefold() for a in self.answers.values()]
-        return len(set(answers)) > 1
+    def disagree(self, methods: Iterable[str]) -> bool:
+        """Whether those of the methods that answered it gave different answers."""
+        answers = [self.answers[method] for method in methods if method in self.answers]
+        return len({True if a.correct else a.answer and a.answer.casefold() for a in answers}) > 1
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
             if selection.cluster is None:
                 continue
             stand_in: Selection = yield from select(pool, selection.cluster, context.rules, avoid=question)
-            demos.append(stand_in.demo)
+            demos.append(stand_in.demo or stand_in.failure)
         else:
-            demos.append(selection.demo)
+            demos.append(selection.demo or selection.failure)
     return (yield from with_demos(question, [demo for demo in demos if demo], context))
 
 

@@ -44,9 +44,7 @@ class Method:
 
 def with_demos(question: Question, demos: Sequence[Demo], context: Context) -> Recipe[Solution]:
     """Answer behind demonstrations, in one call."""
-    broken = next(
-        (demo.chain for demo in demos if demo.source == "generated" and demo.chain and demo.chain.error), None
-    )
+    broken = next((demo.chain for demo in demos if demo.error), None)
     if broken:  # a prompt with a hole in it would be another experiment
         return Solution(Chain(broken.calls[-1:], None), tuple(demos))
     prompt = reasoning_prompt(question, [demo.text for demo in demos])

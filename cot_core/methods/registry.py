@@ -17,6 +17,10 @@ def all_methods() -> dict[str, Method]:
     return {method.name: method for method in sorted(found, key=lambda method: method.order)}
 
 
+def methods_with_demos() -> list[str]:
+    return [name for name, method in all_methods().items() if method.uses_demos]
+
+
 def find_methods(names: Iterable[str]) -> list[Method]:
     """By name or by title, in any case."""
     known = {key.lower(): method for method in all_methods().values() for key in (method.name, method.title)}

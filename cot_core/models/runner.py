@@ -20,8 +20,8 @@ from cot_core.models.protocol import Broken, Event, Model, Origin, Partial, Read
 T = TypeVar("T")
 Recipe = Generator[Any, Any, T]
 
-# Enough recipes at once to fill a batch, and few enough that a stopped run has whole results.
-_AT_ONCE = 24
+# Enough requests at once to fill a batch, and few enough that whole results come early.
+_AT_ONCE = 32
 _REPORT_EVERY = 0.25
 _FAILURES_IN_A_ROW = 24
 
@@ -120,7 +120,7 @@ def run(recipes: Iterable[Recipe[T]], model: Model, stop: Flag | None = None) ->
         while not (stop and stop.is_set()):
             if state.ready:
                 state.resume(*state.ready.popleft())
-            elif started - len(results) < _AT_ONCE and (item := next(unstarted, None)):
+            elif max(len(state.waiting), started - len(results)) < _AT_ONCE and (item := next(unstarted, None)):
                 started += 1
                 state.ready.append((_Task(item[1], partial(results.__setitem__, item[0]), item[0]), None))
             elif not state.waiting:

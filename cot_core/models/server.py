@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event as Flag
+from threading import Thread, main_thread
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -44,16 +45,23 @@ class ServerModel:
         return f"server {self._url} {self.name}"
 
     def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
-        self._pool.submit(self._serve, request, listen, cancelled)
+        self._pool.submit(self._hold_slot, request, listen, cancelled)
+
+    def _hold_slot(self, request: Request, listen: Listener, cancelled: Flag) -> None:
+        """A stalled call cannot be interrupted. Once cancelled, it is left to end by itself."""
+        call = Thread(target=self._serve, args=(request, listen, cancelled), daemon=True)
+        call.start()
+        while call.is_alive() and not cancelled.is_set() and main_thread().is_alive():
+            call.join(0.2)
 
     def _serve(self, request: Request, listen: Listener, cancelled: Flag) -> None:
         interruptions = 0
-        while not cancelled.is_set():
+        while not cancelled.is_set() and main_thread().is_alive():
             options = self._options(request)
             try:
                 if reply := self._stream(request, options, listen, cancelled):
                     listen(reply)
-                return None
+                return
             except _Interrupted as error:
                 interruptions += 1
                 if interruptions > _RETRIES:
@@ -117,8 +125,8 @@ class ServerModel:
         if reason == "content_filter":
             return Reply.failure(self.name, "The server's content filter withheld the reply.")
         finish: Finish = "length" if reason == "length" and not cut_at_stop(said, request.stop)[1] else "stop"
-        tokens = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
-        return Reply(text, finish, self.name, *tokens, time.perf_counter() - started)
+        read, written = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
+        return Reply(text, finish, self.name, read, written, time.perf_counter() - started)
 
     def _explain(self, error: Exception) -> Reply | Broken:
         if isinstance(error, openai.AuthenticationError):

@@ -12,7 +12,7 @@ from cot_core.questions.question import ANSWER_TYPES, LETTERS, AnswerType, Quest
 from cot_core.questions.table import Record, Table, as_text, within_limit
 
 MAX_CHARACTERS = 10_000
-_NO_VALUE = {"", "n/a", "#n/a", "nan", "null", "-", "–", "—", "?"}
+_NO_VALUE = {"", "n/a", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "nan", "null", "-", "–", "—", "?"}
 _KIND = {"number": "a number", "choice": "one of the choices", "yes_no": "yes or no"}
 
 
@@ -45,7 +45,7 @@ def build_set(table: Table, columns: Columns | None = None, answer_type: AnswerT
     drafts = within_limit(draft for draft in drafts if draft.text)
     if not drafts:
         raise InputError(f"The column “{columns.question}” of {table.name} holds no questions.")
-    drafts = _with_lettered_golds(_with_decimal_points(drafts, table, warnings))
+    drafts = _with_lettered_golds(_with_decimal_points(drafts, table, warnings), columns, warnings)
     if len({draft.id for draft in drafts} - {""}) < len(drafts):
         drafts = [replace(draft, id=str(position)) for position, draft in enumerate(drafts, 1)]
 
@@ -60,6 +60,8 @@ def build_set(table: Table, columns: Columns | None = None, answer_type: AnswerT
             f"Not graded: {_rows([draft.row for draft, _ in unread])}. "
             f"The gold answer “{draft.gold[:40]}” is not {_KIND[question.answer_type]}."
         )
+    if split := [draft.row for draft in drafts if draft.gold.endswith("?") and not draft.choices]:
+        warnings.append(f"The gold answer looks like part of the question in {_rows(split)}. Is a comma unquoted?")
     if other := [draft.row for draft, question in pairs if question.answer_type != usual]:
         warnings.append(f"Most answers are of the type “{usual}”; another type was taken for {_rows(other)}.")
     return QuestionSet(table.name, questions, tuple(warnings))
@@ -124,21 +126,29 @@ def _with_decimal_points(drafts: list[_Draft], table: Table, warnings: list[str]
     ]
 
 
-def _with_lettered_golds(drafts: list[_Draft]) -> list[_Draft]:
+def _with_lettered_golds(drafts: list[_Draft], columns: Columns, warnings: list[str]) -> list[_Draft]:
     """Gold answers may be the options' positions, counted from 0 or from 1."""
     graded = [draft for draft in drafts if draft.choices and draft.gold]
-    if not all(re.fullmatch(r"[0-9]{1,2}", draft.gold) and int(draft.gold) <= len(draft.choices) for draft in graded):
+    if not graded or not all(re.fullmatch(r"[0-9]{1,2}", d.gold) and int(d.gold) <= len(d.choices) for d in graded):
         return drafts
+    row, gold = graded[0].row, graded[0].gold
     if all(golds.standard_gold(draft.gold, "choice", draft.choices) for draft in graded):
+        warnings.append(
+            f"Row {row}: the gold answer {gold} was read as the option that says {gold}. "
+            "If it is a position among the options, give the letter instead."
+        )
         return drafts
     from_zero = any(int(draft.gold) == 0 for draft in graded)
-    if from_zero == any(int(draft.gold) == len(draft.choices) for draft in graded):
+    from_one = any(int(draft.gold) == len(draft.choices) for draft in graded)
+    if not from_zero and len(columns.choices) > 1 and columns.choices[0].endswith("1"):
+        from_one = True
+    if from_zero == from_one:
         raise InputError(
-            f"Row {graded[0].row}: the gold answer {graded[0].gold} may count the choices from 0 or from 1, "
+            f"Row {row}: the gold answer {gold} may count the choices from 0 or from 1, "
             "and the other rows do not tell which. Give the letter or the text of the right choice."
         )
     return [
-        replace(draft, gold=LETTERS[int(draft.gold) - (not from_zero)]) if draft.choices and draft.gold else draft
+        replace(draft, gold=LETTERS[int(draft.gold) - from_one]) if draft.choices and draft.gold else draft
         for draft in drafts
     ]
 

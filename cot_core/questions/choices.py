@@ -24,7 +24,7 @@ def split_inline(text: str) -> tuple[str, tuple[str, ...]]:
             labels.append(label)
     ends = [label.start() for label in labels[1:]] + [len(text)]
     options = tuple(text[label.end() : end].strip(" \t\n;|,") for label, end in zip(labels, ends, strict=False))
-    if len(options) < 2 or not all(options) or _are_parts(text, labels[0], options):
+    if len(options) < 2 or not all(options) or _are_prose(text, labels[0], options):
         return text, ()
     return _INTRODUCTION.sub("", text[: labels[0].start()].strip()).strip(), options
 
@@ -52,9 +52,12 @@ def without_labels(options: Sequence[str]) -> tuple[str, ...]:
     return tuple(option[label.end() :] for option, label in zip(options, labels, strict=True) if label)
 
 
-def _are_parts(text: str, first: re.Match[str], options: tuple[str, ...]) -> bool:
-    """`A car drives. (a) How far? (b) How long?` is a question in parts, with no options."""
-    return all(option.endswith("?") for option in options) and first.start() > 0 and "?" not in text[: first.start()]
+def _are_prose(text: str, first: re.Match[str], options: tuple[str, ...]) -> bool:
+    """`Pipes (A) and (B) fill a tank. How long?` and `A car drives. (a) Find … (b) Find …` have no options."""
+    if first.start() == 0 or "?" in text[: first.start()]:
+        return False
+    asks = all(re.match(r"(?:find|calculate|work out|explain|how|what)\b", option, re.IGNORECASE) for option in options)
+    return asks or "?" in options[-1] or options[0] in ("and", "or", "to")
 
 
 def _split_cell(cell: str) -> Sequence[object]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from cot_core.errors import InputError
 from cot_core.questions.question import LETTERS
 from cot_core.questions.table import Table, as_text
 
@@ -16,7 +17,7 @@ _NAMES = {
     "choices": "choices options answerchoices answeroptions alternatives 选项",
     "rationale": "rationale explanation reasoning chainofthought cot steps solution 解析",
     "context": "body context passage",
-    "id": "id qid questionid iindex index idx no nr 编号",
+    "id": "id qid questionid questionno questionnumber iindex index idx no nr 编号",
 }
 _OPTION = re.compile(r"(?:choices?|options?|opt|op|answer|ending|选项)?([a-j])|(?:choice|option|opt|answer|ending)(\d)")
 
@@ -34,7 +35,7 @@ class Columns:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", re.sub(r"(?<=\w) ?[(\[].{0,40}[)\]]", "", name).casefold())
+    return re.sub(r"[\W_]+", "", re.sub(r"(?<=\w) ?[(\[].{0,40}[)\]]", "", name).casefold().replace("#", "no"))
 
 
 def is_named(name: str, *roles: str) -> bool:
@@ -50,7 +51,7 @@ def recognise(table: Table) -> tuple[Columns, list[str]]:
     def take(role: str) -> str | None:
         for name in _NAMES[role].split():
             for column in free:
-                if _key(column) == name:
+                if _key(column) == name and (role != "question" or _has_wording(table, column)):
                     free.remove(column)
                     return column
         return None
@@ -60,6 +61,8 @@ def recognise(table: Table) -> tuple[Columns, list[str]]:
     if question is None:
         question = max(free, key=lambda name: sum(len(as_text(row.cells.get(name))) for row in table.records[:200]))
         free.remove(question)
+        if not _has_wording(table, question):
+            raise InputError(f"No column of {table.name} holds questions. Its columns are: {', '.join(table.columns)}.")
         warnings.append(f"No column is called “question”, so “{question}”, with the longest texts, was taken for it.")
     gold, listed, rationale, context, identifier = map(take, ("gold", "choices", "rationale", "context", "id"))
     if gold is None and len(free) == 1 and table.columns.index(free[0]) > table.columns.index(question) and warnings:
@@ -68,6 +71,11 @@ def recognise(table: Table) -> tuple[Columns, list[str]]:
     elif gold is None and free:
         warnings.append(f"No column is called “answer”, so nothing can be graded. Unused: {', '.join(free[:8])}.")
     return Columns(question, gold, (listed,) if listed else options, rationale, context, identifier), warnings
+
+
+def _has_wording(table: Table, column: str) -> bool:
+    """False for a column of row numbers or single letters, whatever it is called."""
+    return any(not re.fullmatch(r"Q?[\d.]*|.", as_text(record.cells.get(column))) for record in table.records)
 
 
 def _option_columns(columns: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Open a file of questions, whatever its format."""
 
+import re
 from pathlib import Path
 
 import chardet
@@ -7,7 +8,7 @@ import chardet
 from cot_core.errors import InputError
 from cot_core.questions.build import build_set
 from cot_core.questions.columns import Columns
-from cot_core.questions.lines import read_lines
+from cot_core.questions.lines import looks_like_list, read_lines
 from cot_core.questions.question import AnswerType, QuestionSet
 from cot_core.questions.records import read_json
 from cot_core.questions.sheets import find_separator, read_delimited, read_workbook
@@ -43,10 +44,13 @@ def parse_text(name: str, text: str, suffix: str = "") -> Table:
     if len(text) > MAX_BYTES:
         raise InputError(f"The text is longer than {MAX_BYTES // 10**6} MB, which is the limit.")
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    text = re.sub(r"(?m)^```\w* *$", "", text)  # copied from a chat
     opening = "".join(text[:200].split())[:2]
     if suffix in (".json", ".jsonl", ".ndjson") or opening in ('{"', "[{", '["'):
         return read_json(name, text)
     is_sheet = suffix in (".csv", ".tsv")
+    if not is_sheet and looks_like_list(text):
+        return read_lines(name, text)
     separator = find_separator(text, needs_header=not is_sheet)
     return read_delimited(name, text, separator) if is_sheet or separator else read_lines(name, text)
 

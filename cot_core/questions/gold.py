@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cot_core.questions.numbers import as_number
 from cot_core.questions.question import LETTERS, AnswerType
 
-_YES_NO = {"yes": "yes", "true": "yes", "y": "yes", "no": "no", "false": "no", "n": "no"}
+_YES_NO = {"yes": "yes", "true": "yes", "y": "yes", "t": "yes", "no": "no", "false": "no", "n": "no", "f": "no"}
 _YES_NO |= {"wahr": "yes", "falsch": "no", "vrai": "yes", "faux": "no"}  # Excel's booleans abroad
 _ASKS_NUMBER = re.compile(r"\bhow (?:many|much|long|far|old|tall|fast|high|wide)\b|多少", re.IGNORECASE)
 _ASKS_YES_NO = re.compile(

@@ -1,47 +1,105 @@
-"""Read questions that were typed or pasted: one to a line, or as a numbered list."""
+"""Read questions that were typed or pasted: one to a line or paragraph, or as a numbered list."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import groupby
 
 from cot_core.questions.columns import is_named
 from cot_core.questions.table import Record, Table, within_limit
 
-_NUMBERED = re.compile(r"(?:(?:Q|Question ?)\d*[.:)]|\(?\d{1,5}[.)](?=\s)|\d{1,5}、|[-*•](?=\s))\s*", re.IGNORECASE)
-_OPTION = re.compile(r"\(?[A-Ja-j][.)]\s*\S|(?:answer choices|choices|options):", re.IGNORECASE)
-_ANSWER = re.compile(r"(?:A|Ans|Answer|Correct answer)\s*:\s*(.*)", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?:(?:Q|Question ?)(\d*)[.:)]|\(?(\d{1,5})(?:[.)](?=\s)|、)|[-*•](?=\s))\s*", re.IGNORECASE)
+_OPTION = re.compile(r"(?P<star>\*)?\(?(?P<letter>[A-J])[.)]\s*\S|(?:answer choices|choices|options):", re.IGNORECASE)
+_ANSWER = re.compile(r"(?:A\d*:|A\d+[.)]|Ans\.|(?:Ans|Answer|Correct answer) ?\d*[:=])\s*(.*)", re.IGNORECASE)
+_RATIONALE = re.compile(r"(?:Solution|Explanation|Rationale|Reasoning):\s*(.*)", re.IGNORECASE)
+_ANSWER_ON_THE_LINE = re.compile(r"(?<=[?.？]) +(?=(?:Ans|Answer):)", re.IGNORECASE)
+_KEY_HEADING = re.compile(r"\W*(?:answers|answer key|solutions)\W*", re.IGNORECASE)
+_Lines = list[tuple[int, str]]
 
 
 @dataclass
 class _Item:
     line: int
+    label: str | None
     parts: list[str]
     answer: str | None = None
+    rationale: list[str] = field(default_factory=list)
+
+    def take(self, line: str, *, wrapped: bool) -> bool:
+        """Add a line that belongs to this question. `wrapped` says that a plain line would."""
+        option = _OPTION.match(line)
+        if answer := _ANSWER.fullmatch(line):
+            self.answer = answer[1]
+        elif rationale := _RATIONALE.fullmatch(line):
+            self.rationale.append(rationale[1])
+        elif wrapped and (self.rationale or self.answer is not None):
+            self.rationale.append(line)
+        elif option and self.answer is None and (len(self.parts) > 1 or not line.endswith("?")):
+            self.answer = option["letter"] if option["star"] else None
+            self.parts.append(line.removeprefix("*"))
+        elif wrapped or (option and not line.endswith("?")):
+            self.parts.append(line)
+        else:
+            return False
+        return True
+
+    def record(self) -> Record:
+        parts, answer = self.parts, self.answer
+        if answer is None and len(parts) == 2 and parts[1].startswith("A. "):  # an answer, since no B follows
+            parts, answer = parts[:1], parts[1][3:]
+        cells = {"question": "\n".join(parts), "answer": answer, "rationale": "\n".join(self.rationale)}
+        return Record(self.line, dict(cells))
+
+
+def looks_like_list(text: str) -> bool:
+    """Whether tabs only follow a word processor's numbering, and make no columns."""
+    tabbed = [line.strip() for line in text[:20_000].splitlines() if "\t" in line.strip()]
+    return bool(tabbed) and all(re.fullmatch(r"(?:\*?\(?\w{1,5}[.)]|•)\t[^\t]*", line) for line in tabbed)
 
 
 def read_lines(name: str, text: str) -> Table:
-    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    numbered_lines = enumerate(text.split("\n"), 1)
+    lines = [(at, part) for at, line in numbered_lines for part in _ANSWER_ON_THE_LINE.split(line.strip()) if part]
+    lines, key = _split_off_key(lines)
     starts = [at for at, (_, line) in enumerate(lines) if _NUMBERED.match(line)]
-    numbered = len(starts) >= 2 or (starts == [0] and len(lines) == 1)
+    numbered = len(starts) >= 2 or starts == [0]
     first = starts[0] if numbered else int(_has_title([line for _, line in lines]))
     if any(line.endswith(("?", "？")) for _, line in lines[:first]):
         numbered, first = False, 0
+    running_on = _paragraph_continuations(text)
     items: list[_Item] = []
     for number, line in lines[first:]:
         label = _NUMBERED.match(line)
-        if items and (answer := _ANSWER.fullmatch(line)):
-            items[-1].answer = answer[1]
-        elif items and not label and (numbered or _continues(items[-1], line)):
-            items[-1].parts.append(line)
-        else:
-            items.append(_Item(number, [line[label.end() :] if label else line]))
-    records = [Record(item.line, {"question": "\n".join(item.parts), "answer": item.answer}) for item in items]
+        if label or not items or not items[-1].take(line, wrapped=numbered or number in running_on):
+            items.append(_Item(number, label and (label[1] or label[2]), [line[label.end() :] if label else line]))
+    for item in items:
+        item.answer = item.answer or key.get(item.label)
     warnings = [f"“{lines[0][1][:60]}” was taken for a title."] if first else []
-    return Table(name, ("question", "answer"), tuple(within_limit(records)), tuple(warnings))
+    records = tuple(item.record() for item in within_limit(items))
+    return Table(name, ("question", "answer", "rationale"), records, tuple(warnings))
 
 
-def _continues(item: _Item, line: str) -> bool:
-    """An option belongs to the question above it, but "B. Smith has 3 cats. …?" is a new one."""
-    return bool(_OPTION.match(line)) and (len(item.parts) > 1 or not line.endswith("?"))
+def _paragraph_continuations(text: str) -> set[int]:
+    """Between blank lines, a few lines of which only the last asks something are one question."""
+    paragraphs = [
+        [(number, line.strip()) for number, line in group]
+        for filled, group in groupby(enumerate(text.split("\n"), 1), lambda pair: bool(pair[1].strip()))
+        if filled
+    ]
+    return {
+        number
+        for *told, asked in paragraphs
+        if len(paragraphs) > 1 and len(told) < 8 and asked[1].endswith("?") and not any("?" in line for _, line in told)
+        for number, _ in [*told, asked][1:]
+    }
+
+
+def _split_off_key(lines: _Lines) -> tuple[_Lines, dict[str | None, str]]:
+    """The numbered answers under an "Answer key" heading at the end."""
+    at = next((at for at in range(len(lines) - 2, 0, -1) if _KEY_HEADING.fullmatch(lines[at][1])), len(lines))
+    labels = [_NUMBERED.match(line) for _, line in lines[at + 1 :]]
+    if not all(label and (label[1] or label[2]) for label in labels):
+        return lines, {}
+    return lines[:at], {label[1] or label[2]: label.string[label.end() :] for label in labels if label}
 
 
 def _has_title(lines: list[str]) -> bool:

@@ -30,8 +30,10 @@ class Question:
 
     @cached_property
     def identity(self) -> str:
-        """Equal for duplicates: questions that differ at most in case, spacing and closing marks."""
-        return "".join(self.text.casefold().split()).rstrip("?.!。？")
+        """Equal for duplicates: questions that differ at most in case, spacing, closing marks and option order."""
+        return "|".join(
+            "".join(part.casefold().split()).rstrip("?.!。？") for part in (self.text, *sorted(self.choices))
+        )
 
     def without_gold(self) -> "Question":
         return Question(self.id, self.text, self.answer_type, self.choices)

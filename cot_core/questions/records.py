@@ -55,6 +55,11 @@ def _items(document: Any) -> list[Any]:
     if isinstance(question, dict | list) and (rows := _from_columns(document, question)):
         return rows
     lists = [value for value in document.values() if isinstance(value, list) and value]
+    sections = [
+        items for items in lists if isinstance(items[0], dict) and any(is_named(k, "question") for k in items[0])
+    ]
+    if sections:
+        return [item for section in sections for item in section]
     if lists:
         return max(lists, key=lambda items: (isinstance(items[0], dict), items is question, len(items)))
     if all(isinstance(value, dict) for value in document.values()):
@@ -87,4 +92,12 @@ def _cells(item: Any, number: int) -> dict[str, object]:
     if isinstance(scores := cells.get("target_scores"), dict) and scores:  # BIG-bench
         del cells["target_scores"]
         cells |= {"choices": list(scores), "answer": max(scores, key=lambda option: scores[option] == 1)}
+    for name in [name for name, cell in cells.items() if is_named(name, "gold", "choices") and isinstance(cell, list)]:
+        options = cells[name]
+        marked = [option for option in options if isinstance(option, dict) and option.get("correct") is True]
+        if marked:  # [{"text": "Rome", "correct": true}, …]
+            del cells[name]
+            cells |= {"choices": options, "answer": marked[0].get("text")}
+        elif name.lower() == "answers" and sum(is_named(other, "gold") for other in cells) > 1:
+            cells["choices"] = cells.pop(name)  # another field says which of them is right
     return cells

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, time
 from itertools import islice
+from typing import Any
 
 from cot_core.errors import InputError
 from cot_core.questions.columns import is_named
@@ -28,7 +29,8 @@ def find_separator(text: str, *, needs_header: bool) -> str | None:
         samples[separator] = list(islice(_filled(enumerate(reader)), 200))
     headers = {mark: rows[at][1] for mark, rows in samples.items() if (at := _known_header(rows)) is not None}
     if headers:
-        return max(reversed(headers), key=lambda mark: len(headers[mark]))
+        widest = max(reversed(headers), key=lambda mark: len(headers[mark]))
+        return None if needs_header and len(headers[widest]) == 1 else widest
     for separator, rows in samples.items():
         if rows and (not needs_header or separator == "\t"):
             width, count = Counter(len(cells) for _, cells in rows).most_common(1)[0]
@@ -59,8 +61,8 @@ def read_workbook(name: str, data: bytes) -> Table:
 
         def rows_of(title: str) -> Iterator[tuple[int, Sequence[object]]]:
             book[title].reset_dimensions()  # the stated size is often wrong
-            cells = islice(book[title].iter_rows(values_only=True), _LAST_EXCEL_ROW)
-            return _filled(enumerate((row[:MAX_COLUMNS] for row in cells), 1))
+            cells = islice(book[title].iter_rows(), _LAST_EXCEL_ROW)
+            return _filled(enumerate((list(map(_shown, row[:MAX_COLUMNS])) for row in cells), 1))
 
         tops = {sheet.title: list(islice(rows_of(sheet.title), _HEADER_DEPTH)) for sheet in book.worksheets}
         titles = [title for title, top in tops.items() if _known_header(top) is not None]
@@ -78,10 +80,16 @@ def read_workbook(name: str, data: bytes) -> Table:
     return replace(table, warnings=(*table.warnings, *notes))
 
 
+def _shown(cell: Any) -> object:
+    """A percentage is stored as a fraction, but was typed, and will be answered, as shown."""
+    is_percentage = isinstance(cell.value, int | float) and "%" in cell.number_format
+    return f"{cell.value * 100:.12g}%" if is_percentage else cell.value
+
+
 def _split(text: str, separator: str) -> Iterator[tuple[int, Sequence[object]]]:
     def parse(quoting: bool) -> Iterator[tuple[int, Sequence[object]]]:
-        style = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True, quoting=style)
+        quote = '"' if quoting else None
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True, quotechar=quote)
         line = 1
         try:
             for cells in reader:
@@ -97,7 +105,7 @@ def _split(text: str, separator: str) -> Iterator[tuple[int, Sequence[object]]]:
 
 
 def _filled(rows: Iterator[tuple[int, Sequence[object]]]) -> Iterator[tuple[int, Sequence[object]]]:
-    return ((number, cells) for number, cells in rows if any(map(as_text, cells)))
+    return ((number, cells) for number, cells in rows if any(as_text(cell).strip("-: ") for cell in cells))
 
 
 def _is_prose(text: str, separator: str, rows: _Rows) -> bool:
@@ -143,6 +151,8 @@ def _table(name: str, rows: _Rows) -> Table:
             )
     records = tuple(Record(number, dict(zip(names, cells, strict=False))) for number, cells in body)
     used = [column for column in names if any(as_text(record.cells.get(column)) for record in records)]
+    if (named := [title for title in names if is_named(title, "question")]) and body and not set(named) & set(used):
+        raise InputError(f"The column “{named[0]}” is empty.")
     if len(used) == 1 and not has_header:
         return Table(name, ("question",), tuple(Record(r.number, {"question": r.cells[used[0]]}) for r in records))
     skipped = [f"Rows above row {rows[at][0]} were taken for a title."] if at and not has_header else []

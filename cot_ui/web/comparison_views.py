@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from cot_core.demos.atlas import MAX_K
 from cot_core.demos.auto_cot import Selection
 from cot_core.experiments.recording import load_recording
 from cot_core.experiments.results import Answer, Comparison
-from cot_core.methods.registry import all_methods
+from cot_core.methods.registry import all_methods, methods_with_demos
 from cot_core.questions.question import Question
 from cot_ui.web.figures import Thumbnail
 from cot_ui.web.markup import provenance, render
@@ -47,15 +48,17 @@ def results(work: Work) -> str:
         "results",
         atlas=work.atlas,
         comparison=comparison,
+        fewest_demos=min(len(row.answers["auto"].demos) if "auto" in row.answers else MAX_K for row in comparison.rows),
         finding=finding(comparison),
         origin=provenance(calls) + (f" · {load_recording().date}" if recorded else ""),
         outdated="auto" in comparison.methods and _texts(work.selections) != _texts(work.compared_with),
     )
 
 
-def grid(work: Work, disputed_only: bool) -> str:
-    rows = [row for row in work.comparison.rows if row.disputed or not disputed_only] if work.comparison else []
-    return render("grid", comparison=work.comparison, rows=rows, disputed_only=disputed_only)
+def grid(work: Work, listed: str) -> str:
+    among = {"any": list(all_methods()), "demos": methods_with_demos()}.get(listed)
+    rows = [row for row in work.comparison.rows if not among or row.disagree(among)] if work.comparison else []
+    return render("grid", comparison=work.comparison, rows=rows, disputed_only=bool(among))
 
 
 def finding(comparison: Comparison) -> str:

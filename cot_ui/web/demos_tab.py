@@ -3,7 +3,6 @@
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from threading import Event as Flag
 from typing import Any
 from urllib.parse import quote
 
@@ -19,9 +18,10 @@ from cot_core.demos.rules import Rules
 from cot_core.experiments.rehearsal import Rehearsal
 from cot_core.models.runner import Recipe, last, run
 from cot_core.questions.question import Question
+from cot_ui.web.building import build_demos, changed_by_user
 from cot_ui.web.markup import calls_needed, counted, notice, render
 from cot_ui.web.visitor import Visitor, Work
-from cot_ui.web.wiring import Changes, Panel, running, view, whole_number
+from cot_ui.web.wiring import Changes, RunPanel, view, whole_number
 
 _INTRO = (
     "In each cluster, Auto-CoT walks from the centre outward, has the model reason step by step, and takes the first "
@@ -29,34 +29,14 @@ _INTRO = (
 )
 
 
-def build_demos(visitor: Visitor, stop: Flag) -> Iterator[tuple[Sequence[Selection], Mapping[int, str], str]]:
-    """Yield the selections so far, the rationales being written, and a status line."""
-    work = visitor.work
-    count = len(work.atlas.clusters)
-    earlier = {selection.cluster: selection for selection in work.selections or ()}
-    done: Mapping[int, Selection] = {}
-    try:
-        for progress in select_all(Pool(work.atlas, visitor.model.budget), visitor.model, visitor.rules, stop):
-            done = progress.results
-            writing = {
-                at: request.prompt.rpartition("\nA:")[2] + text for at, (request, text) in progress.writing.items()
-            }
-            text = f"Demonstrations: {len(done)} of {count} clusters, {counted(progress.calls.total(), 'call')}"
-            status = notice(progress.status or text, "busy", None if progress.status else len(done) / count)
-            yield [done.get(at) or Selection(at, None) for at in range(count)], writing, status
-    finally:
-        if done:  # a stopped or broken run keeps what it has
-            work.built = tuple(done.get(at) or earlier.get(at) or Selection(at, None) for at in range(count))
-            work.selections = work.built
+class DemosTab(RunPanel):
+    job = "demos"
 
-
-class DemosTab(Panel):
     def __init__(self, state: gr.State, opening: Visitor) -> None:
         super().__init__(state)
         view(render("intro", title=None, text=_INTRO))
         with gr.Row(elem_classes="toolbar"):
-            self.build = gr.Button("Build demonstrations", variant="primary", scale=0, min_width=210)
-            self.stop = gr.Button("Stop", interactive=False, scale=0, min_width=90)
+            self.add_buttons("Build demonstrations")
             self.cost = view(elem_id="demos-cost")
             self.upload = gr.UploadButton("Import", scale=0, min_width=100, elem_id="import-demos")
             self.export = view(elem_id="export-demos")
@@ -74,15 +54,11 @@ class DemosTab(Panel):
         self.cards = view(elem_id="demo-cards")
 
         controls = [self.max_words, self.max_lines, self.full_stop, self.near_end, self.max_tries]
-        self.on(self.build.click, self.rebuild, controls)
-        self.on(self.stop.click, self.halt)
+        self.on(self.start.click, self.rebuild, controls)
         self.on(self.upload.upload, self.load, [self.upload])
         self.on(self.cards.click, self.act, trigger_mode="multiple")
         for control in controls:
             self.on(control.input, self.set_rules, controls, trigger_mode="always_last")
-
-    def idle(self, status: gr.HTML) -> Changes:
-        return running(self.build, self.stop, False)
 
     def draw(self, visitor: Visitor) -> Iterator[Changes]:
         rules = visitor.rules
@@ -93,27 +69,26 @@ class DemosTab(Panel):
         visitor.rules = _rules(*controls)
         return {**self._draw_cost(visitor), self.status: notice("The rules have changed. Build again to apply them.")}
 
-    def halt(self, visitor: Visitor) -> Changes:
-        visitor.stop("demos")
-        return {}
-
     def rebuild(self, visitor: Visitor, *controls: Any) -> Iterator[Changes]:
-        visitor.rules, stop = _rules(*controls), visitor.start("demos")
-        yield {**running(self.build, self.stop, True), self.status: notice("Starting", "busy")}
+        visitor.rules, stop = _rules(*controls), visitor.start(self.job)
+        yield self.busy(notice("Starting", "busy"))
         try:
-            for selections, writing, status in build_demos(visitor, stop):
-                yield {self.cards: _cards(visitor, selections, writing), self.status: status}
+            for step in build_demos(visitor, list(range(len(visitor.work.atlas.clusters))), stop):
+                yield {self.cards: _cards(visitor, step.selections, step.writing), self.status: step.status}
         except Exception:
             yield self._draw_demos(visitor)
             raise
         count = sum(bool(selection.demo) for selection in visitor.work.selections or ())
         outcome = f"{'Stopped' if stop.is_set() else 'Done'}: {counted(count, 'demonstration')}."
-        yield {**self._draw_demos(visitor), **self.idle(self.status), self.status: notice(outcome)}
+        if changed_by_user(visitor.work):
+            outcome += " The ones that you changed were kept; Restore shows what was built."
+        yield self._draw_demos(visitor) | self.idle(notice(outcome))
         yield self._draw_cost(visitor)
 
     def load(self, visitor: Visitor, path: str) -> Changes:
         work = visitor.work
         work.selections = work.built = import_demos(Path(path), work.atlas)
+        visitor.stop(self.job)
         return {
             **self._draw_demos(visitor),
             self.status: notice(f"Imported {counted(len(work.built), 'demonstration')}."),
@@ -139,14 +114,17 @@ class DemosTab(Panel):
         new: Selection | None
         if action == "take":
             position = whole_number(fields.get("position"), "The question", 0, len(pool.questions) - 1)
-            demo = next((loser.demo for loser in old.rejected if loser.position == position), None)
+            written = (loser.demo for loser in old.rejected if loser.position == position)
+            demo = next((demo for demo in written if demo and not demo.error), None)
             demo = demo or (yield from self._write(visitor, pool.demo(position)))
-            if demo and demo.chain and demo.chain.error:
-                raise InputError(f"That question has no rationale: {demo.chain.error}")
+            if demo and demo.error:
+                raise InputError(f"That question has no rationale: {demo.error}")
             new = replace(old, demo=demo, overruled=True) if demo else None
         elif action == "swap" and old.demo and old.demo.position is not None and old.cluster is not None:
             start = pool.clusters[old.cluster].members.index(old.demo.position) + 1
             found = yield from self._write(visitor, select(pool, old.cluster, visitor.rules, old.demo.question, start))
+            if found and found.failure:
+                raise InputError(f"The next candidate has no rationale: {found.failure.error}")
             if found and not found.demo:
                 raise InputError("No candidate farther from the centre passes the rules.")
             rejected = {loser.position: loser for loser in (*old.rejected, *found.rejected)} if found else {}
@@ -155,13 +133,12 @@ class DemosTab(Panel):
             new = _changed_by_hand(work, slot, action, fields)
         if new:
             work.selections = tuple(new if at == slot else other for at, other in enumerate(work.selections or ()))
-        yield {**self._draw_demos(visitor), **self.idle(self.status), self.status: ""}
+        yield self._draw_demos(visitor) | self.idle("")
 
     def _write(self, visitor: Visitor, recipe: Recipe[Any]) -> Generator[Changes, None, Any]:
         """Run one recipe. None if it was stopped."""
-        for progress in run([recipe], visitor.model, visitor.start("demos")):
-            status = notice(progress.status or "Writing a rationale", "busy")
-            yield {**running(self.build, self.stop, True), self.status: status}
+        for progress in run([recipe], visitor.model, visitor.start(self.job)):
+            yield self.busy(notice(progress.status or "Writing a rationale", "busy"))
         return progress.results.get(0)
 
     def _draw_demos(self, visitor: Visitor) -> Changes:

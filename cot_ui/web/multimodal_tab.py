@@ -16,7 +16,7 @@ from cot_core.multimodal.images import open_image
 from cot_core.multimodal.stages import Problem, Rationale, Verdict
 from cot_ui.web.markup import notice, render
 from cot_ui.web.visitor import Visitor
-from cot_ui.web.wiring import Changes, Panel, running, view
+from cot_ui.web.wiring import Changes, RunPanel, view
 
 _INTRO = (
     "Multimodal-CoT answers in two stages: first a rationale from the image and the question, then the answer from all "
@@ -25,7 +25,9 @@ _INTRO = (
 )
 
 
-class MultimodalTab(Panel):
+class MultimodalTab(RunPanel):
+    job = "image"
+
     def __init__(self, state: gr.State, opening: Visitor) -> None:
         super().__init__(state)
         title, example = next(iter(EXAMPLES.items()))
@@ -46,9 +48,8 @@ class MultimodalTab(Panel):
                 self.context = gr.Textbox(label="Context (optional)", max_lines=4)
             with gr.Column(scale=6, min_width=300):
                 with gr.Row(elem_classes="toolbar"):
-                    self.start = gr.Button("Run both stages", variant="primary", scale=0, min_width=170)
+                    self.add_buttons("Run both stages")
                     self.again = gr.Button("Run stage 2 again", scale=0, min_width=180)
-                    self.stop = gr.Button("Stop", interactive=False, scale=0, min_width=90)
                 self.status = view(elem_id="image-status")
                 self.rationale = gr.Textbox(
                     label="Stage 1 · rationale", info="You can edit it, or write your own.", lines=6, interactive=True
@@ -60,10 +61,12 @@ class MultimodalTab(Panel):
         self.on(self.example.select, self.take_example, [self.example])
         self.on(self.start.click, self.both_stages, asked)
         self.on(self.again.click, self.second_stage, [*asked, self.rationale])
-        self.on(self.stop.click, lambda visitor: visitor.stop("image"))
 
-    def idle(self, status: gr.HTML) -> Changes:
-        return self._running(False)
+    def busy(self, status: str) -> Changes:
+        return super().busy(status) | {self.again: gr.update(interactive=False)}
+
+    def idle(self, status: str) -> Changes:
+        return super().idle(status) | {self.again: gr.update(interactive=True)}
 
     def take_image(self, visitor: Visitor, path: str) -> Changes:
         return {**self._show(visitor, open_image(path)), self.example: None}
@@ -74,8 +77,8 @@ class MultimodalTab(Panel):
         return self._show(visitor, open_image(example.image)) | texts
 
     def both_stages(self, visitor: Visitor, question: str, options: str, context: str) -> Iterator[Changes]:
-        problem, stop = _problem(visitor, question, options, context), visitor.start("image")
-        yield {**self._running(True), self.verdict: render("verdict", verdict=None)}
+        problem, stop = _problem(visitor, question, options, context), visitor.start(self.job)
+        yield {**self.busy(notice("Starting", "busy")), self.verdict: render("verdict", verdict=None)}
         for event in open_engine(DEFAULT_ENGINE).explain(problem, stop):
             if isinstance(event, Status):
                 yield {self.status: notice(event.message, "busy")}
@@ -84,14 +87,14 @@ class MultimodalTab(Panel):
             if isinstance(event, Rationale):
                 yield from self._conclude(problem, event.text, event, stop)
         if stop.is_set():
-            yield {**self._running(False), self.status: notice("Stopped.")}
+            yield self.idle(notice("Stopped."))
 
     def second_stage(self, visitor: Visitor, question: str, options: str, context: str, text: str) -> Iterator[Changes]:
         problem = _problem(visitor, question, options, context)
         if not (text or "").strip():
             raise InputError("Stage 2 needs a rationale. Write one, or run both stages.")
-        yield self._running(True)
-        yield from self._conclude(problem, text.strip(), None, visitor.start("image"))
+        yield self.busy(notice("Starting", "busy"))
+        yield from self._conclude(problem, text.strip(), None, visitor.start(self.job))
 
     def _conclude(self, problem: Problem, text: str, written: Rationale | None, stop: Flag) -> Iterator[Changes]:
         engine = open_engine(DEFAULT_ENGINE)
@@ -104,13 +107,10 @@ class MultimodalTab(Panel):
                 yield {self.status: notice(f"Stage 2: {event.message[0].lower()}{event.message[1:]}", "busy")}
         cut_off = "The rationale was cut off at the token limit." if written and written.cut_off else ""
         outcome = "Stopped." if stop.is_set() else cut_off
-        yield {**self._running(False), self.status: outcome and notice(outcome)}
-
-    def _running(self, is_running: bool) -> Changes:
-        return {**running(self.start, self.stop, is_running), self.again: gr.update(interactive=not is_running)}
+        yield self.idle(outcome and notice(outcome))
 
     def _show(self, visitor: Visitor, image: Image.Image) -> Changes:
-        visitor.stop("image")
+        visitor.stop(self.job)
         visitor.image = image
         cleared = {self.rationale: "", self.verdict: render("verdict", verdict=None), self.status: ""}
         return {self.picture: _picture(image), **cleared}

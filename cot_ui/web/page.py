@@ -40,7 +40,8 @@ def build_page(settings: ModelSettings, plotly_url: str, *, shared: bool) -> gr.
         for event in (demos_tab.select, model.applied.then):
             demos.on(event, demos.draw)
         for event in (compare_tab.select, model.applied.then):
-            compare.on(event, compare.draw, compare.controls)
+            for half in (compare.one, compare.many):
+                half.on(event, half.draw, half.controls)
 
         def follow(visitor: Visitor, event: gr.EventData) -> Iterator[Changes]:
             yield {tabs: gr.Tabs(selected="compare" if event.action == "compare" else "demos")}

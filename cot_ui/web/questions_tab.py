@@ -96,7 +96,7 @@ class QuestionsTab(Panel):
         }
 
     def select(self, visitor: Visitor, event: gr.EventData) -> Changes:
-        visitor.work.select(whole_number(event.position, "The question", 0, len(visitor.work.atlas.questions) - 1))
+        visitor.work.pick(whole_number(event.position, "The question", 0, len(visitor.work.atlas.questions) - 1))
         return {self.detail: render("detail", work=visitor.work)}
 
     def recluster(self, visitor: Visitor, k: float, seed: float) -> Changes:

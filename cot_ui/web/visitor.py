@@ -14,6 +14,7 @@ from cot_core.demos.rules import Rules
 from cot_core.experiments.comparison import compare
 from cot_core.experiments.recording import load_recording
 from cot_core.experiments.results import Comparison, Row
+from cot_core.methods.registry import methods_with_demos
 from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
 from cot_core.multimodal.examples import EXAMPLES
@@ -23,7 +24,7 @@ from cot_core.questions.question import QuestionSet
 from cot_core.questions.table import Table
 from cot_ui.settings import ModelSettings
 
-_WORKS_KEPT = 6
+_WORKS_KEPT = 10
 
 
 @dataclass(eq=False)
@@ -48,8 +49,8 @@ class Work:
     built: tuple[Selection, ...] = ()  # the selections before the user's changes
     answered: dict[int, Row] = field(default_factory=dict)
     shown: Row | None = None
+    just_picked: bool = False
     near_typed: int | None = None  # the question most like the last typed one
-    disputed_only: bool = False
     comparison: Comparison | None = None
     compared_with: tuple[Selection, ...] | None = None
 
@@ -60,6 +61,11 @@ class Work:
         self.selected = position
         self.shown = self.answered.get(position)
 
+    def pick(self, position: int) -> None:
+        """The user has turned to this question."""
+        self.select(position)
+        self.just_picked = True
+
 
 class Visitor:
     # No dataclass: Gradio would take it apart for the page's configuration, key and all.
@@ -69,6 +75,7 @@ class Visitor:
         self.works = [work]  # the current one last
         self.rules = self.usual_rules()
         self.image = image
+        self.listed = "all"  # which questions of a comparison to list
         self._stops: dict[str, Flag] = {}
 
     @property
@@ -82,7 +89,9 @@ class Visitor:
         if work is not self.work:
             self.stop("demos", "one", "many")
             before = self.usual_rules()
-            self.works = [*(other for other in self.works if other is not work), work][-_WORKS_KEPT:]
+            # Sliding k passes many values; only those with something done under them are worth a place.
+            used = [other for other in self.works if other is not work and (other.selections or other.comparison)]
+            self.works = [*used, work][-_WORKS_KEPT:]
             self._follow(before)
 
     def use(self, settings: ModelSettings, model: StoredModel) -> None:
@@ -124,7 +133,7 @@ def opening_visitor(settings: ModelSettings) -> Visitor:
     source = Source(atlas.question_set, atlas.vectors, recording.layout)
     work = Work(source, atlas, 0, selections, selections, comparison=comparison, compared_with=selections)
     work.keep(comparison)
-    disputed = (row for row in comparison.rows if row.disputed and any(a.correct for a in row.answers.values()))
+    disputed = (row for row in comparison.rows if row.disagree(methods_with_demos()))
     work.select(next(disputed, comparison.rows[0]).position or 0)
     example = next(iter(EXAMPLES.values()))
     return Visitor(settings, settings.open_with_recording(), work, open_image(example.image))

@@ -1,6 +1,5 @@
 """How handlers are tied to Gradio's events."""
 
-import inspect
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
@@ -43,25 +42,25 @@ class Panel:
         handler: Callable[..., Changes | Iterator[Changes]],
         inputs: Sequence[Any] = (),
         *,
-        status: gr.HTML | None = None,
         also: Sequence[Any] = (),
         **options: Any,
     ) -> Any:
         """The handler may change this panel's components and `also`. Its errors appear in `status`."""
-        line = status or self.status
+
+        def failed(message: str) -> Changes:
+            return self.idle(notice(message, "error"))
 
         @wraps(handler)
         def guarded(*arguments: Any) -> Iterator[Changes]:
             try:
                 result = handler(*arguments)
-                for changes in result if inspect.isgenerator(result) else [result]:
-                    yield changes or {line: gr.skip()}
+                for changes in result if isinstance(result, Iterator) else [result]:
+                    yield changes or {self.status: gr.skip()}
             except LabError as error:
-                yield {**self.idle(line), line: notice(str(error), "error")}
+                yield failed(str(error))
             except Exception as error:
                 _log.exception("A handler failed")
-                cause = f"Something went wrong ({type(error).__name__}); the server's log has the details."
-                yield {**self.idle(line), line: notice(cause, "error")}
+                yield failed(f"Something went wrong ({type(error).__name__}); the server's log has the details.")
 
         outputs = [*self.components(), *also]
         return event(
@@ -72,10 +71,23 @@ class Panel:
         parts = [part for part in vars(self).values() if isinstance(part, gr.blocks.Block)]
         return [part for part in parts if not isinstance(part, gr.State | gr.Tab)]
 
-    def idle(self, status: gr.HTML) -> Changes:
-        """What to reset when the work that reports to `status` has ended."""
-        return {}
+    def idle(self, status: str) -> Changes:
+        """The work has ended, and this is what there is to say."""
+        return {self.status: status}
 
 
-def running(start: gr.Button, stop: gr.Button, is_running: bool) -> Changes:
-    return {start: gr.update(interactive=not is_running), stop: gr.update(interactive=is_running)}
+class RunPanel(Panel):
+    """A panel whose work takes long, and so has a button to start it and one to stop it."""
+
+    job: str  # names the visitor's stop flag
+
+    def add_buttons(self, label: str) -> None:
+        self.start = gr.Button(label, variant="primary", scale=0, min_width=50 + 8 * len(label))
+        self.stop = gr.Button("Stop", interactive=False, scale=0, min_width=90, elem_id=f"stop-{self.job}")
+        self.stop.click(lambda visitor: visitor.stop(self.job), self.state, api_visibility="private")
+
+    def busy(self, status: str) -> Changes:
+        return {self.status: status, self.start: gr.update(interactive=False), self.stop: gr.update(interactive=True)}
+
+    def idle(self, status: str) -> Changes:
+        return {self.status: status, self.start: gr.update(interactive=True), self.stop: gr.update(interactive=False)}

@@ -1,0 +1,75 @@
+"""Time the lab's main job in a real browser, with the default model and an empty cache.
+
+python bench/main_job.py MultiArith.json [FOLDER_FOR_SCREENSHOTS]
+"""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Page, expect, sync_playwright
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import walk
+from helpers import ROOT, free_port, serving
+
+
+@contextmanager
+def timed(step: str, page: Page | None = None) -> Iterator[None]:
+    started = time.perf_counter()
+    yield
+    print(f"| {step} | {time.perf_counter() - started:.1f} s |", flush=True)
+    if page and sys.argv[2:]:
+        page.screenshot(path=Path(sys.argv[2], re.sub(r"\W+", "-", step) + ".png"), full_page=True)
+
+
+def main_job(page: Page) -> None:
+    with timed("Upload 600 questions, to a first map"):
+        walk.upload_questions(page, sys.argv[1])
+        expect(page.locator(".explorer-map .trace").first.locator(".point")).to_have_count(600)
+    with timed("From there to the UMAP map", page):
+        expect(page.locator(".explorer-caption")).to_contain_text(re.compile("^UMAP"))
+    walk.open_tab(page, "Demos")
+    with timed("Load the model and build 8 demonstrations", page):
+        walk.build_demos(page)
+    walk.open_tab(page, "Compare")
+    with timed("Five methods on 20 questions", page):
+        walk.compare_many(page, 20)
+    print(page.locator("#results").inner_text(), flush=True)
+    page.get_by_role("button", name="Run comparison").click()
+    expect(page.locator("#results")).not_to_contain_text("live")
+    print("Repeated:", page.locator("#many-status .notice:not(.busy)").inner_text(), flush=True)
+    page.get_by_label("Or type your own").fill(
+        "A club has 31 members. 7 leave, and the rest form teams of 4. How many teams?"
+    )
+    with timed("Five methods on one new question", page):
+        page.get_by_role("button", name="Ask", exact=True).click()
+        expect(page.locator("#columns .asked")).to_contain_text("A club")
+        expect(page.locator("#columns .verdict")).to_have_count(5)
+    walk.open_tab(page, "Multimodal")
+    with timed("Load the vision model and run both stages", page):
+        walk.ask_about_image(
+            page, ROOT / "assets/images/magnets.png", "Will they attract or repel?", ["attract", "repel"]
+        )
+    print(page.locator("#verdict").inner_text(), flush=True)
+
+
+if __name__ == "__main__":
+    expect.set_options(timeout=900_000)
+    port = free_port()
+    url, command = f"http://127.0.0.1:{port}/", [sys.executable, ROOT / "app.py", "--port", str(port)]
+    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        launched = time.perf_counter()
+        with serving(command, url, Path(home, "log"), env={**os.environ, "COT_LAB_HOME": home}) as lab:
+            print(f"| Start, until the page answers | {time.perf_counter() - launched:.1f} s |", flush=True)
+            tab.goto(url)
+            main_job(tab)
+            if sys.platform == "linux":
+                print(*re.findall(r"Vm(?:HWM|RSS).*", Path(f"/proc/{lab.pid}/status").read_text()), sep="\n")

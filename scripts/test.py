@@ -1,0 +1,21 @@
+"""Set everything up and run the tests. Arguments go to pytest; `--setup-only` stops before it."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from environment import PYTHON, call, install
+
+
+def has_browser() -> bool:
+    return any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+
+
+install("requirements.txt", "requirements-dev.txt")
+if not has_browser() and shutil.which("apt-get") and os.geteuid() == 0:
+    subprocess.call("apt-get update -qq && apt-get install -y -qq chromium", shell=True)
+if not has_browser():
+    call(PYTHON, "-m", "playwright", "install", "chromium")
+if sys.argv[1:] != ["--setup-only"]:
+    call(PYTHON, "-m", "pytest", *sys.argv[1:])
