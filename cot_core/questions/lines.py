@@ -31,13 +31,11 @@ class _Item:
             self.answer = answer[1]
         elif rationale := _RATIONALE.fullmatch(line):
             self.rationale.append(rationale[1])
-        elif wrapped and (self.rationale or self.answer is not None):
-            self.rationale.append(line)
-        elif option and self.answer is None and (len(self.parts) > 1 or not line.endswith("?")):
-            self.answer = option["letter"] if option["star"] else None
+        elif option and not self.rationale and (len(self.parts) > 1 or not line.endswith("?")):
+            self.answer = option["letter"] if option["star"] else self.answer
             self.parts.append(line.removeprefix("*"))
-        elif wrapped or (option and not line.endswith("?")):
-            self.parts.append(line)
+        elif wrapped:
+            (self.rationale if self.rationale or self.answer else self.parts).append(line)
         else:
             return False
         return True
