@@ -66,7 +66,7 @@ def test_the_rationale_streams_and_comes_from_the_image():
 
 def test_the_answer_follows_the_image():
     for colour, letter in (("red", "A"), ("green", "B")):
-        sight = cot_core.see(circle(colour), "What colour is the circle?", ["red", "green"], rationale="An <image>.")
+        sight = cot_core.see(circle(colour), "What colour is the circle?", ["red", "green"], context="See the <image>.")
         assert (sight.answer, sum(sight.probabilities)) == (letter, pytest.approx(1))
 
 

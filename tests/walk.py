@@ -59,6 +59,6 @@ def ask_about_image(page, path, question, options):
     upload(page, "Upload an image", path)
     expect(page.locator("#picture img")).not_to_have_attribute("src", before)
     page.get_by_label("Question about the image").fill(question)
-    page.get_by_label(re.compile("^Options")).fill("\n".join(options))
+    page.get_by_role("textbox", name="Options").fill("\n".join(options))
     page.get_by_role("button", name="Run both stages").click()
     expect(page.locator("#verdict .verdict")).to_be_visible(timeout=600_000)

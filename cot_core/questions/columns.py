@@ -9,14 +9,14 @@ from cot_core.questions.table import Table, as_text
 
 # The likeliest name first.
 _NAMES = {
-    "question": "question questions squestion questiontext stem problem problems wordproblem prompt query input "
+    "question": "question questions squestion questiontext stem problem problems wordproblem prompt query input instruction "
     "q text frage aufgabe pregunta domanda pergunta вопрос 问题 题目 問題",
     "gold": "gold goldanswer goldans correctanswer answer answers answerkey finalanswer correct correctoption "
     "expectedanswer expected groundtruth lsolutions target label ans key result output antwort lösung réponse "
     "respuesta risposta resposta ответ 答案 答え a solution",
     "choices": "choices options answerchoices answeroptions alternatives 选项",
     "rationale": "rationale explanation reasoning chainofthought cot steps solution 解析",
-    "context": "body context passage",
+    "context": "body context passage instruction",
     "id": "id qid questionid questionno questionnumber iindex index idx no nr 编号",
 }
 _OPTION = re.compile(r"(?:choices?|options?|opt|op|answer|ending|选项)?([a-j])|(?:choice|option|opt|answer|ending)(\d)")
