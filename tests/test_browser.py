@@ -289,7 +289,7 @@ def test_a_shared_lab_keeps_its_hosts_model_and_key(browser, new_home, server):
         assert "host-key" not in page.request.get(f"{url}config").text() + page.content()
 
 
-def test_the_main_job_with_the_smallest_real_models(page, data, tmp_path):
+def test_the_main_job_with_the_smallest_real_models(page, data):
     upload_questions(page, data / "zero_shot_cot/dataset/MultiArith/MultiArith.json")
     expect(page.locator(".explorer-map .trace").first.locator(".point")).to_have_count(600, timeout=300_000)
     expect(page.locator(".explorer-caption")).to_contain_text(re.compile("^UMAP"), timeout=400_000)

@@ -1,5 +1,6 @@
 import queue
 import threading
+import weakref
 
 import pytest
 import torch
@@ -46,6 +47,12 @@ def events_of(model, request):
     return seen
 
 
+def join_workers():
+    for thread in threading.enumerate():
+        if thread.name == "local-model":
+            thread.join()
+
+
 def test_batched_text_is_what_transformers_writes_one_at_a_time(model):
     expected = tuple(plain_generate(hub.fetch(SMALLEST, print), PROMPTS, 16))
     assert cot_core.generate(PROMPTS, model, max_tokens=16).outputs == expected
@@ -86,9 +93,7 @@ def test_a_long_run_neither_starves_another_nor_outlives_its_stop(model):
         model.submit(request, lambda event: isinstance(event, Reply) and finished.append(event), long_run)
     events_of(model, Request("The sky is", 2))
     long_run.set()
-    for thread in threading.enumerate():
-        if thread.name == "local-model":
-            thread.join()
+    join_workers()
     assert len(finished) < 100
 
 
@@ -108,6 +113,14 @@ def test_eight_bits_survive_huge_activations_and_ignore_the_batch():
 def test_on_a_gpu(monkeypatch):
     monkeypatch.setattr(hardware, "best_device", lambda: "cuda" if torch.cuda.is_available() else "mps")
     assert cot_core.generate(PROMPTS, LocalModel(SMALLEST), max_tokens=8).outputs[0].startswith(" 20 + 3")
+
+
+def test_loading_another_model_frees_an_idle_one(model):
+    events_of(model, Request("Hi", 1))
+    join_workers()
+    weights = weakref.ref(model._loaded[0])
+    events_of(LocalModel(SMALLEST), Request("Hi", 1))
+    assert weights() is None
 
 
 def test_a_folder_that_is_no_model(tmp_path):

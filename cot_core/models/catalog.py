@@ -18,8 +18,8 @@ SUGGESTED_MODELS = (
 )
 MAX_TOKENS = 32_768
 
-# One local model is kept for the process; naming another frees it once its runs have ended.
-local_model = lru_cache(maxsize=1)(LocalModel)
+# Everyone who names the same model shares its weights and its batches.
+_local_model = lru_cache(maxsize=None)(LocalModel)
 
 
 def check_max_tokens(count: int) -> None:
@@ -47,7 +47,7 @@ def open_model(
 
         model = ServerModel(name, base_url, api_key)
     else:
-        model = local_model(name or DEFAULT_MODEL)
+        model = _local_model(name or DEFAULT_MODEL)
     # A reasoning model thinks at length even after an answer trigger.
     budget = Budget(max_tokens, max_tokens if model.chats else model.budget.answer) if max_tokens else None
     return StoredModel(model, shared_cache(paths.home()) if cache else None, budget=budget)

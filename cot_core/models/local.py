@@ -1,8 +1,10 @@
 """A language model that runs in this process, through transformers and torch."""
 
+import gc
 import threading
 from queue import Empty, SimpleQueue
 from typing import Any
+from weakref import WeakSet
 
 from cot_core.errors import LabError, ModelError
 from cot_core.loading import heavy_imports, quiet_transformers
@@ -11,10 +13,11 @@ from cot_core.models.jobs import Job, Vocabulary
 from cot_core.models.protocol import Broken, Budget, Listener, Ready, Reply, Request, Status
 
 _Submission = tuple[Request, Listener, threading.Event]
+_models: "WeakSet[LocalModel]" = WeakSet()
 
 
 class LocalModel:
-    """Loads on the first request. One worker thread serves every run, and ends when none is left."""
+    """Loads on the first request, in place of any idle one. One thread serves all its runs."""
 
     chats = False
     budget = Budget(reasoning=256, answer=16)
@@ -25,15 +28,29 @@ class LocalModel:
         self._lock = threading.Lock()
         self._working = False
         self._loaded: tuple[Any, Vocabulary] | None = None
+        _models.add(self)
 
     def fingerprint(self) -> str:
         with heavy_imports():
             from cot_core.models.hardware import describe
         return f"local {self.name} {hub.version(self.name)} {describe()}"
 
+    def unload_if_idle(self) -> None:
+        with self._lock:
+            if not self._working:
+                self._loaded = None
+
     def _ready(self, listen: Listener) -> tuple[Any, Vocabulary]:
+        def report(message: str) -> None:
+            if not threading.main_thread().is_alive():  # or Ctrl+C would wait for the download
+                raise ModelError("The program is ending.")
+            listen(Status(message))
+
         if self._loaded is None:
-            self._loaded = _load(self.name, lambda message: listen(Status(message)))
+            for other in list(_models):
+                other.unload_if_idle()
+            gc.collect()
+            self._loaded = _load(self.name, report)
             listen(Ready())
         return self._loaded
 

@@ -56,7 +56,7 @@ class ManyQuestions(RunPanel):
         work = visitor.work
         plan, stop = plan_for(visitor, names, _drawn(work, limit, shuffle)), visitor.start(self.job)
         yield self.busy(notice("Starting", "busy"))
-        started = redrawn = time.monotonic()
+        started = redrawn = reported = time.monotonic()
         done = drawn = 0
         used = None
         try:
@@ -72,7 +72,10 @@ class ManyQuestions(RunPanel):
                 if done > drawn and time.monotonic() - redrawn > _SECONDS_BETWEEN_REDRAWS:
                     changes |= self._draw_results(visitor)
                     drawn, redrawn = done, time.monotonic()
-                yield changes
+                # Each message costs the browser time, which on a laptop comes out of the model's.
+                if len(changes) > 1 or time.monotonic() - reported > 1:
+                    reported = time.monotonic()
+                    yield changes
         except LabError:
             yield self._draw_results(visitor)
             raise
