@@ -249,6 +249,15 @@ def test_stop_keeps_the_results_and_the_next_run_goes_on(page, server):
     expect(page.locator("#results")).to_contain_text("Accuracy on 12 questions")
 
 
+def test_the_price_is_that_of_the_latest_choice(page):
+    page.get_by_role("tab", name="Compare").click()
+    for count in ("128", "3"):  # the first takes longer to price
+        page.get_by_label("How many", exact=True).fill(count)
+    expect(page.locator("#many-cost")).to_contain_text(re.compile(r"^\s*3 questions"))
+    page.wait_for_timeout(2000)
+    expect(page.locator("#many-cost")).to_contain_text(re.compile(r"^\s*3 questions"), timeout=1)
+
+
 def test_closing_the_page_ends_its_run(browser, url, server):
     server.script = lambda body: time.sleep(0.5) or "So it is 1."
     with visit(browser, url) as page:

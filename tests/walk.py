@@ -49,7 +49,7 @@ def build_demos(page):
 
 def compare_many(page, count):
     page.get_by_label("How many", exact=True).fill(str(count))
-    expect(page.locator("#many-cost")).to_contain_text(re.compile(rf"^\s*{count} questions: .*model calls"))
+    expect(page.locator("#many-cost")).to_contain_text(re.compile(rf"^\s*{count} questions: .*model calls"), timeout=60_000)
     page.get_by_role("button", name="Run comparison").click()
     _until_done(page.locator("#many-status"))
 

@@ -9,8 +9,8 @@ from cot_core.questions.table import Table, as_text
 
 # The likeliest name first.
 _NAMES = {
-    "question": "question questions squestion questiontext stem problem problems wordproblem prompt query input instruction "
-    "q text frage aufgabe pregunta domanda pergunta вопрос 问题 题目 問題",
+    "question": "question questions squestion questiontext stem problem problems wordproblem prompt query input "
+    "instruction q text frage aufgabe pregunta domanda pergunta вопрос 问题 题目 問題",
     "gold": "gold goldanswer goldans correctanswer answer answers answerkey finalanswer correct correctoption "
     "expectedanswer expected groundtruth lsolutions target label ans key result output antwort lösung réponse "
     "respuesta risposta resposta ответ 答案 答え a solution",

@@ -13,6 +13,7 @@ class CompareTab:
         assert opening.work.comparison
         titles = [(method.title, name) for name, method in all_methods().items()]
         methods = gr.CheckboxGroup(titles, value=list(opening.work.comparison.methods), label="Methods")
+        self.methods = methods
         self.one = OneQuestion(state, opening, methods)
         self.many = ManyQuestions(state, opening.work.comparison.asked, methods)
         self.one.on(self.many.grid.click, self.one.show_row, [methods])

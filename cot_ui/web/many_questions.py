@@ -36,14 +36,12 @@ class ManyQuestions(RunPanel):
         self.grid = view(elem_id="grid")
 
         self.controls = [methods, limit, order]
+        self.keep_priced(self.price, self.controls)
         self.on(listed.change, self.filter, [listed], trigger_mode="always_last")
         self.on(self.start.click, self.run, self.controls)
-        for control in self.controls:
-            self.on(control.change, self.price, self.controls, trigger_mode="always_last")
 
-    def draw(self, visitor: Visitor, names: list[str], limit: float, shuffle: bool) -> Iterator[Changes]:
-        yield self._draw_results(visitor)
-        yield self.price(visitor, names, limit, shuffle)
+    def draw(self, visitor: Visitor) -> Changes:
+        return self._draw_results(visitor) | self.reprice()
 
     def filter(self, visitor: Visitor, listed: str) -> Changes:
         visitor.listed = listed
@@ -81,7 +79,7 @@ class ManyQuestions(RunPanel):
             raise
         outcome = f"{'Stopped' if stop.is_set() else 'Done'}: {counted(done, 'question')}"
         yield self._draw_results(visitor) | self.idle(notice(f"{outcome} in {duration(time.monotonic() - started)}."))
-        yield self.price(visitor, names, limit, shuffle)
+        yield self.reprice()
 
     def _draw_results(self, visitor: Visitor) -> Changes:
         return {self.results: results(visitor.work), self.grid: grid(visitor.work, visitor.listed)}

@@ -37,30 +37,28 @@ class OneQuestion(RunPanel):
         self.columns = view(elem_id="columns")
 
         self.controls = [methods, self.typed, self.expected]
+        self.keep_priced(self.price, self.controls)
         self.on(self.picked.select, self.choose, [methods, self.picked], trigger_mode="always_last")
         for event in (self.start.click, self.typed.submit):
             self.on(event, self.run, self.controls)
-        for control in (methods, self.typed):
-            self.on(control.change, self.price, self.controls, trigger_mode="always_last")
 
-    def draw(self, visitor: Visitor, names: list[str], typed: str, expected: str) -> Iterator[Changes]:
+    def draw(self, visitor: Visitor, names: list[str]) -> Changes:
         work = visitor.work
         changes = {self.picked: gr.update(choices=_listing(work), value=work.selected)}
         if work.just_picked:  # a typed question would be asked in its place
-            typed, work.just_picked = "", False
+            work.just_picked = False
             changes |= {self.typed: "", self.expected: ""}
-        yield {**changes, self.columns: _shown(work, names)}
-        yield self.price(visitor, names, typed, expected)
+        return {**changes, self.columns: _shown(work, names), **self.reprice()}
 
-    def choose(self, visitor: Visitor, names: list[str], position: int) -> Iterator[Changes]:
+    def choose(self, visitor: Visitor, names: list[str], position: int) -> Changes:
         visitor.stop(self.job)
         visitor.work.pick(whole_number(position, "The question", 0, len(visitor.work.atlas.questions) - 1))
-        yield from self.draw(visitor, names, "", "")
+        return self.draw(visitor, names)
 
-    def show_row(self, visitor: Visitor, names: list[str], event: gr.EventData) -> Iterator[Changes]:
+    def show_row(self, visitor: Visitor, names: list[str], event: gr.EventData) -> Changes:
         if visitor.work.comparison:
             visitor.work.keep(visitor.work.comparison)
-        yield from self.choose(visitor, names, event.position)
+        return self.choose(visitor, names, event.position)
 
     def price(self, visitor: Visitor, names: list[str], typed: str, expected: str) -> Changes:
         return {self.cost: price(visitor, names, lambda: [_asked(visitor.work, typed, "")])}
@@ -94,7 +92,7 @@ class OneQuestion(RunPanel):
         still_wanted = visitor.work is work and (isinstance(asked, Question) or asked == work.selected)
         shown = columns(work, asked, names, answers) if still_wanted else _shown(visitor.work, names)
         yield {**self.idle(notice("Stopped.") if stop.is_set() else ""), self.columns: shown}
-        yield self.price(visitor, names, typed, expected)
+        yield self.reprice()
 
 
 def _listing(work: Work) -> list[tuple[str, int]]:

@@ -40,8 +40,8 @@ def build_page(settings: ModelSettings, plotly_url: str, *, shared: bool) -> gr.
         for event in (demos_tab.select, model.applied.then):
             demos.on(event, demos.draw)
         for event in (compare_tab.select, model.applied.then):
-            for half in (compare.one, compare.many):
-                half.on(event, half.draw, half.controls)
+            compare.one.on(event, compare.one.draw, [compare.methods])
+            compare.many.on(event, compare.many.draw)
 
         def follow(visitor: Visitor, event: gr.EventData) -> Iterator[Changes]:
             yield {tabs: gr.Tabs(selected="compare" if event.action == "compare" else "demos")}

@@ -1,8 +1,9 @@
 """How handlers are tied to Gradio's events."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import gradio as gr
@@ -69,7 +70,7 @@ class Panel:
 
     def components(self) -> list[Any]:
         parts = [part for part in vars(self).values() if isinstance(part, gr.blocks.Block)]
-        return [part for part in parts if not isinstance(part, gr.State | gr.Tab)]
+        return [part for part in parts if part is not self.state and not isinstance(part, gr.Tab)]
 
     def idle(self, status: str) -> Changes:
         """The work has ended, and this is what there is to say."""
@@ -85,6 +86,15 @@ class RunPanel(Panel):
         self.start = gr.Button(label, variant="primary", scale=0, min_width=50 + 8 * len(label))
         self.stop = gr.Button("Stop", interactive=False, scale=0, min_width=90, elem_id=f"stop-{self.job}")
         self.stop.click(lambda visitor: visitor.stop(self.job), self.state, api_visibility="private")
+
+    def keep_priced(self, price: Callable[..., Changes], controls: Sequence[Any]) -> None:
+        """One listener prices the run, so a slow answer for old values never replaces that for the new ones."""
+        self._outdated = gr.State(0.0)
+        changes = [part.change for part in (*controls, self._outdated)]
+        self.on(partial(gr.on, changes), price, controls, trigger_mode="always_last")
+
+    def reprice(self) -> Changes:
+        return {self._outdated: time.time()}
 
     def busy(self, status: str) -> Changes:
         return {self.status: status, self.start: gr.update(interactive=False), self.stop: gr.update(interactive=True)}
