@@ -53,11 +53,10 @@ def main_job(page: Page) -> None:
         expect(page.locator("#columns .asked")).to_contain_text("A club")
         expect(page.locator("#columns .verdict")).to_have_count(5)
     walk.open_tab(page, "Multimodal")
-    with timed("Load the vision model and run both stages", page):
-        walk.ask_about_image(
-            page, ROOT / "assets/images/magnets.png", "Will they attract or repel?", ["attract", "repel"]
-        )
-    print(page.locator("#verdict").inner_text(), flush=True)
+    walk.choose_engines(page, "vlm")
+    with timed("Load the vlm engine and run both stages", page):
+        walk.ask_about_image(page, ROOT / "assets/images/shapes.png", "What colour is the circle?", ["blue", "red"])
+    print(page.locator("#sides").inner_text(), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """The lab's work as plain functions. `cot_core` exports them."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event as Flag
-from typing import TypeVar
 
 from PIL import Image
 
@@ -22,15 +21,12 @@ from cot_core.experiments import comparison
 from cot_core.experiments.results import Comparison
 from cot_core.methods.registry import find_methods
 from cot_core.models.catalog import check_max_tokens, open_model
-from cot_core.models.protocol import Model, Reply, Request, Status
+from cot_core.models.protocol import Model, Reply, Request
 from cot_core.models.runner import Recipe, run
 from cot_core.multimodal.engines import open_engine
 from cot_core.multimodal.images import as_seen, open_image
-from cot_core.multimodal.stages import Problem, Rationale, Verdict
+from cot_core.multimodal.stages import Problem, Rationale, Report, Verdict, outcome
 from cot_core.questions.question import QuestionSet
-
-Report = Callable[[str], None]
-_Result = TypeVar("_Result")
 
 
 def _silent(message: str) -> None:
@@ -156,26 +152,24 @@ def see(
     choices: Sequence[str] = (),
     *,
     context: str = "",
-    engine: str = "vlm",
+    engine: str | None = None,
     rationale: str | None = None,
+    weights: str | Path | None = None,
+    model: Model | None = None,
     report: Report = _silent,
 ) -> Sight:
-    """Write a rationale about the image, unless one is given, and infer the answer from it."""
-    stages = open_engine(engine)
+    """Write a rationale about the image, unless one is given, and infer the answer from it.
+
+    The usual engine is `fusion`, and `vlm` for a question without options.
+    """
+    usual = "fusion" if weights or any(map(str.strip, choices)) else "vlm"
+    stages = open_engine(engine or usual, weights=str(weights) if weights else None, model=model)
     picture = as_seen(image) if isinstance(image, Image.Image) else open_image(image)
     problem = Problem.checked(picture, question, choices, context)
     if rationale is None:
-        rationale = _outcome(stages.explain(problem, Flag()), Rationale, report).text
-    verdict = _outcome(stages.conclude(problem, rationale, Flag()), Verdict, report)
+        rationale = outcome(stages.explain(problem, Flag()), Rationale, report).text
+    verdict = outcome(stages.conclude(problem, rationale, Flag()), Verdict, report)
     return Sight(rationale, verdict.answer, verdict.probabilities, stages.name, stages.model)
-
-
-def _outcome(events: Iterable[object], kind: type[_Result], report: Report) -> _Result:
-    for event in events:
-        if isinstance(event, Status):
-            report(event.message)
-    assert isinstance(event, kind)
-    return event
 
 
 def _atlas(questions: QuestionSet, k: int, seed: int, report: Report) -> Atlas:

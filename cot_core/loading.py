@@ -15,8 +15,10 @@ def heavy_imports() -> AbstractContextManager[bool]:
     return _LOCK
 
 
-def quiet_transformers() -> None:
-    """The lab reports progress itself."""
+def quiet_transformers(*, warnings: bool = True) -> None:
+    """The lab reports progress itself. Loading part of a model on purpose draws warnings that help nobody."""
     from transformers.utils import logging
 
     logging.disable_progress_bar()
+    if not warnings:
+        logging.set_verbosity_error()

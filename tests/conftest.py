@@ -1,9 +1,12 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
 from helpers import FakeServer
 from hypothesis import settings
+
+from cot_ui.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, max_examples=120, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -52,6 +55,18 @@ def answer_cases():
     if not (SHARED / "cases/answers.jsonl").is_file():
         pytest.skip("the shared answer cases are not here")
     return SHARED / "cases/answers.jsonl"
+
+
+@pytest.fixture
+def lab(capsys):
+    """Run a command, and give its JSON."""
+
+    def lab(*arguments):
+        capsys.readouterr()
+        assert main([*map(str, arguments), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return lab
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import pytest
 from helpers import ROOT, SMALLEST, adder, free_port, serving, sums
 from playwright.sync_api import expect, sync_playwright
-from walk import apply_model, ask_about_image, build_demos, compare_many, open_tab, upload_questions
+from walk import apply_model, ask_about_image, build_demos, choose_engines, compare_many, open_tab, upload_questions
 
 from cot_core.experiments.recording import load_recording
 
@@ -332,9 +332,11 @@ def walk_the_rest(page, questions):
     expect(page.locator("#grid .failed")).to_have_count(0)
 
     open_tab(page, "Multimodal")
+    choose_engines(page, "vlm")
     ask_about_image(page, ROOT / "assets/images/shapes.png", "What colour is the circle?", ["pink", "red"])
-    expect(page.locator("#verdict .verdict")).to_have_text("(B) red")
-    expect(page.get_by_label("Stage 1 · rationale")).to_have_value(re.compile("circle"))
-    page.get_by_label("Stage 1 · rationale").fill("The circle is pink. It is a pink circle.")
+    expect(page.locator("#sides .verdict")).to_have_text("(B) red")
+    expect(page.locator("#sides .rationale")).to_contain_text("circle")
+    page.get_by_text("Edit the rationale").click()
+    page.locator("#sides textarea").fill("The circle is pink. It is a pink circle.")
     page.get_by_role("button", name="Run stage 2 again").click()
-    expect(page.locator("#verdict .verdict")).to_have_text("(A) pink")
+    expect(page.locator("#sides .verdict")).to_have_text("(A) pink")

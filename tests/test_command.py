@@ -11,15 +11,6 @@ from cot_ui.cli.main import main
 
 
 @pytest.fixture
-def lab(capsys):
-    def lab(*arguments):
-        assert main([*map(str, arguments), "--json"]) == 0
-        return json.loads(capsys.readouterr().out)
-
-    return lab
-
-
-@pytest.fixture
 def file(tmp_path):
     (path := tmp_path / "sums.csv").write_text("question,answer\n" + "".join(f"{q.text},{q.gold}\n" for q in sums()))
     return path
@@ -85,6 +76,7 @@ def test_see(lab):
         "pink",
         "--choice",
         "red",
+        "--engine=vlm",
     )
     assert (sight["answer"], sight["engine"], len(sight["rationale"].split()) > 3) == ("B", "vlm", True)
 

@@ -3,6 +3,7 @@ import threading
 
 import numpy as np
 import pytest
+from helpers import ScriptedModel
 from PIL import Image, ImageDraw
 
 import cot_core
@@ -66,10 +67,36 @@ def test_the_rationale_streams_and_comes_from_the_image():
 
 def test_the_answer_follows_the_image():
     for colour, letter in (("red", "A"), ("green", "B")):
-        sight = cot_core.see(circle(colour), "What colour is the circle?", ["red", "green"], context="See the <image>.")
+        sight = cot_core.see(
+            circle(colour), "What colour is the circle?", ["red", "green"], context="See the <image>.", engine="vlm"
+        )
         assert (sight.answer, sum(sight.probabilities)) == (letter, pytest.approx(1))
 
 
 def test_the_answer_follows_an_edited_rationale():
     for rationale, letter in (("The ball belongs to Anna.", "A"), ("The ball belongs to Ben.", "B")):
-        assert cot_core.see(circle("red"), "Whose ball is it?", ["Anna", "Ben"], rationale=rationale).answer == letter
+        assert (
+            cot_core.see(circle("red"), "Whose ball is it?", ["Anna", "Ben"], rationale=rationale, engine="vlm").answer
+            == letter
+        )
+
+
+def test_a_question_without_options_goes_to_the_vlm():
+    sight = cot_core.see(circle("red"), "What colour is the circle?", rationale="The circle is red.")
+    assert (sight.engine, "red" in sight.answer.lower()) == ("vlm", True)
+
+
+def test_the_vlm_answers_without_an_image():
+    [(_, verdict)] = open_engine("vlm").solve([Problem(None, "Which is a fruit?", ("a car", "an apple"))], print)
+    assert sum(verdict.probabilities) == pytest.approx(1)
+
+
+def test_the_caption_engine_hands_a_caption_to_the_language_model():
+    model = ScriptedModel(lambda prompt: " B." if prompt.endswith("answer is") else " The caption names it.")
+    sight = cot_core.see(circle("red"), "Which colour?", ["blue", "pink"], engine="caption", model=model)
+    assert (sight.rationale, sight.answer, sight.model) == ("The caption names it.", "B", "scripted")
+    assert all(" red " in prompt for prompt in model.prompts)
+    assert "The caption names it.\nTherefore" in model.prompts[1]
+    given = Problem(circle("red"), "Which colour?", ("blue", "pink"), caption="the data set's own")
+    open_engine("caption", model=model).solve([given], print)
+    assert "(Picture: the data set's own) Which colour?" in model.prompts[-1]

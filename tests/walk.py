@@ -49,16 +49,31 @@ def build_demos(page):
 
 def compare_many(page, count):
     page.get_by_label("How many", exact=True).fill(str(count))
-    expect(page.locator("#many-cost")).to_contain_text(re.compile(rf"^\s*{count} questions: .*model calls"), timeout=60_000)
+    expect(page.locator("#many-cost")).to_contain_text(
+        re.compile(rf"^\s*{count} questions: .*model calls"), timeout=60_000
+    )
     page.get_by_role("button", name="Run comparison").click()
     _until_done(page.locator("#many-status"))
 
 
+def choose_engines(page, first, second="nothing"):
+    for label, engine in (("Engine", first), ("Beside it", second)):
+        page.get_by_label(label, exact=True).click()
+        page.get_by_role("option", name=engine, exact=True).click()
+    expect(page.locator("#sides article").first).to_have_attribute("data-engine", first)
+    expect(page.locator("#sides article")).to_have_count(1 if second == "nothing" else 2)
+
+
+def run_both_stages(page):
+    page.get_by_role("button", name="Run both stages").click()
+    expect(page.locator("#sides article:last-child .verdict")).to_be_visible(timeout=600_000)
+    expect(page.get_by_role("button", name="Run both stages")).to_be_enabled()
+
+
 def ask_about_image(page, path, question, options):
-    before = page.locator("#picture img").get_attribute("src")
+    before = page.locator("#picture .photo").get_attribute("src")
     upload(page, "Upload an image", path)
-    expect(page.locator("#picture img")).not_to_have_attribute("src", before)
+    expect(page.locator("#picture .photo")).not_to_have_attribute("src", before, timeout=60_000)
     page.get_by_label("Question about the image").fill(question)
     page.get_by_role("textbox", name="Options").fill("\n".join(options))
-    page.get_by_role("button", name="Run both stages").click()
-    expect(page.locator("#verdict .verdict")).to_be_visible(timeout=600_000)
+    run_both_stages(page)

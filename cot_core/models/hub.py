@@ -49,6 +49,20 @@ def fetch(name: str, report: Report) -> Path:
     return folder
 
 
+def fetch_files(name: str, patterns: list[str], report: Report) -> Path:
+    """A folder, or the files that match in a repository that is not one transformers model."""
+    from huggingface_hub import snapshot_download
+
+    try:
+        return _folder(name) or Path(
+            snapshot_download(
+                name, cache_dir=paths.downloads(), allow_patterns=patterns, tqdm_class=_progress_bar(name, report)
+            )
+        )
+    except Exception as error:
+        raise _explain(name, error) from error
+
+
 def _folder(name: str) -> Path | None:
     folder = Path(name).expanduser()
     return folder if folder.is_dir() else None
@@ -71,7 +85,7 @@ def _snapshot(name: str) -> Path:
 
 def _is_whole(folder: Path) -> bool:
     weights = [*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]
-    if not weights or not any(folder.glob("tokenizer*")):
+    if not weights or not any([*folder.glob("tokenizer*"), *folder.glob("preprocessor*")]):
         return False
     _, sharded, count = weights[0].stem.rpartition("-of-")
     return not sharded or len(weights) >= int(count)

@@ -1,28 +1,37 @@
 """The two stages of Multimodal-CoT, as a protocol that every engine follows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from threading import Event as Flag
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from PIL import Image
 
 from cot_core.errors import InputError
-from cot_core.models.protocol import Partial, Status
+from cot_core.models.protocol import Origin, Partial, Status
 from cot_core.questions.build import MAX_CHARACTERS
 from cot_core.questions.choices import without_labels
 from cot_core.questions.question import LETTERS
 
+Report = Callable[[str], None]
+_Result = TypeVar("_Result")
+
 
 @dataclass(frozen=True)
 class Problem:
-    image: Image.Image
+    """`caption` is a data set's own. An engine that needs one and gets none writes it."""
+
+    image: Image.Image | None
     question: str
     choices: tuple[str, ...] = ()
     context: str = ""
+    caption: str = ""
 
     @classmethod
-    def checked(cls, image: Image.Image, question: str, choices: Sequence[str], context: str) -> "Problem":
+    def checked(
+        cls, image: Image.Image | None, question: str, choices: Sequence[str], context: str, caption: str = ""
+    ) -> "Problem":
         options = without_labels([choice.strip() for choice in choices if choice.strip()])
         if not question.strip():
             raise InputError("Ask a question about the image.")
@@ -30,7 +39,18 @@ class Problem:
             raise InputError(f"Give from 2 to {len(LETTERS)} options, or none for an open question.")
         if len(question) + len(context) + sum(map(len, options)) > MAX_CHARACTERS:
             raise InputError(f"The question, context and options may have {MAX_CHARACTERS:,} characters together.")
-        return cls(image, question.strip(), options, context.strip())
+        return cls(image, question.strip(), options, context.strip(), caption.strip())
+
+    def about(self, image: Image.Image) -> "Problem":
+        return replace(self, image=image)
+
+
+@dataclass(frozen=True)
+class Attention:
+    """Each patch's share, in rows. They cover the whole image or, if `cropped`, its central square."""
+
+    rows: tuple[tuple[float, ...], ...]
+    cropped: bool
 
 
 @dataclass(frozen=True)
@@ -39,16 +59,19 @@ class Rationale:
     prompt: str
     cut_off: bool
     seconds: float
+    attention: Attention | None = None
+    origin: Origin = "live"
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`answer` is an option's letter or, with no options, text. `probabilities` follow the options."""
+    """`answer` is an option's letter or, with no options, text. `probabilities`, if any, follow the options."""
 
     answer: str | None
     probabilities: tuple[float, ...]
     prompt: str
     seconds: float
+    origin: Origin = "live"
 
 
 class Engine(Protocol):
@@ -62,3 +85,19 @@ class Engine(Protocol):
 
     def conclude(self, problem: Problem, rationale: str, stop: Flag) -> Iterator[Status | Partial | Verdict]:
         """Stage 2: from the question, the image and a rationale to the answer."""
+
+    def solve(self, problems: Sequence[Problem], report: Report) -> list[tuple[Rationale, Verdict]]:
+        """Both stages, for a batch."""
+
+
+def fingerprint(image: Image.Image) -> bytes:
+    return hashlib.sha256(repr(image.size).encode() + image.tobytes()).digest()
+
+
+def outcome(events: Iterable[object], kind: type[_Result], report: Report) -> _Result:
+    """Wait for a stage's result."""
+    for event in events:
+        if isinstance(event, Status):
+            report(event.message)
+    assert isinstance(event, kind)
+    return event

@@ -5,19 +5,23 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from PIL import Image
+
 from cot_core.answers.reading import read_answer
 from cot_core.background import reports_of
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
 from cot_core.models.protocol import Partial, Status
-from cot_core.multimodal.stages import Problem, Rationale, Verdict
+from cot_core.multimodal.stages import Problem, Rationale, Report, Verdict, fingerprint, outcome
 from cot_core.questions.question import LETTERS, Question
 
 _Report = Callable[[Status | Partial], None]
 _RATIONALE_TOKENS = 128
 _ANSWER_TOKENS = 24
+_CAPTION_TOKENS = 48
 _PROMPT_TOKENS = 2048
+_CAPTIONS_KEPT = 256
 # Left to begin by itself, a model this small gives a one-word answer and no reasons.
 _THINK, _LOOK = "Let's think step by step.", "The image shows"
 
@@ -37,21 +41,25 @@ class VlmEngine:
         self._lock = threading.Lock()
         self._network: Any = None
         self._processor: Any = None
+        self._captions: dict[bytes, str] = {}
 
     def explain(self, problem: Problem, stop: threading.Event) -> Iterator[Status | Partial | Rationale]:
+        look = _LOOK if problem.image else "First,"
+
         def work(report: _Report) -> Rationale:
             with self._lock:
-                prompt, inputs = self._prepare(problem, f"{_THINK} {_LOOK}", report)
+                prompt, inputs = self._prepare(problem.image, _request(problem), f"{_THINK} {look}", report)
                 started = time.perf_counter()
-                text, cut_off = self._write(inputs, _RATIONALE_TOKENS, lambda text: report(Partial(_LOOK + text)))
-                return Rationale(_LOOK + text, prompt, cut_off, time.perf_counter() - started)
+                text, cut_off = self._write(inputs, _RATIONALE_TOKENS, lambda text: report(Partial(look + text)))
+                return Rationale(look + text, prompt, cut_off, time.perf_counter() - started)
 
         return reports_of(work, stop)
 
     def conclude(self, problem: Problem, rationale: str, stop: threading.Event) -> Iterator[Status | Partial | Verdict]:
         def work(report: _Report) -> Verdict:
             with self._lock:
-                prompt, inputs = self._prepare(problem, f"{rationale} Therefore, the answer is", report)
+                lead = f"{rationale} Therefore, the answer is"
+                prompt, inputs = self._prepare(problem.image, _request(problem), lead, report)
                 started = time.perf_counter()
                 chances = self._weigh(inputs, problem.choices) if problem.choices else ()
                 answer: str | None
@@ -64,15 +72,37 @@ class VlmEngine:
 
         return reports_of(work, stop)
 
-    def _prepare(self, problem: Problem, reply_start: str, report: _Report) -> tuple[str, Any]:
+    def solve(self, problems: Sequence[Problem], report: Report) -> list[tuple[Rationale, Verdict]]:
+        solved = []
+        for problem in problems:
+            rationale = outcome(self.explain(problem, threading.Event()), Rationale, report)
+            verdict = outcome(self.conclude(problem, rationale.text, threading.Event()), Verdict, report)
+            solved.append((rationale, verdict))
+        return solved
+
+    def describe(self, image: Image.Image, report: Report) -> str:
+        """A caption, for the engines that read one."""
+
+        def tell(event: Status | Partial) -> None:
+            report(event.message if isinstance(event, Status) else "Writing a caption")
+
+        with self._lock:
+            if (key := fingerprint(image)) not in self._captions:
+                _, inputs = self._prepare(image, "Describe the image briefly.", _LOOK, tell)
+                text, cut_off = self._write(inputs, _CAPTION_TOKENS, lambda text: tell(Partial(text)))
+                sentences = "".join(text.rpartition(".")[:2]) if cut_off and "." in text else text
+                self._captions = dict(list(self._captions.items())[-_CAPTIONS_KEPT:]) | {key: _LOOK + sentences}
+            return self._captions[key]
+
+    def _prepare(self, image: Image.Image | None, request: str, reply_start: str, report: _Report) -> tuple[str, Any]:
         if self._network is None:
             self._load(lambda message: report(Status(message)))
         report(Status("Looking at the image"))
-        content = [{"type": "image"}, {"type": "text", "text": self._as_text(_request(problem))}]
+        content = [*([{"type": "image"}] if image else []), {"type": "text", "text": self._as_text(request)}]
         prompt = self._processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
         prompt += f" {self._as_text(reply_start)}"
         # One 512-pixel view. Split into tiles, a picture is encoded up to 17 times.
-        inputs = self._processor(text=prompt, images=[problem.image], do_image_splitting=False, return_tensors="pt")
+        inputs = self._processor(text=prompt, images=image and [image], do_image_splitting=False, return_tensors="pt")
         if (length := inputs["input_ids"].shape[1]) > _PROMPT_TOKENS:
             raise InputError(f"The text makes {length:,} tokens, and the limit is {_PROMPT_TOKENS:,}. Shorten it.")
         return prompt, inputs.to(self._network.device, self._network.dtype)

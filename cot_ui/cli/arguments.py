@@ -8,10 +8,12 @@ from pathlib import Path
 from cot_core.demos.atlas import DEFAULT_K, DEFAULT_SEED
 from cot_core.experiments.recording import DEFAULT_ASKED
 from cot_core.models.catalog import DEFAULT_MODEL
-from cot_core.multimodal.engines import DEFAULT_ENGINE, ENGINES
+from cot_core.multimodal.engines import ENGINES
+from cot_core.multimodal.fusion.design import ORDERS
+from cot_core.multimodal.training.plan import PRESETS
 from cot_core.questions.question import ANSWER_TYPES
 from cot_core.questions.samples import SAMPLES
-from cot_ui.cli import commands, reading
+from cot_ui.cli import commands, reading, seeing
 
 
 def build_parser() -> ArgumentParser:
@@ -30,7 +32,8 @@ def build_parser() -> ArgumentParser:
     group = parser.add_subparsers(title="commands", metavar="COMMAND")
 
     def add(command: Callable[..., object], *flags: Callable[[ArgumentParser], None]) -> ArgumentParser:
-        sub = group.add_parser(command.__name__, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
+        name = command.__name__.replace("_", "-")
+        sub = group.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
         sub.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON document")
         sub.set_defaults(command=command)
         for add_flags in flags:
@@ -53,13 +56,18 @@ def build_parser() -> ArgumentParser:
     add(commands.generate, _model_flags).add_argument("file", type=Path, help='JSON Lines of {"prompt": …}')
     add(commands.methods)
 
-    see = add(commands.see)
+    see = add(seeing.see, _engine_flags, _model_flags)
     see.add_argument("image", type=Path)
     see.add_argument("--question", required=True)
     see.add_argument("--choice", action="append", default=[], help="an option; give the flag once for each")
     see.add_argument("--context", default="")
-    see.add_argument("--engine", default=DEFAULT_ENGINE, help=f"one of: {', '.join(ENGINES)}")
     see.add_argument("--rationale", help="skip stage 1, and infer the answer from this")
+
+    see_eval = add(seeing.see_eval, _folder_flags, _engine_flags, _model_flags)
+    see_eval.add_argument("--split", required=True, metavar="NAME")
+    see_eval.add_argument("--shuffle-images", action="store_true", help="give each question another's image")
+
+    add(seeing.train, _folder_flags, _training_flags)
 
     record = add(commands.record)
     record.add_argument("--limit", type=int, metavar="N", default=DEFAULT_ASKED, help="default: %(default)s questions")
@@ -79,6 +87,32 @@ def _demo_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--max-words", type=int, metavar="N", help="of a demonstration's question")
     parser.add_argument("--max-lines", type=int, metavar="N", help="of a demonstration's rationale")
     parser.add_argument("--max-tries", type=int, metavar="N", help="rationales to try in one cluster")
+
+
+def _engine_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--engine", help=f"one of {', '.join(ENGINES)} (default: fusion; vlm without options)")
+    parser.add_argument("--weights", metavar="NAME", help="a folder or hub name, of your own training or the authors'")
+
+
+def _folder_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="the folder that holds problems.json")
+    parser.add_argument("--limit", type=int, metavar="N", help="take the first N questions of a split")
+    parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
+
+
+def _training_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: under COT_LAB_HOME, named by the settings")
+    parser.add_argument("--preset", choices=PRESETS, default="small", help="default: %(default)s")
+    parser.add_argument("--split", action="append", metavar="NAME", help="once for each split (default: train)")
+    parser.add_argument("--also", type=Path, action="append", default=[], metavar="FOLDER", help="more questions")
+    parser.add_argument("--epochs", type=int, metavar="N", help="of each stage")
+    parser.add_argument("--batch", type=int, metavar="N", help="questions in a step, over all devices")
+    parser.add_argument("--text-model", metavar="NAME", help="another T5")
+    parser.add_argument("--vision-model", metavar="NAME", help="another ViT or DINOv2")
+    ablations = parser.add_argument_group("the paper's ablations")
+    ablations.add_argument("--no-vision", action="store_true", help="zero features in place of the image's")
+    ablations.add_argument("--captions", action="store_true", help="captions in place of vision")
+    ablations.add_argument("--one-stage", choices=ORDERS[1:], help="one model, and what it writes")
 
 
 def _model_flags(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""The commands that run models."""
+"""The commands that run language models."""
 
 from argparse import Namespace
 from dataclasses import replace
@@ -8,7 +8,6 @@ from cot_core import InputError, QuestionSet, Rules
 from cot_core.experiments import recording
 from cot_core.methods.registry import all_methods
 from cot_core.models.protocol import Model
-from cot_core.questions.question import LETTERS
 from cot_ui.cli import documents
 from cot_ui.cli.reading import json_objects, open_questions
 from cot_ui.cli.terminal import Result, Terminal
@@ -18,12 +17,12 @@ from cot_ui.settings import ModelSettings
 def serve(arguments: Namespace, terminal: Terminal) -> None:
     from cot_ui.web.server import launch
 
-    launch(_settings(arguments), arguments.host, arguments.port, open_browser=arguments.open)
+    launch(settings_of(arguments), arguments.host, arguments.port, open_browser=arguments.open)
 
 
 def demos(arguments: Namespace, terminal: Terminal) -> Result:
     """Choose Auto-CoT's demonstrations."""
-    questions, model = open_questions(arguments, terminal), _settings(arguments).open()
+    questions, model = open_questions(arguments, terminal), settings_of(arguments).open()
     found = cot_core.build_demos(
         questions,
         model,
@@ -49,7 +48,7 @@ def demos(arguments: Namespace, terminal: Terminal) -> Result:
 
 def compare(arguments: Namespace, terminal: Terminal) -> Result:
     """Answer questions by several methods, and compare them."""
-    questions, model = open_questions(arguments, terminal), _settings(arguments).open()
+    questions, model = open_questions(arguments, terminal), settings_of(arguments).open()
     comparison = cot_core.compare(
         questions,
         arguments.methods.split(","),
@@ -77,7 +76,7 @@ def generate(arguments: Namespace, terminal: Terminal) -> Result:
     prompts = [item["prompt"] for item in json_objects(arguments.file, "prompt")]
     if unusable := [number for number, prompt in enumerate(prompts, 1) if not isinstance(prompt, str) or not prompt]:
         raise InputError(f"{arguments.file.name}: the prompt of item {unusable[0]} is empty or not a text.")
-    model = _settings(arguments).open()
+    model = settings_of(arguments).open()
     made = cot_core.generate(prompts, model, max_tokens=arguments.max_tokens or 256, report=terminal.progress)
     return Result({"outputs": list(made.outputs), "seconds": made.seconds}, "\n---\n".join(made.outputs))
 
@@ -89,22 +88,6 @@ def methods(arguments: Namespace, terminal: Terminal) -> Result:
     return Result({"methods": listed}, "\n".join(f"{m.name:15}{m.title:17}{m.summary}" for m in known))
 
 
-def see(arguments: Namespace, terminal: Terminal) -> Result:
-    """Write a rationale about an image, and infer the answer from it."""
-    sight = cot_core.see(
-        arguments.image,
-        arguments.question,
-        arguments.choice,
-        context=arguments.context,
-        engine=arguments.engine,
-        rationale=arguments.rationale,
-        report=terminal.progress,
-    )
-    options = dict(zip(LETTERS, filter(str.strip, arguments.choice), strict=False))
-    answer = f"({sight.answer}) {options[sight.answer]}" if sight.answer in options else sight.answer or "none found"
-    return Result(vars(sight), f"Rationale: {sight.rationale}\nAnswer: {answer}\n({sight.engine}: {sight.model})")
-
-
 def record(arguments: Namespace, terminal: Terminal) -> Result:
     """Rebuild the recorded run that the page opens on, with the default model."""
     for message in recording.record(cot_core.open_model(), arguments.limit):
@@ -112,7 +95,7 @@ def record(arguments: Namespace, terminal: Terminal) -> Result:
     return Result({"folder": str(recording.FOLDER)}, f"Recorded in {recording.FOLDER}")
 
 
-def _settings(arguments: Namespace) -> ModelSettings:
+def settings_of(arguments: Namespace) -> ModelSettings:
     return ModelSettings.of_host(arguments.model, arguments.base_url, arguments.max_tokens, not arguments.no_cache)
 
 

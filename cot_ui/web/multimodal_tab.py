@@ -1,34 +1,41 @@
-"""Tab 4: a rationale about an image, and the answer that follows from it."""
+"""Tab 4: two engines side by side, each with a rationale about an image and the answer that follows from it."""
 
-import base64
-import io
+import os
 from collections.abc import Iterator
 from threading import Event as Flag
 
 import gradio as gr
 from PIL import Image
 
-from cot_core import InputError
-from cot_core.models.protocol import Partial, Status
-from cot_core.multimodal.engines import DEFAULT_ENGINE, open_engine
+from cot_core import InputError, LabError
+from cot_core.models.protocol import Status
+from cot_core.multimodal.engines import ENGINES, open_engine
 from cot_core.multimodal.examples import EXAMPLES
 from cot_core.multimodal.images import open_image
+from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Problem, Rationale, Verdict
+from cot_core.questions.build import MAX_CHARACTERS
 from cot_ui.web.markup import notice, render
+from cot_ui.web.scienceqa_browser import ScienceQaBrowser
+from cot_ui.web.viewing import Side, Viewing
 from cot_ui.web.visitor import Visitor
-from cot_ui.web.wiring import Changes, RunPanel, view
+from cot_ui.web.wiring import Changes, RunPanel, view, whole_number
 
 _INTRO = (
-    "Multimodal-CoT answers in two stages: first a rationale from the image and the question, then the answer from all "
-    "three. Here a small vision-language model, SmolVLM-256M, is prompted for each stage. It is not the paper's "
-    "trained model, and it often errs: edit its rationale to see how much the answer depends on it."
+    "Multimodal-CoT answers in two stages: it writes a rationale from the image and the question, then infers the "
+    "answer from all three. Without vision, the same model has to invent what the image shows."
 )
+_SCOPE = (
+    "The small fusion model knows only school science diagrams and maps like ScienceQA's, and needs options. "
+    "For any other picture, or an open question, choose the vlm engine."
+)
+_NOTHING = "nothing"
 
 
 class MultimodalTab(RunPanel):
     job = "image"
 
-    def __init__(self, state: gr.State, opening: Visitor) -> None:
+    def __init__(self, state: gr.State, opening: Visitor, *, shared: bool) -> None:
         super().__init__(state)
         title, example = next(iter(EXAMPLES.items()))
         view(render("intro", title=None, text=_INTRO))
@@ -37,7 +44,8 @@ class MultimodalTab(RunPanel):
                 with gr.Row(elem_classes="toolbar"):
                     self.upload = gr.UploadButton("Upload an image", scale=0, elem_id="upload-image")
                     self.example = gr.Dropdown(list(EXAMPLES), value=title, label="Or pick an example", min_width=140)
-                self.picture = view(_picture(opening.image), elem_id="picture")
+                browser = ScienceQaBrowser(state, shared=shared)
+                self.picture = view(opening.viewing.picture(), elem_id="picture")
                 self.question = gr.Textbox(example.question, label="Question about the image", max_lines=4)
                 self.options = gr.Textbox(
                     "\n".join(example.choices),
@@ -46,83 +54,102 @@ class MultimodalTab(RunPanel):
                     lines=3,
                 )
                 self.context = gr.Textbox(label="Context (optional)", max_lines=4)
-            with gr.Column(scale=6, min_width=300):
+            with gr.Column(scale=7, min_width=300):
                 with gr.Row(elem_classes="toolbar"):
+                    first, second = (side.engine for side in opening.viewing.sides)
+                    self.first = gr.Dropdown(list(ENGINES), value=first, label="Engine", min_width=130)
+                    self.second = gr.Dropdown([*ENGINES, _NOTHING], value=second, label="Beside it", min_width=130)
                     self.add_buttons("Run both stages")
-                    self.again = gr.Button("Run stage 2 again", scale=0, min_width=180)
+                view(notice(_SCOPE))
                 self.status = view(elem_id="image-status")
-                self.rationale = gr.Textbox(
-                    label="Stage 1 · rationale", info="You can edit it, or write your own.", lines=6, interactive=True
-                )
-                self.verdict = view(render("verdict", verdict=None), elem_id="verdict")
+                self.sides = view(opening.viewing.cards(), elem_id="sides")
 
-        asked = [self.question, self.options, self.context]
+        asked, engines = [self.question, self.options, self.context], [self.first, self.second]
         self.on(self.upload.upload, self.take_image, [self.upload])
         self.on(self.example.select, self.take_example, [self.example])
-        self.on(self.start.click, self.both_stages, asked)
-        self.on(self.again.click, self.second_stage, [*asked, self.rationale])
-
-    def busy(self, status: str) -> Changes:
-        return super().busy(status) | {self.again: gr.update(interactive=False)}
-
-    def idle(self, status: str) -> Changes:
-        return super().idle(status) | {self.again: gr.update(interactive=True)}
+        for choice in engines:
+            self.on(choice.input, self.choose_engines, engines)
+        self.on(self.start.click, self.both_stages, [*asked, *engines])
+        self.on(self.sides.click, self.second_stage, asked)
+        browser.connect(self.take_item, self.components())
 
     def take_image(self, visitor: Visitor, path: str) -> Changes:
         return {**self._show(visitor, open_image(path)), self.example: None}
 
     def take_example(self, visitor: Visitor, title: str) -> Changes:
         example = EXAMPLES[title]
-        texts = {self.question: example.question, self.options: "\n".join(example.choices), self.context: ""}
-        return self._show(visitor, open_image(example.image)) | texts
+        visitor.viewing.sides = [Side(engine) for engine in example.engines]
+        engines = dict(zip((self.first, self.second), (*example.engines, _NOTHING), strict=False))
+        asked = Problem(None, example.question, example.choices)
+        return self._show(visitor, open_image(example.image)) | self._fields(asked) | engines
 
-    def both_stages(self, visitor: Visitor, question: str, options: str, context: str) -> Iterator[Changes]:
-        problem, stop = _problem(visitor, question, options, context), visitor.start(self.job)
-        yield {**self.busy(notice("Starting", "busy")), self.verdict: render("verdict", verdict=None)}
-        for event in open_engine(DEFAULT_ENGINE).explain(problem, stop):
-            if isinstance(event, Status):
-                yield {self.status: notice(event.message, "busy")}
-            else:
-                yield {self.rationale: event.text, self.status: notice("Stage 1: writing the rationale", "busy")}
-            if isinstance(event, Rationale):
-                yield from self._conclude(problem, event.text, event, stop)
-        if stop.is_set():
-            yield self.idle(notice("Stopped."))
+    def take_item(self, visitor: Visitor, item: Item) -> Changes:
+        return {**self._show(visitor, item.problem().image, item), **self._fields(item.asked), self.example: None}
 
-    def second_stage(self, visitor: Visitor, question: str, options: str, context: str, text: str) -> Iterator[Changes]:
-        problem = _problem(visitor, question, options, context)
-        if not (text or "").strip():
-            raise InputError("Stage 2 needs a rationale. Write one, or run both stages.")
-        yield self.busy(notice("Starting", "busy"))
-        yield from self._conclude(problem, text.strip(), None, visitor.start(self.job))
-
-    def _conclude(self, problem: Problem, text: str, written: Rationale | None, stop: Flag) -> Iterator[Changes]:
-        engine = open_engine(DEFAULT_ENGINE)
-        for event in engine.conclude(problem, text, stop):
-            if isinstance(event, Verdict):
-                yield {
-                    self.verdict: render("verdict", verdict=event, problem=problem, rationale=written, engine=engine)
-                }
-            elif not isinstance(event, Partial):
-                yield {self.status: notice(f"Stage 2: {event.message[0].lower()}{event.message[1:]}", "busy")}
-        cut_off = "The rationale was cut off at the token limit." if written and written.cut_off else ""
-        outcome = "Stopped." if stop.is_set() else cut_off
-        yield self.idle(outcome and notice(outcome))
-
-    def _show(self, visitor: Visitor, image: Image.Image) -> Changes:
+    def choose_engines(self, visitor: Visitor, *names: str) -> Changes:
+        viewing = visitor.viewing
+        kept = {side.engine: side for side in viewing.sides}
+        chosen = [name for name in dict.fromkeys(names) if name in ENGINES]
+        if chosen == list(kept):
+            return {}
         visitor.stop(self.job)
-        visitor.image = image
-        cleared = {self.rationale: "", self.verdict: render("verdict", verdict=None), self.status: ""}
-        return {self.picture: _picture(image), **cleared}
+        viewing.sides = [kept.get(name) or Side(name) for name in chosen]
+        return {self.sides: viewing.cards(), self.picture: viewing.picture()}
+
+    def both_stages(
+        self, visitor: Visitor, question: str, options: str, context: str, *names: str
+    ) -> Iterator[Changes]:
+        viewing = visitor.viewing
+        problem = viewing.ask(question, options, context)
+        viewing.sides = [Side(name) for name in dict.fromkeys(names) if name in ENGINES]
+        yield from self._run(visitor, problem, viewing.sides)
+
+    def second_stage(
+        self, visitor: Visitor, question: str, options: str, context: str, event: gr.EventData
+    ) -> Iterator[Changes]:
+        viewing, text = visitor.viewing, str(event.rationale).strip()
+        if not 0 < len(text) <= MAX_CHARACTERS:
+            raise InputError(f"Stage 2 needs a rationale, of at most {MAX_CHARACTERS:,} characters.")
+        problem = viewing.ask(question, options, context)
+        at = whole_number(event.side, "The side", 0, len(viewing.sides) - 1)
+        old = viewing.sides[at]
+        viewing.sides[at] = Side(old.engine, text=text, rationale=old.rationale if text == old.text else None)
+        yield from self._run(visitor, problem, [viewing.sides[at]])
+
+    def _run(self, visitor: Visitor, problem: Problem, sides: list[Side]) -> Iterator[Changes]:
+        viewing, stop = visitor.viewing, visitor.start(self.job)
+        yield {**self.busy(notice("Starting", "busy")), self.sides: viewing.cards(busy=True)}
+        for side in sides:
+            try:
+                for message in _work(side, problem, visitor, stop):
+                    yield {self.status: notice(message, "busy"), self.sides: viewing.cards(busy=True)}
+            except LabError as error:  # the other engine may still answer
+                side.error = str(error)
+        now = visitor.viewing  # another image may have taken this one's place
+        ending = notice("Stopped.") if stop.is_set() and now is viewing else ""
+        yield {**self.idle(ending), self.sides: now.cards(), self.picture: now.picture()}
+
+    def _fields(self, asked: Problem) -> Changes:
+        return {self.question: asked.question, self.options: "\n".join(asked.choices), self.context: asked.context}
+
+    def _show(self, visitor: Visitor, image: Image.Image | None, item: Item | None = None) -> Changes:
+        visitor.stop(self.job)
+        visitor.viewing = Viewing(image, item, sides=[Side(side.engine) for side in visitor.viewing.sides])
+        return {self.picture: visitor.viewing.picture(), self.sides: visitor.viewing.cards(), self.status: ""}
 
 
-def _problem(visitor: Visitor, question: str, options: str, context: str) -> Problem:
-    return Problem.checked(visitor.image, question or "", (options or "").splitlines(), context or "")
-
-
-def _picture(image: Image.Image) -> str:
-    """The image as the model gets it: upright, on white, and in a format that browsers know."""
-    small, data = image.copy(), io.BytesIO()
-    small.thumbnail((800, 800))
-    small.save(data, "WEBP", quality=88)
-    return render("picture", source=f"data:image/webp;base64,{base64.b64encode(data.getvalue()).decode()}")
+def _work(side: Side, problem: Problem, visitor: Visitor, stop: Flag) -> Iterator[str]:
+    """Fill the side in, from stage 2 if it has a text already, and say what is going on."""
+    weights = os.environ.get("COT_LAB_WEIGHTS") if side.engine == "fusion" else None
+    engine = open_engine(side.engine, weights=weights, model=visitor.model)
+    side.model = engine.model
+    if not (side.text or stop.is_set()):
+        for event in engine.explain(problem, stop):
+            if not isinstance(event, Status):
+                side.text, side.writing = event.text, not isinstance(event, Rationale)
+                side.rationale = event if isinstance(event, Rationale) else None
+            yield event.message if isinstance(event, Status) else f"Stage 1 of {side.engine}: writing the rationale"
+    if not stop.is_set():
+        for found in engine.conclude(problem, side.text, stop):
+            side.verdict = found if isinstance(found, Verdict) else None
+            yield found.message if isinstance(found, Status) else f"Stage 2 of {side.engine}: inferring the answer"

@@ -33,7 +33,7 @@ def build_page(settings: ModelSettings, plotly_url: str, *, shared: bool) -> gr.
             with gr.Tab("Compare", id="compare") as compare_tab:
                 compare = CompareTab(state, opening)
             with gr.Tab("Multimodal", id="multimodal"):
-                MultimodalTab(state, opening)
+                MultimodalTab(state, opening, shared=shared)
 
         # A tab is drawn from the visitor's work whenever it is opened, so no tab has to know of another.
         questions.on(questions_tab.select, questions.draw)

@@ -23,6 +23,7 @@ from cot_core.questions.columns import Columns
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.table import Table
 from cot_ui.settings import ModelSettings
+from cot_ui.web.viewing import Viewing
 
 _WORKS_KEPT = 10
 
@@ -69,12 +70,12 @@ class Work:
 
 class Visitor:
     # No dataclass: Gradio would take it apart for the page's configuration, key and all.
-    def __init__(self, settings: ModelSettings, model: StoredModel, work: Work, image: Image.Image) -> None:
+    def __init__(self, settings: ModelSettings, model: StoredModel, work: Work, image: Image.Image | None) -> None:
         self.settings = settings
         self.model = model
         self.works = [work]  # the current one last
         self.rules = self.usual_rules()
-        self.image = image
+        self.viewing = Viewing(image)
         self.listed = "all"  # which questions of a comparison to list
         self._stops: dict[str, Flag] = {}
 
@@ -120,7 +121,7 @@ class Visitor:
     def __deepcopy__(self, memo: object) -> "Visitor":
         """Gradio copies the opening visitor for each new one. Frozen values are shared."""
         work = Work(**{**vars(self.work), "answered": dict(self.work.answered)})
-        return Visitor(self.settings, self.model, work, self.image)
+        return Visitor(self.settings, self.model, work, self.viewing.image)
 
 
 def opening_visitor(settings: ModelSettings) -> Visitor:

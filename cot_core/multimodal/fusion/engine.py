@@ -1,0 +1,164 @@
+"""The `fusion` and `text-only` engines: the paper's two trained stages, with the image and without."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from cot_core.background import reports_of
+from cot_core.errors import InputError
+from cot_core.loading import heavy_imports
+from cot_core.models import hub
+from cot_core.models.protocol import Partial, Status
+from cot_core.multimodal.fusion import prompts
+from cot_core.multimodal.fusion.design import FILE, Design
+from cot_core.multimodal.stages import Attention, Problem, Rationale, Report, Verdict, fingerprint
+from cot_core.questions.question import LETTERS
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from cot_core.multimodal.fusion.network import FusedT5
+
+Captioner = Callable[[Image.Image, Report], str]
+_PICTURES_KEPT = 32
+_OWN_FILES = (FILE, "stage?.safetensors")
+_STAGE_FILES = ("config.json", "*token*.json", "spiece.model", "pytorch_model.bin", "model.safetensors")
+
+
+class FusionEngine:
+    """`weights` is a folder or a hub name; `:base` or `:large` after it picks among the authors' checkpoints."""
+
+    def __init__(self, weights: str, model: str, describe: Captioner, *, blind: bool) -> None:
+        self.name = "text-only" if blind else "fusion"
+        self.model = model
+        self._weights, self._describe, self._blind = weights, describe, blind
+        self._lock = threading.Lock()
+        self._design: Design
+        self._stages: list[FusedT5] = []
+        self._features: dict[bytes, Tensor] = {}
+
+    def explain(self, problem: Problem, stop: threading.Event) -> Iterator[Status | Partial | Rationale]:
+        def work(report: Callable[[Status | Partial], None]) -> Rationale:
+            with self._lock:
+                started, problems, patches = self._prepare([problem], lambda message: report(Status(message)))
+                return self._explain(problems, patches, lambda text: report(Partial(text)), started)[0]
+
+        return reports_of(work, stop)
+
+    def conclude(self, problem: Problem, rationale: str, stop: threading.Event) -> Iterator[Status | Partial | Verdict]:
+        def work(report: Callable[[Status], None]) -> Verdict:
+            with self._lock:
+                started, problems, patches = self._prepare([problem], lambda message: report(Status(message)))
+                return self._conclude(problems, patches, [rationale], started)[0]
+
+        return reports_of(work, stop)
+
+    def solve(self, problems: Sequence[Problem], report: Report) -> list[tuple[Rationale, Verdict]]:
+        with self._lock:
+            started, problems, patches = self._prepare(problems, report)
+            rationales = self._explain(problems, patches, lambda text: None, started)
+            verdicts = self._conclude(problems, patches, [found.text for found in rationales], time.perf_counter())
+        return list(zip(rationales, verdicts, strict=True))
+
+    def _explain(
+        self, problems: Sequence[Problem], patches: "list[Tensor | None]", on_text: Report, started: float
+    ) -> list[Rationale]:
+        network, order = self._stages[0], self._design.order
+        texts = [prompts.first_prompt(problem, order) for problem in problems]
+        encoded = network.encode(texts, patches)
+        written = network.write(
+            encoded, self._design.rationale_tokens, lambda text: on_text(prompts.rationale_in(text, order))
+        )
+        seconds = (time.perf_counter() - started) / len(problems)
+        grids = [
+            None if seen is None else self._grid(row) for seen, row in zip(patches, encoded.attention, strict=True)
+        ]
+        return [
+            Rationale(prompts.rationale_in(text, order), prompt, cut_off, seconds, grid)
+            for (text, cut_off), prompt, grid in zip(written, texts, grids, strict=True)
+        ]
+
+    def _conclude(
+        self, problems: Sequence[Problem], patches: "list[Tensor | None]", rationales: Sequence[str], started: float
+    ) -> list[Verdict]:
+        network, order = self._stages[-1], self._design.order
+        if order == "two-stage":
+            texts = list(map(prompts.second_prompt, problems, rationales))
+        else:
+            texts = [prompts.first_prompt(problem, order) for problem in problems]
+        starts = rationales if order == "rationale-answer" else [""] * len(problems)
+        endings = [[prompts.answer_sentence(at) for at in range(len(problem.choices))] for problem in problems]
+        weighed = network.weigh(network.encode(texts, patches), starts, endings)
+        seconds = (time.perf_counter() - started) / len(problems)
+        verdicts = []
+        for prompt, options in zip(texts, weighed, strict=True):
+            best = max(option.log_chance for option in options)
+            odds = [math.exp(option.log_chance - best) for option in options]
+            # Where the model would write something else, the authors guess. Here there is then no answer.
+            answer = next((LETTERS[at] for at, option in enumerate(options) if option.greedy), None)
+            verdicts.append(Verdict(answer, tuple(odd / sum(odds) for odd in odds), prompt, seconds))
+        return verdicts
+
+    def _prepare(
+        self, problems: Sequence[Problem], report: Report
+    ) -> "tuple[float, list[Problem], list[Tensor | None]]":
+        """When the work began, loading aside; the problems as the model reads them; their pictures' features."""
+        if not all(problem.choices for problem in problems):
+            raise InputError(f"The {self.name} engine only chooses among options. Give some, or use the vlm engine.")
+        if not self._stages:
+            self._load(report)
+        started = time.perf_counter()
+        problems = [replace(problem, caption=self._caption(problem, report)) for problem in problems]
+        return started, problems, self._look([problem.image for problem in problems])
+
+    def _caption(self, problem: Problem, report: Report) -> str:
+        if not (self._design.captions and problem.image):
+            return ""
+        return problem.caption or self._describe(problem.image, report)
+
+    def _look(self, images: Sequence[Image.Image | None]) -> "list[Tensor | None]":
+        """A picture is encoded once, for both stages and for every edit of the rationale."""
+        if self._encoder is None:
+            return [None] * len(images)
+        keys = [fingerprint(image) if image else None for image in images]
+        new = {
+            key: image for key, image in zip(keys, images, strict=True) if key and image and key not in self._features
+        }
+        known = self._features | dict(zip(new, self._encoder.encode(list(new.values())), strict=True))
+        self._features = dict(list(known.items())[-_PICTURES_KEPT:])
+        return [known[key] if key else None for key in keys]
+
+    def _grid(self, shares: "Tensor") -> Attention | None:
+        vision, side = self._design.vision, math.isqrt(len(shares))
+        if not vision or vision.fit == "scale":  # DETR's features are objects, not places
+            return None
+        patches = shares[-side * side :].float()  # the class token comes first, and has no place
+        rows = (patches / patches.sum().clamp(min=1e-30)).view(side, side).tolist()
+        return Attention(tuple(map(tuple, rows)), cropped=vision.fit == "crop")
+
+    def _load(self, report: Report) -> None:
+        report(f"Loading the {self.name} engine")
+        with heavy_imports():
+            from cot_core.multimodal.fusion.official import load_official
+            from cot_core.multimodal.fusion.vision import shared_encoder
+            from cot_core.multimodal.fusion.weights import load_stages
+        name, _, size = self._weights.rpartition(":")
+        name, size = (name, size) if size in ("base", "large") else (self._weights, "")
+        files = [*_OWN_FILES, *(f"*{size or 'base'}*/{file}" for file in _STAGE_FILES)]
+        folder = hub.fetch_files(name, files, report)
+        if (folder / FILE).is_file():
+            self._design = Design.read(folder)
+            stages = load_stages(folder, self._design, report)
+        else:
+            self._design, stages = load_official(folder, size or None, report)
+        self._encoder = shared_encoder(self._design.vision) if self._design.vision and not self._blind else None
+        if self._encoder:
+            self._encoder.load(report)
+        else:
+            self.name = "text-only"
+        self._stages = [stage.requires_grad_(False) for stage in stages]

@@ -1,0 +1,107 @@
+"""One stage: a T5 with the fusion layer between its encoder and its decoder."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from cot_core.errors import InputError
+
+_MOST_TOKENS = 2048
+_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Encoded:
+    states: Tensor  # [batch, tokens, width]
+    mask: Tensor  # [batch, tokens]
+    attention: Tensor  # [batch, patches]
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """`greedy` says that greedy decoding would write this very text."""
+
+    log_chance: float
+    greedy: bool
+
+
+def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """The rows as one batch, and where it holds more than padding."""
+    present = [row.new_ones(len(row), dtype=torch.bool) for row in rows]
+    return pad_sequence(list(rows), batch_first=True), pad_sequence(present, batch_first=True)
+
+
+class FusedT5(nn.Module):
+    def __init__(self, t5: Any, fusion: Any, tokenizer: Any) -> None:
+        super().__init__()
+        self.t5 = t5
+        self.fusion = fusion
+        self.tokenizer = tokenizer
+
+    def tokens(self, text: str) -> Tensor:
+        return torch.tensor(self.tokenizer.encode(text, verbose=False), device=self.t5.device)
+
+    def read(self, prompts: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """The encoder's states before fusion, and their mask."""
+        tokens, mask = padded(prompts)
+        return self.t5.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state, mask
+
+    def fuse(self, text: Tensor, mask: Tensor, patches: Sequence[Tensor | None]) -> Encoded:
+        """No image means zero features, as in the paper."""
+        blank = text.new_zeros(1, self.fusion.patch_width)
+        image = pad_sequence([blank if some is None else some.to(text) for some in patches], batch_first=True)
+        fused, attention = self.fusion(text, image)
+        return Encoded(fused, mask, (attention * mask[..., None]).sum(dim=1))
+
+    def encode(self, prompts: Sequence[str], patches: Sequence[Tensor | None]) -> Encoded:
+        tokens = [self.tokens(prompt) for prompt in prompts]
+        if (longest := max(map(len, tokens))) > _MOST_TOKENS:
+            raise InputError(f"The text makes {longest:,} tokens, and the limit is {_MOST_TOKENS:,}. Shorten it.")
+        return self.fuse(*self.read(tokens), patches)
+
+    def follow(self, states: Tensor, mask: Tensor, targets: Tensor) -> Tensor:
+        """What the output layer gets at each token of `targets` [batch, length], given those before it."""
+        before = self.t5.prepare_decoder_input_ids_from_labels(targets)
+        hidden = self.t5.decoder(
+            input_ids=before, encoder_hidden_states=states, encoder_attention_mask=mask, use_cache=False
+        ).last_hidden_state
+        return hidden * hidden.shape[-1] ** -0.5 if self.t5.config.scale_decoder_outputs else hidden
+
+    def write(self, encoded: Encoded, limit: int, on_text: Callable[[str], None]) -> list[tuple[str, bool]]:
+        """Each row's greedy text, and whether it was cut off. `on_text` follows the first row."""
+        from transformers.modeling_outputs import BaseModelOutput
+
+        def show(tokens: Tensor, scores: Any, **_: Any) -> Tensor:
+            on_text(self.tokenizer.decode(tokens[0], skip_special_tokens=True))
+            return tokens.new_zeros(len(tokens), dtype=torch.bool)
+
+        written = self.t5.generate(
+            encoder_outputs=BaseModelOutput(last_hidden_state=encoded.states),
+            attention_mask=encoded.mask,
+            max_new_tokens=limit,
+            do_sample=False,
+            num_beams=1,
+            stopping_criteria=[show],
+        )
+        ending = self.tokenizer.eos_token_id
+        return [(self.tokenizer.decode(row, skip_special_tokens=True), ending not in row) for row in written]
+
+    def weigh(self, encoded: Encoded, starts: Sequence[str], endings: Sequence[Sequence[str]]) -> list[list[Weighed]]:
+        """For each row, how likely each of its endings is once its start has been written."""
+        cases = [(row, ending) for row, some in enumerate(endings) for ending in some]
+        weighed: list[list[Weighed]] = [[] for _ in endings]
+        for first in range(0, len(cases), _AT_ONCE):
+            batch = cases[first : first + _AT_ONCE]
+            rows = [row for row, _ in batch]
+            texts = [self.tokens(f"{starts[row]} {ending}".strip())[:-1] for row, ending in batch]  # no end mark
+            hidden = self.follow(encoded.states[rows], encoded.mask[rows], padded(texts)[0])
+            for row, text, states in zip(rows, texts, hidden, strict=True):
+                given = len(self.tokens(starts[row])) - 1
+                chances = self.t5.lm_head(states[given : len(text)]).float().log_softmax(dim=-1)  # [tokens, vocabulary]
+                total = chances.gather(1, text[given:, None]).sum()
+                weighed[row].append(Weighed(float(total), bool((chances.argmax(dim=-1) == text[given:]).all())))
+        return weighed

@@ -1,0 +1,1 @@
+"""Train the two stages on a folder in ScienceQA's layout."""

@@ -1,0 +1,86 @@
+"""The training loop. It goes on from its checkpoint after a kill, on one device or on several."""
+
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from accelerate import Accelerator
+
+from cot_core.errors import ModelError
+from cot_core.multimodal.stages import Report
+
+_Example = TypeVar("_Example")
+_SECONDS_BETWEEN_CHECKPOINTS = 15
+_WARM_UP = 0.05
+
+
+@dataclass(frozen=True)
+class Phase:
+    """Calling `objective` with a list of examples gives their loss. `groups` are AdamW's parameter groups."""
+
+    title: str
+    objective: torch.nn.Module
+    groups: list[dict[str, Any]]
+    checkpoint: Path
+
+
+def shuffled_batches(
+    examples: Sequence[_Example], length: Callable[[_Example], int], size: int, epochs: int, seed: int
+) -> list[list[_Example]]:
+    """Examples of roughly one length go together, to save padding; not exactly, to keep batches mixed."""
+    chance, batches = random.Random(seed), []
+    for _ in range(epochs):
+        order = sorted(examples, key=lambda example: length(example) * chance.uniform(0.7, 1.4))
+        epoch = [order[start : start + size] for start in range(0, len(order), size)]
+        batches += chance.sample(epoch, len(epoch))
+    return batches
+
+
+def fit(phase: Phase, batches: Sequence[list[Any]], accelerator: Accelerator, report: Report) -> float:
+    """Train, and give the mean loss of the last steps."""
+    weights = [weight for group in phase.groups for weight in group["params"]]
+    rates = [group["lr"] for group in phase.groups]
+    objective, optimizer = accelerator.prepare(phase.objective, torch.optim.AdamW(phase.groups, betas=(0.9, 0.98)))
+    losses: list[float] = []
+    if phase.checkpoint.exists():
+        saved = torch.load(phase.checkpoint, map_location="cpu", weights_only=True)
+        for weight, value in zip(weights, saved["weights"], strict=True):
+            weight.data.copy_(value)
+        optimizer.load_state_dict(saved["optimizer"])
+        losses = saved["losses"]
+    first, started = len(losses), time.monotonic()
+    due = started + _SECONDS_BETWEEN_CHECKPOINTS
+    for step in range(first, len(batches)):
+        torch.manual_seed(step * accelerator.num_processes + accelerator.process_index)  # a resumed run is the same
+        done = (step + 0.5) / len(batches)
+        for group, rate in zip(optimizer.param_groups, rates, strict=True):
+            group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+        loss = objective(batches[step][accelerator.process_index :: accelerator.num_processes] or batches[step])
+        if not loss.isfinite():
+            raise ModelError(f"{phase.title}: the loss is no longer a number at step {step + 1}.")
+        accelerator.backward(loss)
+        accelerator.clip_grad_norm_(weights, 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+        left = (time.monotonic() - started) / (step + 1 - first) * (len(batches) - step - 1)
+        outlook = f"loss {_recent(losses):.3f}, {left / 60:.0f} min left"
+        report(f"{phase.title}: step {step + 1:,} of {len(batches):,}, {outlook}")
+        if accelerator.is_main_process and (time.monotonic() > due or len(losses) == len(batches)):
+            saving = time.monotonic()
+            state = {"weights": [weight.data for weight in weights], "optimizer": optimizer.state_dict()}
+            torch.save(state | {"losses": losses}, phase.checkpoint.with_suffix(".partial"))
+            phase.checkpoint.with_suffix(".partial").replace(phase.checkpoint)
+            # A large model takes long to save, so it is saved less often.
+            due = time.monotonic() + max(_SECONDS_BETWEEN_CHECKPOINTS, 30 * (time.monotonic() - saving))
+    accelerator.wait_for_everyone()
+    accelerator.free_memory()
+    return _recent(losses)
+
+
+def _recent(losses: list[float]) -> float:
+    return sum(losses[-50:]) / len(losses[-50:])

@@ -1,0 +1,100 @@
+"""The shipped fusion model and its twin. Their folders also stand for version 1 of the stored format."""
+
+import random
+import sys
+import threading
+
+import pytest
+import torch
+from helpers import ROOT
+
+import cot_core
+from cot_core import InputError, ModelError
+from cot_core.models.protocol import Partial
+from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.fusion.vision import VisionEncoder
+from cot_core.multimodal.stages import Problem
+
+sys.path.insert(0, str(ROOT / "scripts"))
+from draw_magnets import draw_pair
+
+ASKED = ("Will these magnets attract or repel each other?", ("attract", "repel"))
+
+
+@pytest.fixture(scope="module")
+def magnets():
+    """New drawings: attracting at even positions, and repelling at odd ones."""
+    chance = random.Random("not trained on")
+    return [Problem(draw_pair(chance, facing), *ASKED) for facing in ["NS", "NN", "SN", "SS"] * 6]
+
+
+def test_with_vision_the_answer_follows_the_poles(magnets):
+    solved = open_engine("fusion").solve(magnets, print)
+    assert sum(verdict.answer == "AB"[at % 2] for at, (_, verdict) in enumerate(solved)) >= 19
+
+
+def test_without_vision_the_rationale_is_invented(magnets):
+    solved = open_engine("text-only").solve(magnets[:4], print)
+    [(text, attention)] = {(rationale.text, rationale.attention) for rationale, _ in solved}
+    assert ("pole" in text, attention) == (True, None)
+
+
+@pytest.mark.parametrize("engine", ["fusion", "text-only"])
+def test_the_answer_follows_an_edited_rationale(magnets, engine):
+    for rationale, letter in (
+        ("The poles differ, so they attract.", "A"),
+        ("The poles are alike, so they repel.", "B"),
+    ):
+        sight = cot_core.see(magnets[0].image, *ASKED, engine=engine, rationale=rationale)
+        assert (sight.answer, sum(sight.probabilities)) == (letter, pytest.approx(1))
+
+
+def test_one_question_streams_encodes_its_image_once_and_agrees_with_a_batch(monkeypatch, magnets):
+    encoded, encode = [], VisionEncoder.encode
+    monkeypatch.setattr(VisionEncoder, "encode", lambda self, images: encoded.extend(images) or encode(self, images))
+    engine, problem = open_engine("fusion"), Problem(draw_pair(random.Random(7), "SS"), *ASKED)
+    *events, rationale = engine.explain(problem, threading.Event())
+    *_, verdict = engine.conclude(problem, rationale.text, threading.Event())
+    assert (len(encoded), any(isinstance(event, Partial) for event in events)) == (1, True)
+    assert sum(map(sum, rationale.attention.rows)) == pytest.approx(1, abs=1e-4)
+    longer = Problem(None, "Which of these animals is a bird, and not a fish?", ("a salmon", "a barn owl", "a trout"))
+    _, (again, verdict_again) = engine.solve([longer, problem], print)
+    assert (again.text, verdict_again.probabilities) == (rationale.text, pytest.approx(verdict.probabilities, abs=0.01))
+
+
+def test_vision_helps_on_scienceqa(lab, data):
+    def accuracy(*flags):
+        return lab("see-eval", data / "scienceqa", "--split", "test", "--limit", 120, *flags)["accuracy"]
+
+    seeing = accuracy()
+    assert seeing > 0.65
+    assert seeing > max(accuracy("--engine", "text-only"), accuracy("--shuffle-images"))
+
+
+def test_what_it_cannot_do_gets_a_message(magnets, tmp_path):
+    with pytest.raises(InputError, match="vlm engine"):
+        cot_core.see(magnets[0].image, "What is this?", engine="fusion")
+    with pytest.raises(InputError, match="limit is 2,048"):
+        cot_core.see(magnets[0].image, "? ! " * 2000, ["x", "y"])
+    for content, cause in (('{"format": 2}', "later release"), ("[]", "damaged")):
+        (tmp_path / "model.json").write_text(content)
+        with pytest.raises(ModelError, match=cause):
+            cot_core.see(magnets[0].image, *ASKED, weights=tmp_path)
+
+
+def test_the_shipped_weights_stay_small():
+    assert 0 < sum(file.stat().st_size for file in (ROOT / "assets/weights").rglob("*.safetensors")) < 40e6
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_cuda_runs_in_half_precision(magnets):
+    engine = open_engine("fusion")
+    engine.solve(magnets[:1], print)
+    assert (engine._stages[0].t5.device.type, engine._stages[0].t5.dtype) == ("cuda", torch.bfloat16)
+
+
+@pytest.mark.skipif(not torch.backends.mps.is_available(), reason="there is no MPS device")
+def test_mps_is_used(magnets):
+    engine = open_engine("fusion")
+    engine.solve(magnets[:1], print)
+    assert engine._stages[0].t5.device.type == "mps"

@@ -1,0 +1,115 @@
+"""Small checkpoints in the authors' layouts. Their own weights are too large for a test."""
+
+import shutil
+import threading
+from dataclasses import replace
+
+import pytest
+import tiny
+import torch
+from PIL import Image
+from transformers import DetrConfig, DetrModel, ResNetConfig
+
+import cot_core
+from cot_core import ModelError
+from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.fusion import official
+from cot_core.multimodal.fusion.design import DETR, VIT_LARGE
+from cot_core.multimodal.fusion.vision import VisionEncoder
+from cot_core.multimodal.stages import Problem
+
+SECOND = ("mm-cot-base-rationale", "mm-cot-base-ans"), "encoder.", 1024
+FIRST = ("MM-CoT-UnifiedQA-base-Rationale", "MM-CoT-UnifiedQA-base-Answer"), "", 256
+PROBLEM = Problem(Image.new("RGB", (90, 60), "red"), "Which\none?", ("x", "y"), "A hint.", "a red field")
+
+
+@pytest.fixture(autouse=True)
+def small_encoders(tmp_path_factory, monkeypatch):
+    vit, detr = tiny.vit(tmp_path_factory.mktemp("vit"), 384, 1024), tmp_path_factory.mktemp("detr")
+    backbone = ResNetConfig(embedding_size=4, hidden_sizes=[4] * 4, depths=[1] * 4, out_features=["stage4"])
+    sizes = {"encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
+    DetrModel(DetrConfig(backbone_config=backbone, **sizes)).save_pretrained(detr)
+    monkeypatch.setitem(official.RELEASES, 1024, (replace(VIT_LARGE, model=str(vit)), True))
+    monkeypatch.setitem(official.RELEASES, 256, (replace(DETR, model=str(detr)), False))
+
+
+def checkpoint(root, names, prefix, width, change=lambda weights: None):
+    """Gives the last stage's T5 and its fusion layers, as torch's own modules."""
+    for name in names:
+        t5 = tiny.t5(root / name, flan=bool(prefix))
+        layers = torch.nn.ModuleDict(
+            {
+                "image_dense": torch.nn.Linear(width, 16),
+                "mha_layer": torch.nn.MultiheadAttention(16, 1, batch_first=True),
+                "gate_dense": torch.nn.Linear(32, 16),
+            }
+        )
+        weights = t5.state_dict() | layers.state_dict(prefix=prefix)
+        change(weights)
+        torch.save(weights, root / name / "pytorch_model.bin")
+    return t5, layers
+
+
+@pytest.mark.parametrize(
+    ("release", "shape", "context"), [(SECOND, 145, "A hint. a red field"), (FIRST, 100, "A hint.")]
+)
+def test_a_release_computes_what_the_paper_defines(tmp_path, release, shape, context):
+    t5, layers = checkpoint(tmp_path, *release)
+    *_, verdict = open_engine("fusion", weights=str(tmp_path)).conclude(PROBLEM, "Because.", threading.Event())
+    assert verdict.prompt == f"Question: Which one? Context: {context} Options: (A) x (B) y Solution: Because. Answer:"
+
+    encoder, tokenizer = VisionEncoder(official.RELEASES[release[2]][0]), tiny.tokenizer()
+    encoder.load(print)
+    patches = encoder.encode([PROBLEM.image])[0].float()[None]
+    assert patches.shape == (1, shape, release[2])
+    with torch.no_grad():
+        text = t5.encoder(torch.tensor([tokenizer.encode(verdict.prompt)])).last_hidden_state
+        image = layers.image_dense(patches)
+        attended, _ = layers.mha_layer(text, image, image)
+        gate = layers.gate_dense(torch.cat([text, attended], -1)).sigmoid()
+        answers = [torch.tensor([tokenizer.encode(f"The answer is ({letter}).")[:-1]]) for letter in "AB"]
+        fused = ((1 - gate) * text + gate * attended,)
+        scores = torch.stack([-t5(encoder_outputs=fused, labels=answer).loss * answer.numel() for answer in answers])
+    assert torch.tensor(verdict.probabilities).log() == pytest.approx(scores.log_softmax(0), abs=1e-3)
+    assert verdict.answer is None  # an untrained model writes no answer, and none is guessed
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda weights: weights.pop("encoder.gate_dense.bias"), "lack gate_dense.bias"),
+        (lambda weights: weights.pop("lm_head.weight"), "lack lm_head.weight"),
+        (lambda weights: weights.update(extra=torch.zeros(1)), "unexpected key extra"),
+        (lambda weights: weights.update({"gate_dense.bias": torch.zeros(16)}), "unexpected key gate_dense.bias"),
+        (lambda weights: weights.update({"encoder.final_layer_norm.weight": torch.zeros(3)}), "Cannot load"),
+    ],
+)
+def test_every_key_must_be_accounted_for(tmp_path, change, cause):
+    checkpoint(tmp_path, *SECOND, change)
+    with pytest.raises(ModelError, match=cause):
+        cot_core.see(PROBLEM.image, "Which?", ["x", "y"], weights=tmp_path)
+
+
+def test_a_hub_name_fetches_only_the_size_asked_for(tmp_path, monkeypatch):
+    from huggingface_hub.utils import filter_repo_objects
+
+    checkpoint(tmp_path / "hub", ("mm-cot-large-rationale", "mm-cot-large-answer", *SECOND[0]), *SECOND[1:])
+
+    def download(name, allow_patterns, **_):
+        files = [file.relative_to(tmp_path / "hub").as_posix() for file in (tmp_path / "hub").glob("*/*")]
+        for file in filter_repo_objects(files, allow_patterns=allow_patterns):
+            (tmp_path / name / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(tmp_path / "hub" / file, tmp_path / name / file)
+        return tmp_path / name
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    [(rationale, _)] = open_engine("fusion", weights="some/repository:large").solve([PROBLEM], print)
+    assert rationale.prompt.endswith("Options: (A) x (B) y Solution:")
+    assert (len(rationale.attention.rows), rationale.attention.cropped) == (12, True)
+    assert all("large" in folder.name for folder in (tmp_path / "some/repository").iterdir())
+
+
+def test_a_folder_without_both_stages_is_refused(tmp_path):
+    checkpoint(tmp_path, SECOND[0][:1], *SECOND[1:])
+    with pytest.raises(ModelError, match="ends in “answer”"):
+        cot_core.see(PROBLEM.image, "Which?", ["x", "y"], weights=tmp_path)

@@ -1,0 +1,143 @@
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+import tiny
+import torch
+from helpers import ROOT, free_port
+from safetensors.torch import load_file
+
+from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.scienceqa import Folder
+from cot_core.multimodal.training.targets import short_rationale
+from cot_core.multimodal.training.whitened import WhitenedFusion
+from cot_ui.cli.main import main
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tiny.colour_questions(tmp_path_factory.mktemp("questions"))
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    """Flags that put tiny models in the presets' places."""
+    tiny.t5(text := tmp_path_factory.mktemp("t5"))
+    vision = {side: tiny.vit(tmp_path_factory.mktemp("vit"), side, 24) for side in (224, 384)}
+    return lambda side=224: ["--text-model", text, "--vision-model", vision[side], "--batch", 4]
+
+
+def same(first, second):
+    ours, theirs = (load_file(folder / "stage1.safetensors") for folder in (first, second))
+    return ours.keys() == theirs.keys() and all(torch.allclose(ours[key], theirs[key], atol=1e-3) for key in ours)
+
+
+def test_the_small_preset_learns_what_only_the_image_tells(lab, folder, tmp_path):
+    lab("train", folder, "--out", tmp_path, "--epochs", 12, "--batch", 4)
+    scored = lab("see-eval", folder, "--split", "test", "--weights", tmp_path)
+    assert [row["rationale"] for row in scored["rows"]] == ["It is red.", "It is blue."] * 2
+    assert (scored["accuracy"], scored["rouge_l"], scored["engine"]) == (1, 1, "fusion")
+
+
+@pytest.mark.parametrize(
+    ("flags", "engine", "files", "prompt"),
+    [
+        ("--no-vision", "text-only", 2, "Context: N/A Options: (A) red (B) blue Solution:"),
+        ("--captions", "text-only", 2, "Context: a red field Options: (A) red (B) blue Solution:"),
+        ("--one-stage answer", "fusion", 1, "blue Answer:"),
+        ("--one-stage rationale-answer", "fusion", 1, "blue Solution:"),
+        ("--one-stage answer-rationale", "fusion", 1, "blue Answer:"),
+    ],
+)
+def test_the_papers_ablations_train_and_load(lab, folder, small, tmp_path, flags, engine, files, prompt):
+    lab("train", folder, "--out", tmp_path, "--epochs", 1, *small(), *flags.split())
+    stages = open_engine("fusion", weights=str(tmp_path))
+    [(rationale, verdict)] = stages.solve([Folder(folder).items("test")[0].problem()], print)
+    assert (stages.name, len(list(tmp_path.glob("stage*")))) == (engine, files)
+    assert rationale.prompt.endswith(prompt)
+    assert (verdict.prompt == rationale.prompt) == (files == 1)
+
+
+@pytest.mark.parametrize("preset", ["base", "large"])
+def test_the_papers_presets_train_all_of_t5(lab, folder, small, tmp_path, preset):
+    lab("train", folder, "--out", tmp_path, "--preset", preset, "--epochs", 1, *small(384))
+    before, after = torch.load(small()[1] / "pytorch_model.bin"), load_file(tmp_path / "stage1.safetensors")
+    for name in ("encoder.block.0.layer.0.SelfAttention.q.weight", "lm_head.weight"):
+        assert 0 < (after[f"t5.{name}"] - before[name]).abs().max() < 1e-3
+    assert lab("see-eval", folder, "--split", "test", "--limit", 1, "--weights", tmp_path)["no_answer"] == 1
+
+
+def test_a_killed_run_ends_with_the_same_weights(lab, folder, small, tmp_path):
+    flags = ["train", folder, *small(), "--one-stage", "rationale-answer", "--epochs", 40, "--out"]
+    eager = "from cot_core.multimodal.training import loop; loop._SECONDS_BETWEEN_CHECKPOINTS = 0; import runpy"
+    command = [sys.executable, "-c", f"{eager}; runpy.run_path('app.py', run_name='__main__')", *map(str, flags)]
+    checkpoint = tmp_path / "killed/stage1-writing.checkpoint"
+    with subprocess.Popen([*command, checkpoint.parent], cwd=ROOT) as process:
+        while process.poll() is None and not checkpoint.exists():
+            time.sleep(0.005)
+        process.kill()
+    assert 0 < len(torch.load(checkpoint)["losses"]) < 80
+    lab(*flags, tmp_path / "killed")
+    lab(*flags, tmp_path / "whole")
+    assert same(tmp_path / "killed", tmp_path / "whole")
+    assert lab(*flags, tmp_path / "whole")["losses"] == {}  # nothing is left to do
+
+
+def test_two_processes_train_one_model(folder, small, tmp_path, lab):
+    launch = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={free_port()}",
+    ]
+    command = [sys.executable, *launch, ROOT / "app.py", "train", folder, *small(), "--out", tmp_path, "--json"]
+    environment = {
+        **os.environ,
+        "ACCELERATE_USE_CPU": "1",
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    }
+    done = subprocess.run(list(map(str, command)), env=environment, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert len(json.loads(done.stdout)["losses"]) == 4  # one document, from one of them
+    assert lab("see-eval", folder, "--split", "test", "--weights", tmp_path)["n"] == 4
+
+
+def test_nothing_is_overwritten_and_test_is_never_trained_on(lab, folder, small, tmp_path, capsys):
+    flags = ["train", folder, *small(), "--one-stage", "answer", "--out", tmp_path]
+    lab(*flags)
+    before = (tmp_path / "stage1.safetensors").read_bytes()
+    for more, cause in (
+        ("--seed 1", "other settings"),
+        ("--split test", "never trained on"),
+        ("--split dev", "train, test"),
+    ):
+        assert main([*map(str, flags), *more.split()]) == 2
+        assert cause in capsys.readouterr().err
+    assert (tmp_path / "stage1.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize("patch_width", [6, 20])
+def test_the_whitened_layer_is_saved_as_the_papers(patch_width):
+    torch.manual_seed(0)
+    text, patches = torch.randn(9, 7, 12) * 0.2, torch.randn(9, 5, patch_width) + 1
+    whitened = WhitenedFusion(text.flatten(0, 1), patches.flatten(0, 1))
+    whitened.query.data *= 30
+    torch.testing.assert_close(whitened.as_fusion()(text, patches), whitened(text, patches))
+
+
+@pytest.mark.parametrize(
+    ("solution", "expected"),
+    [
+        ("Look at the map. It shows Peru. Peru has mountains. Many people visit.", "It shows Peru."),
+        ("Chile is long. It is thin. Peru is wide. It is high.", "Peru is wide. It is high."),
+        ("One two three four five six. The land is high. So, it is Peru.", "The land is high. So, it is Peru."),
+        ("Is it high? The land is high.", "The land is high. The best option is: Peru."),
+        ("", "The best option is: Peru."),
+    ],
+)
+def test_a_short_rationale_keeps_what_decides(solution, expected):
+    assert short_rationale(solution, ["Chile", "Peru"], 1, 10) == expected
