@@ -124,7 +124,7 @@ def test_nothing_is_overwritten_and_test_is_never_trained_on(lab, folder, small,
 def test_the_whitened_layer_is_saved_as_the_papers(patch_width):
     torch.manual_seed(0)
     text, patches = torch.randn(9, 7, 12) * 0.2, torch.randn(9, 5, patch_width) + 1
-    whitened = WhitenedFusion(text.flatten(0, 1), patches.flatten(0, 1))
+    whitened = WhitenedFusion(text.flatten(0, 1), patches.flatten(0, 1)).eval()
     whitened.query.data *= 30
     torch.testing.assert_close(whitened.as_fusion()(text, patches), whitened(text, patches))
 

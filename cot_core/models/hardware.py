@@ -24,6 +24,14 @@ def compute_dtype(device: str) -> torch.dtype:
     return torch.float16 if device == "mps" else torch.float32
 
 
+def trains_in_bfloat16() -> bool:
+    """Without instructions of its own for it, a processor is slower in 16 bits than in 32."""
+    if best_device() != "cpu":
+        return compute_dtype(best_device()) == torch.bfloat16
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older torch cannot tell
+    return precision() == "auto" and bool(capabilities.get("avx512_bf16"))
+
+
 def precision() -> str:
     """`auto` runs large models in 8 bits on an x86 CPU; `full` never does."""
     chosen = os.environ.get("COT_LAB_PRECISION", "auto")

@@ -1,5 +1,6 @@
 """Turn questions into what a stage learns from: tokens in, tokens out, and cached features."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,6 +29,15 @@ class Example:
     @property
     def fits(self) -> bool:
         return max(len(self.prompt), len(self.target)) <= MOST_TOKENS
+
+
+def reordered(item: Item, turn: int) -> Item:
+    """Turn 0 leaves the options as they are."""
+    order = list(range(len(item.asked.choices)))
+    if turn:
+        random.Random(f"{turn} {item.id}").shuffle(order)
+    asked = replace(item.asked, choices=tuple(item.asked.choices[at] for at in order))
+    return replace(item, asked=asked, answer=order.index(item.answer))
 
 
 def examples_for(

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,11 +29,11 @@ class Phase:
 
 
 def shuffled_batches(
-    examples: Sequence[_Example], length: Callable[[_Example], int], size: int, epochs: int, seed: int
+    epochs: Iterable[Sequence[_Example]], length: Callable[[_Example], int], size: int, seed: int
 ) -> list[list[_Example]]:
     """Examples of roughly one length go together, to save padding; not exactly, to keep batches mixed."""
     chance, batches = random.Random(seed), []
-    for _ in range(epochs):
+    for examples in epochs:
         order = sorted(examples, key=lambda example: length(example) * chance.uniform(0.7, 1.4))
         epoch = [order[start : start + size] for start in range(0, len(order), size)]
         batches += chance.sample(epoch, len(epoch))
@@ -44,7 +44,8 @@ def fit(phase: Phase, batches: Sequence[list[Any]], accelerator: Accelerator, re
     """Train, and give the mean loss of the last steps."""
     weights = [weight for group in phase.groups for weight in group["params"]]
     rates = [group["lr"] for group in phase.groups]
-    objective, optimizer = accelerator.prepare(phase.objective, torch.optim.AdamW(phase.groups, betas=(0.9, 0.98)))
+    objective = accelerator.prepare(phase.objective)  # first, since it moves the weights
+    optimizer = accelerator.prepare(torch.optim.AdamW(phase.groups, betas=(0.9, 0.98), fused=True))
     losses: list[float] = []
     if phase.checkpoint.exists():
         saved = torch.load(phase.checkpoint, map_location="cpu", weights_only=True)

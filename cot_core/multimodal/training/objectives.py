@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, dropout
+from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
 from cot_core.multimodal.fusion.network import FusedT5, padded
 from cot_core.multimodal.training.examples import Example
 from cot_core.multimodal.training.features import FeatureStore, digest
 
-_DROPOUT = 0.1
+# Shares of the pictures. Most occur once, so the fusion layer could learn them by heart and never read the question.
+_HIDDEN_FROM_MARKING, _HIDDEN_FROM_WRITING = 0.5, 0.25
 
 
 class Inputs:
@@ -20,8 +21,9 @@ class Inputs:
     def __init__(self, network: FusedT5, images: FeatureStore | None, states: FeatureStore | None) -> None:
         self._network, self._images, self._states = network, images, states
 
-    def patches(self, batch: Sequence[Example]) -> list[Tensor | None]:
-        return [self._images.load(example.image) if self._images and example.image else None for example in batch]
+    def patches(self, batch: Sequence[Example], hidden: float = 0) -> list[Tensor | None]:
+        keys = [example.image if torch.rand(()) >= hidden else None for example in batch]
+        return [self._images.load(key) if self._images and key else None for key in keys]
 
     def text(self, batch: Sequence[Example], *, options_only: bool = False) -> tuple[Tensor, Tensor]:
         device = self._network.t5.device
@@ -44,16 +46,19 @@ class Marking(nn.Module):
         self.network, self._inputs, self._scale = network, inputs, scale
         self.marker = nn.Linear(network.t5.config.d_model, 1, bias=False)
 
+    @staticmethod
+    def length(example: Example) -> int:
+        return int((example.options >= 0).sum())
+
     def forward(self, batch: Sequence[Example]) -> Tensor:
         text, mask = self._inputs.text(batch, options_only=True)
-        fused = self.network.fuse(dropout(text, _DROPOUT), mask, self._inputs.patches(batch)).states
+        fused = self.network.fuse(text, mask, self._inputs.patches(batch, _HIDDEN_FROM_MARKING)).states
         return self.loss(fused, [example.options[example.options >= 0] for example in batch], batch)
 
     def loss(self, fused: Tensor, options: list[Tensor], batch: Sequence[Example]) -> Tensor:
         owners = pad_sequence(options, batch_first=True, padding_value=-1).to(fused.device)
-        belongs = owners[..., None] == torch.arange(
-            int(owners.max()) + 1, device=fused.device
-        )  # [batch, tokens, options]
+        positions = torch.arange(int(owners.max()) + 1, device=fused.device)
+        belongs = owners[..., None] == positions  # [batch, tokens, options]
         counts = belongs.sum(dim=1)
         scores = (self.marker(fused / self._scale).float() * belongs).sum(dim=1) / counts.clamp(min=1)
         answers = owners.new_tensor([example.answer for example in batch])
@@ -67,8 +72,13 @@ class Writing(nn.Module):
         super().__init__()
         self.network, self._inputs, self.marking = network, inputs, marking
 
+    @staticmethod
+    def length(example: Example) -> int:
+        return len(example.target) + len(example.prompt) // 4
+
     def forward(self, batch: Sequence[Example]) -> Tensor:
-        encoded = self.network.fuse(*self._inputs.text(batch), self._inputs.patches(batch))
+        patches = self._inputs.patches(batch, _HIDDEN_FROM_WRITING if self.marking else 0)
+        encoded = self.network.fuse(*self._inputs.text(batch), patches)
         targets, present = padded([example.target.to(encoded.mask.device) for example in batch])
         hidden = self.network.follow(encoded.states, encoded.mask, targets)
         loss = cross_entropy(self.network.t5.lm_head(hidden[present]).float(), targets[present])

@@ -16,12 +16,16 @@ class Adapting:
     """Training that fits two cores. T5's encoder stays frozen, and its decoder gets LoRA adapters.
 
     The fusion layer is first trained alone, to mark the right option, for `warm_up` epochs of each stage.
+    Stage 1's epochs take turns among `option_orders` orders of each question's options.
+    Stage 2 only has to read a rationale, which it learns from `second_questions` questions.
     """
 
     warm_up: tuple[int, int]
     fusion_rate: float
     rank: int
     rationale_words: int
+    option_orders: int
+    second_questions: int
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Plan:
 
 _SMALL = Design("google/flan-t5-small", Vision("facebook/dinov2-small", 224, "stretch", layers=6), rationale_tokens=96)
 PRESETS = {
-    "small": Plan(_SMALL, (2, 1), 16, 2e-3, Adapting((12, 2), 2e-3, 16, 32)),
+    "small": Plan(_SMALL, (2, 1), 16, 2e-3, Adapting((15, 2), 3e-3, 16, 32, 3, 3200)),
     "base": Plan(Design("declare-lab/flan-alpaca-base", VIT_LARGE), (20, 20), 8, 8e-5),
     "large": Plan(Design("declare-lab/flan-alpaca-large", VIT_LARGE), (50, 50), 8, 5e-5),
 }

@@ -1,8 +1,11 @@
 """Train a model's stages, one after the other, into a folder."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import chain, cycle, islice
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -10,21 +13,23 @@ from peft import LoraConfig, inject_adapter_in_model
 
 from cot_core.errors import InputError
 from cot_core.models import hub
+from cot_core.models.hardware import trains_in_bfloat16
 from cot_core.multimodal.fusion.design import FILE
 from cot_core.multimodal.fusion.layer import Fusion
 from cot_core.multimodal.fusion.network import FusedT5
 from cot_core.multimodal.fusion.vision import VisionEncoder
-from cot_core.multimodal.fusion.weights import open_t5, placement, save_stage
+from cot_core.multimodal.fusion.weights import open_t5, save_stage
 from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Report
-from cot_core.multimodal.training.examples import MOST_TOKENS, Example, examples_for
+from cot_core.multimodal.training.examples import MOST_TOKENS, Example, examples_for, reordered
 from cot_core.multimodal.training.features import FeatureStore, digest
 from cot_core.multimodal.training.loop import Phase, fit, shuffled_batches
 from cot_core.multimodal.training.objectives import Inputs, Marking, Writing
 from cot_core.multimodal.training.plan import Adapting, Plan
 from cot_core.multimodal.training.whitened import WhitenedFusion
 
-_SAMPLES = 400  # examples that the whitening is taken from
+_SAMPLES = 1600  # examples that the whitening is taken from; a quarter of them for the patches
+_Rounds = list[list[Example]]  # the same examples, in each order of their options
 _DECODER_LAYERS = r"decoder\..*\.(q|k|v|o|wi|wi_0|wi_1|wo)"
 
 
@@ -39,7 +44,7 @@ class Trained:
 
 def train_stages(plan: Plan, items: Sequence[Item], out: Path, report: Report) -> Trained | None:
     """Run again, this goes on where it stopped. Of several processes, only the first gets a result."""
-    accelerator = Accelerator(mixed_precision="bf16" if placement()[1] == torch.bfloat16 else "no")
+    accelerator = Accelerator(mixed_precision="bf16" if trains_in_bfloat16() else "no")
     try:
         with accelerator.main_process_first():
             _claim(out, plan.signature(items))
@@ -80,72 +85,66 @@ class _Run:
         keys = [digest(item.image.read_bytes()) if item.image and plan.design.vision else None for item in self._items]
         with accelerator.main_process_first():
             t5, tokenizer = open_t5(hub.fetch(plan.design.text_model, self._report))
-            examples = self._fitting(stage, examples_for(stage, plan, self._items, keys, tokenizer))
+            rounds = self._rounds(stage, keys, tokenizer)
             images = self._image_features(keys)
         first = next(filter(None, keys), None)
         fusion = Fusion(t5.config.d_model, images.load(first).shape[1] if images and first else 1)
         network = FusedT5(t5, fusion, tokenizer).to(accelerator.device)
         if plan.adapting:
-            self._adapt(stage, network, examples, images, plan.adapting)
+            self._adapt(stage, network, rounds, images, plan.adapting)
         else:
             everything = {"params": list(network.parameters()), "lr": plan.rate}
-            self._fit(
-                stage, "writing", Writing(network.train(), Inputs(network, images, None), None), [everything], examples
-            )
+            self._fit(stage, Writing(network.train(), Inputs(network, images, None), None), [everything], rounds)
         if accelerator.is_main_process:
             save_stage(network, path)
             for checkpoint in self._out.glob(f"stage{stage + 1}-*"):
                 checkpoint.unlink()
         accelerator.wait_for_everyone()
 
-    def _adapt(
-        self, stage: int, network: FusedT5, examples: list[Example], images: FeatureStore | None, how: Adapting
-    ) -> None:
+    def _adapt(self, stage: int, network: FusedT5, rounds: _Rounds, images: FeatureStore | None, how: Adapting) -> None:
         network.requires_grad_(False).eval()
         with self._accelerator.main_process_first():
-            inputs = Inputs(network, images, self._text_features(network, examples))
-        sample = examples[:: -(-len(examples) // _SAMPLES)]
+            inputs = Inputs(network, images, self._text_features(network, list(chain(*rounds))))
+        sample = rounds[0][:: -(-len(rounds[0]) // _SAMPLES)]
         text, mask = inputs.text(sample, options_only=True)
-        patches = [some.float() for some in inputs.patches(sample) if some is not None]
+        patches = [some.float() for some in inputs.patches(sample[::4]) if some is not None]
         network.fusion = fusion = WhitenedFusion(text[mask].cpu(), torch.cat(patches) if patches else None)
         marking = Marking(network, inputs, fusion.scale)
         marked = [*fusion.parameters(), *marking.marker.parameters()]
-        groups = [{"params": marked, "lr": how.fusion_rate, "weight_decay": 0.05}]
-        self._fit(stage, "marking", marking, groups, examples, how.warm_up[stage])
+        groups = [{"params": marked, "lr": how.fusion_rate, "weight_decay": 0.1}]
+        self._fit(stage, marking, groups, rounds, how.warm_up[stage])
 
         inject_adapter_in_model(
             LoraConfig(r=how.rank, lora_alpha=2 * how.rank, target_modules=_DECODER_LAYERS), network.t5
         )
         adapters = [weight for weight in network.t5.parameters() if weight.requires_grad]
         groups = [{"params": marked, "lr": how.fusion_rate / 4}, {"params": adapters, "lr": self._plan.rate}]
-        self._fit(stage, "writing", Writing(network, inputs, marking), groups, examples)
+        self._fit(stage, Writing(network, inputs, marking), groups, rounds)
         network.fusion = fusion.as_fusion()
 
     def _fit(
-        self,
-        stage: int,
-        name: str,
-        objective: torch.nn.Module,
-        groups: list[dict],
-        examples: list[Example],
-        epochs: int = 0,
+        self, stage: int, objective: Marking | Writing, groups: list[dict], rounds: _Rounds, warm_up: int = 0
     ) -> None:
-        def length(example: Example) -> int:
-            return int((example.options >= 0).sum()) if epochs else len(example.target) + len(example.prompt) // 4
-
-        plan, title = self._plan, f"Stage {stage + 1}, {name}"
-        size = 2 * plan.batch if epochs else plan.batch
-        batches = shuffled_batches(examples, length, size, epochs or plan.epochs[stage], plan.seed)
+        plan, name = self._plan, "marking" if warm_up else "writing"
+        epochs, title = islice(cycle(rounds), warm_up or plan.epochs[stage]), f"Stage {stage + 1}, {name}"
+        batches = shuffled_batches(epochs, objective.length, 2 * plan.batch if warm_up else plan.batch, plan.seed)
         phase = Phase(title, objective, groups, self._out / f"stage{stage + 1}-{name}.checkpoint")
         self.trained.losses[title] = fit(phase, batches, self._accelerator, self._report)
 
-    def _fitting(self, stage: int, examples: list[Example]) -> list[Example]:
-        kept = [example for example in examples if example.fits]
-        if not kept:
+    def _rounds(self, stage: int, keys: Sequence[str | None], tokenizer: Any) -> _Rounds:
+        how, chosen = self._plan.adapting, list(range(len(self._items)))
+        if how and stage == 1:
+            chosen = random.Random(self._plan.seed).sample(chosen, min(len(chosen), how.second_questions))
+        rounds = []
+        for turn in range(how.option_orders if how and stage == 0 else 1):
+            items = [reordered(self._items[at], turn) for at in chosen]
+            examples = examples_for(stage, self._plan, items, [keys[at] for at in chosen], tokenizer)
+            rounds.append([example for example in examples if example.fits])
+        if not all(rounds):
             raise InputError(f"Every question or solution is longer than {MOST_TOKENS} tokens.")
-        if left_out := len(examples) - len(kept):
+        if left_out := len(chosen) - len(rounds[0]):
             self.trained.warnings.append(f"Stage {stage + 1} left out {left_out:,} of over {MOST_TOKENS} tokens.")
-        return kept
+        return rounds
 
     def _image_features(self, keys: Sequence[str | None]) -> FeatureStore | None:
         vision = self._plan.design.vision

@@ -2,16 +2,19 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import dropout
 
 from cot_core.multimodal.fusion.layer import Fusion
 
-_FLOOR = 0.01  # of the mean variance, so that noise is not blown up
+# Shares of the mean variance that are added to each direction's, so that noise is not blown up.
+_TEXT_FLOOR, _PATCH_FLOOR = 0.001, 0.01
+_TEXT_DROPOUT, _IMAGE_DROPOUT = 0.2, 0.1
 
 
-def whitening(samples: Tensor, most: int) -> Tensor:
+def whitening(samples: Tensor, most: int, floor: float) -> Tensor:
     """[width, at most `most`]: onto the main directions of samples [count, width], all made equally strong."""
     variances, directions = torch.linalg.eigh((samples.T @ samples / len(samples)).double())
-    matrix = (directions * (variances + _FLOOR * variances.mean()).rsqrt())[:, -most:].float()
+    matrix = (directions * (variances + floor * variances.mean()).rsqrt())[:, -most:].float()
     return matrix / (samples @ matrix).square().mean().sqrt()
 
 
@@ -29,8 +32,9 @@ class WhitenedFusion(nn.Module):
         super().__init__()
         width = text.shape[1]
         self.scale = float(text.square().mean().sqrt())
-        self.register_buffer("whiten_text", whitening(text, width))
-        self.register_buffer("whiten_patches", torch.ones(1, 1) if patches is None else whitening(patches, width))
+        self.register_buffer("whiten_text", whitening(text, width, _TEXT_FLOOR))
+        blind = torch.ones(1, 1)
+        self.register_buffer("whiten_patches", blind if patches is None else whitening(patches, width, _PATCH_FLOOR))
         self.patch_width, narrow = self.whiten_patches.shape
         self.query = nn.Parameter(torch.randn(width, narrow) * 0.02)
         self.value = nn.Parameter(torch.randn(narrow, width) * 0.05)
@@ -39,10 +43,10 @@ class WhitenedFusion(nn.Module):
         self.gate_bias = nn.Parameter(torch.full((width,), -1.0))
 
     def forward(self, text: Tensor, patches: Tensor) -> tuple[Tensor, Tensor]:
-        white = text @ self.whiten_text
+        white = dropout(text @ self.whiten_text, _TEXT_DROPOUT, self.training)
         query = white @ self.query @ self.whiten_patches.T
         attention = torch.softmax(query @ patches.mT / self.query.shape[1] ** 0.5, dim=-1)
-        attended = attention @ patches @ self.whiten_patches @ self.value
+        attended = dropout(attention @ patches @ self.whiten_patches @ self.value, _IMAGE_DROPOUT, self.training)
         gate = torch.sigmoid(white @ self.gate_text + attended @ self.gate_image + self.gate_bias)
         return (1 - gate) * text + gate * attended * self.scale, attention * gate.mean(dim=-1, keepdim=True)
 
