@@ -10,9 +10,20 @@ import time
 from contextlib import contextmanager
 
 import pytest
+import tiny
 from helpers import ROOT, SMALLEST, adder, free_port, serving, sums
 from playwright.sync_api import expect, sync_playwright
-from walk import apply_model, ask_about_image, build_demos, choose_engines, compare_many, open_tab, upload_questions
+from walk import (
+    apply_model,
+    ask_about_image,
+    build_demos,
+    choose_engines,
+    compare_many,
+    open_tab,
+    run_both_stages,
+    upload,
+    upload_questions,
+)
 
 from cot_core.experiments.recording import load_recording
 
@@ -271,6 +282,55 @@ def test_closing_the_page_ends_its_run(browser, url, server):
         seen = len(server.requests)
         time.sleep(2)
     assert seen < 250  # the whole run has over 400 calls
+
+
+def test_with_and_without_vision_side_by_side(page):
+    open_tab(page, "Multimodal")
+    seeing, blind = (page.locator(f"#sides [data-engine={engine}]") for engine in ("fusion", "text-only"))
+    run_both_stages(page)
+    expect(seeing.locator(".verdict")).to_have_text("(B) repel")
+    expect(page.locator("#picture .shade")).to_be_visible()
+    invented, marks = blind.locator(".rationale").inner_text(), page.locator("#sides .rationale mark").count()
+    ask_about_image(
+        page,
+        ROOT / "assets/images/magnets.png",
+        "Will these magnets attract or repel each other?",
+        ["attract", "repel"],
+    )
+    expect(seeing.locator(".verdict")).to_have_text("(A) attract")
+    expect(blind.locator(".rationale")).to_have_text(invented)
+    assert marks + page.locator("#sides .rationale mark").count() > 0
+    seeing.get_by_text("Edit the rationale").click()
+    seeing.locator("textarea").fill("<b>Like</b> poles repel. So, the magnets repel.")
+    seeing.get_by_role("button", name="Run stage 2 again").click()
+    expect(seeing.locator(".verdict")).to_have_text("(B) repel")
+    expect(seeing.locator(".rationale")).to_contain_text("<b>Like</b>")
+    expect(blind.locator(".verdict")).to_be_visible()
+
+
+def test_a_folder_can_be_browsed_and_bad_images_get_a_message(page, tmp_path):
+    folder = tiny.colour_questions(tmp_path)
+    (folder / "images/test/9/image.png").write_text("no picture")
+    open_tab(page, "Multimodal")
+    upload(page, "Upload an image", folder / "images/test/9/image.png")
+    expect(page.locator("#image-status")).to_contain_text("not a picture")
+    page.get_by_role("button", name="Or browse a ScienceQA folder").click()
+    page.get_by_role("textbox", name="Folder").fill(str(folder))
+    page.get_by_role("button", name="Open", exact=True).click()
+    expect(page.get_by_label("Question about the image")).to_have_value("Which colour is it?")
+    run_both_stages(page)
+    expect(page.locator("#gold")).to_contain_text("(A) red")
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator("#folder-status")).to_contain_text("Question 9")
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator("#folder-status")).to_contain_text("Question 3 of 4")
+
+
+@pytest.mark.parametrize("count", [1, 3, 100])
+def test_identical_questions_make_one_cluster(page, count):
+    paste(page, "How many is 2 and 2?\n" * count)
+    expect(page.locator(".explorer-row")).to_have_count(count)
+    expect(page.locator(".chip")).to_have_count(1)
 
 
 def test_every_tab_fits_a_phone(browser, url):

@@ -1,7 +1,7 @@
 """Page through the questions of a ScienceQA folder."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -38,11 +38,13 @@ class ScienceQaBrowser(Panel):
             self.status = view(elem_id="folder-status")
 
     def connect(self, show: Callable[[Visitor, Item], Changes], shown_in: Sequence[Any]) -> None:
-        def turner(step: int) -> Callable[..., Changes]:
-            def turn(visitor: Visitor, path: str, split: str, number: float) -> Changes:
+        def turner(step: int) -> Callable[..., Iterator[Changes]]:
+            def turn(visitor: Visitor, path: str, split: str, number: float) -> Iterator[Changes]:
                 try:
-                    item, changes = self._find(self._hosts if self._shared else path, split, number, step)
-                    return show(visitor, item) | changes
+                    folder, split, at = _locate(self._hosts if self._shared else path, split, number, step)
+                    # First, so that a broken question does not bar the way to the next.
+                    yield self._position(folder, split, at)
+                    yield show(visitor, folder.item(folder.ids(split)[at], split))
                 except InputError as error:
                     hidden = str(error).replace(self._hosts, "the host's folder") if self._shared else error
                     raise InputError(hidden) from error
@@ -52,22 +54,30 @@ class ScienceQaBrowser(Panel):
         for step, button in self._buttons.items():
             self.on(button.click, turner(step), [self.folder, self.split, self.number], also=shown_in)
 
-    def _find(self, path: str, split: str, number: float, step: int) -> tuple[Item, Changes]:
-        path = (path or "").strip().strip("\"'")  # a file manager copies a path with quotes
-        if not path:
-            raise InputError("Name the folder that holds problems.json.")
-        index = Path(path, "problems.json").expanduser()
-        folder = _opened(path, index.stat().st_mtime_ns if index.is_file() else 0)
-        splits = [name for name, ids in folder.splits.items() if ids]
-        split = split if split in splits or not splits else splits[0]
+    def _position(self, folder: Folder, split: str, at: int) -> Changes:
         ids = folder.ids(split)
-        at = (whole_number(number, "The question number", 1, len(ids)) - 1 + step) % len(ids)
         warning = " The shipped model was trained on this split of ScienceQA." if split in ("train", "val") else ""
-        return folder.item(ids[at], split), {
-            self.split: gr.update(choices=splits, value=split),
+        return {
+            self.split: gr.update(choices=_splits(folder), value=split),
             self.number: at + 1,
             self.status: notice(f"Question {at + 1:,} of {len(ids):,} in {split}, with the id {ids[at]}.{warning}"),
         }
+
+
+def _locate(path: str, split: str, number: float, step: int) -> tuple[Folder, str, int]:
+    path = (path or "").strip().strip("\"'")  # a file manager copies a path with quotes
+    if not path:
+        raise InputError("Name the folder that holds problems.json.")
+    index = Path(path, "problems.json").expanduser()
+    folder = _opened(path, index.stat().st_mtime_ns if index.is_file() else 0)
+    splits = _splits(folder)
+    split = split if split in splits or not splits else splits[0]
+    count = len(folder.ids(split))
+    return folder, split, (whole_number(number, "The question number", 1, count) - 1 + step) % count
+
+
+def _splits(folder: Folder) -> list[str]:
+    return [name for name, ids in folder.splits.items() if ids]
 
 
 @lru_cache(maxsize=1)
