@@ -42,7 +42,9 @@ def open_t5(folder: Path) -> tuple[Any, Any]:
                 raise ValueError("it is another kind of model")
             if config.dense_act_fn == "gelu_new":
                 config.dense_act_fn = "gelu_pytorch_tanh"  # the same function, in one kernel
-            t5 = T5ForConditionalGeneration.from_pretrained(folder, config=config, dtype=torch.float32)
+            # The fused attention's backward pass is slow on a CPU in 16 bits.
+            options = {"config": config, "dtype": torch.float32, "attn_implementation": "eager"}
+            t5 = T5ForConditionalGeneration.from_pretrained(folder, **options)
             return t5, AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise ModelError(f"Cannot load {folder} as a T5: {str(error).splitlines()[0]}") from error

@@ -74,7 +74,8 @@ class Writing(nn.Module):
 
     @staticmethod
     def length(example: Example) -> int:
-        return len(example.target) + len(example.prompt) // 4
+        """The targets' padding costs most, but long prompts are kept apart from short ones too."""
+        return len(example.target) ** 2 * 1000 ** min(len(example.prompt) // 90, 2)
 
     def forward(self, batch: Sequence[Example]) -> Tensor:
         patches = self._inputs.patches(batch, _HIDDEN_FROM_WRITING if self.marking else 0)
