@@ -13,6 +13,7 @@ from cot_core.errors import InputError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
 from cot_core.models.protocol import Partial, Status
+from cot_core.multimodal.choosing import chance_among
 from cot_core.multimodal.stages import Problem, Rationale, Report, Verdict, fingerprint, outcome
 from cot_core.questions.question import LETTERS, Question
 
@@ -138,11 +139,7 @@ class VlmEngine:
                 rest = self._network(inputs["input_ids"].new_tensor([tokens]), cache=start.cache)
                 start.cache.crop(-len(tokens))
                 logits = torch.cat([start.logits[0], rest.logits[0]]).float()  # [tokens + 1, vocabulary]
-                chance = 1.0
-                for at, token in enumerate(tokens):
-                    allowed = list({other[at] for other in options if other[:at] == tokens[:at] and other[at:]})
-                    chance *= float(logits[at, allowed].softmax(0)[allowed.index(token)])
-                chances.append(chance)
+                chances.append(chance_among(logits, tokens, options))
         return tuple(chance / sum(chances) for chance in chances)
 
     def _load(self, report: hub.Report) -> None:

@@ -33,6 +33,7 @@ class Design:
     captions: bool = False
     order: Order = "two-stage"
     rationale_tokens: int = 512
+    answers_in_words: bool = False  # stage 2 writes the option itself, and not its letter
 
     @property
     def stages(self) -> tuple[str, ...]:

@@ -92,15 +92,18 @@ class FusionEngine:
         else:
             texts = [prompts.first_prompt(problem, order) for problem in problems]
         starts = rationales if order == "rationale-answer" else [""] * len(problems)
-        endings = [[prompts.answer_sentence(at) for at in range(len(problem.choices))] for problem in problems]
+        in_words = self._design.answers_in_words
+        endings = [prompts.answers(problem, in_words=in_words) for problem in problems]
         weighed = network.weigh(network.encode(texts, patches), starts, endings)
         seconds = (time.perf_counter() - started) / len(problems)
         verdicts = []
         for prompt, options in zip(texts, weighed, strict=True):
-            best = max(option.log_chance for option in options)
-            odds = [math.exp(option.log_chance - best) for option in options]
-            # Where the model would write something else, the authors guess. Here there is then no answer.
-            answer = next((LETTERS[at] for at, option in enumerate(options) if option.greedy), None)
+            odds = [option.chance for option in options]
+            # Where the model would write no letter, the authors guess. Here there is then no answer, as for a tie.
+            chosen = [
+                at for at, option in enumerate(options) if (option.chance == max(odds) if in_words else option.greedy)
+            ]
+            answer = LETTERS[chosen[0]] if len(chosen) == 1 else None
             verdicts.append(Verdict(answer, tuple(odd / sum(odds) for odd in odds), prompt, seconds))
         return verdicts
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from cot_core.errors import InputError
+from cot_core.multimodal.choosing import chance_among
 
 _MOST_TOKENS = 2048
 _AT_ONCE = 32
@@ -25,7 +26,7 @@ class Encoded:
 class Weighed:
     """`greedy` says that greedy decoding would write this very text."""
 
-    log_chance: float
+    chance: float
     greedy: bool
 
 
@@ -91,17 +92,21 @@ class FusedT5(nn.Module):
         return [(self.tokenizer.decode(row, skip_special_tokens=True), ending not in row) for row in written]
 
     def weigh(self, encoded: Encoded, starts: Sequence[str], endings: Sequence[Sequence[str]]) -> list[list[Weighed]]:
-        """For each row, how likely each of its endings is once its start has been written."""
-        cases = [(row, ending) for row, some in enumerate(endings) for ending in some]
+        """For each row, how likely each of its endings is once its start is written, if one of them must follow."""
+        texts = [
+            [self.tokens(f"{start} {ending}".strip())[:-1] for ending in some]  # no end mark
+            for start, some in zip(starts, endings, strict=True)
+        ]
+        cases = [(row, text) for row, some in enumerate(texts) for text in some]
         weighed: list[list[Weighed]] = [[] for _ in endings]
         for first in range(0, len(cases), _AT_ONCE):
             batch = cases[first : first + _AT_ONCE]
             rows = [row for row, _ in batch]
-            texts = [self.tokens(f"{starts[row]} {ending}".strip())[:-1] for row, ending in batch]  # no end mark
-            hidden = self.follow(encoded.states[rows], encoded.mask[rows], padded(texts)[0])
-            for row, text, states in zip(rows, texts, hidden, strict=True):
+            hidden = self.follow(encoded.states[rows], encoded.mask[rows], padded([text for _, text in batch])[0])
+            for (row, text), states in zip(batch, hidden, strict=True):
                 given = len(self.tokens(starts[row])) - 1
-                chances = self.t5.lm_head(states[given : len(text)]).float().log_softmax(dim=-1)  # [tokens, vocabulary]
-                total = chances.gather(1, text[given:, None]).sum()
-                weighed[row].append(Weighed(float(total), bool((chances.argmax(dim=-1) == text[given:]).all())))
+                logits = self.t5.lm_head(states[given : len(text)]).float().cpu()  # [tokens, vocabulary]
+                rivals = [other[given:].tolist() for other in texts[row]]
+                tokens = text[given:].tolist()
+                weighed[row].append(Weighed(chance_among(logits, tokens, rivals), logits.argmax(-1).tolist() == tokens))
         return weighed

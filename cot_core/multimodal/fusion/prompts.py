@@ -30,6 +30,13 @@ def answer_sentence(position: int) -> str:
     return f"The answer is ({LETTERS[position]})."
 
 
+def answers(problem: Problem, *, in_words: bool) -> list[str]:
+    """What is written to choose each option."""
+    if in_words:  # the full stop keeps one option from being the start of another
+        return [f"{_collapsed(choice).rstrip('.')}." for choice in problem.choices]
+    return [answer_sentence(at) for at in range(len(problem.choices))]
+
+
 def first_target(rationale: str, answer: int, order: Order) -> str:
     parts = {
         "two-stage": [rationale],

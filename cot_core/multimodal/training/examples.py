@@ -56,7 +56,8 @@ def examples_for(
             text = prompts.first_prompt(problem, plan.design.order)
             target = prompts.first_target(rationale, item.answer, plan.design.order)
         else:
-            text, target = prompts.second_prompt(problem, rationale), prompts.answer_sentence(item.answer)
+            text = prompts.second_prompt(problem, rationale)
+            target = prompts.answers(problem, in_words=plan.design.answers_in_words)[item.answer]
         read = tokenizer(text, return_offsets_mapping=True, verbose=False)
         ends = torch.tensor([end for _, end in read.offset_mapping])
         options = torch.full_like(ends, -1)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from cot_core import paths
 from cot_core.errors import InputError
@@ -65,7 +66,8 @@ class Plan:
         return hashlib.sha256(repr((self, facts)).encode()).hexdigest()
 
 
-_SMALL = Design("google/flan-t5-small", Vision("facebook/dinov2-small", 224, "stretch", layers=6), rationale_tokens=96)
+_DINO = Vision("facebook/dinov2-small", 224, "stretch", layers=6)
+_SMALL = Design("google/flan-t5-small", _DINO, rationale_tokens=96, answers_in_words=True)
 PRESETS = {
     "small": Plan(_SMALL, (2, 1), 16, 2e-3, Adapting((15, 2), 3e-3, 16, 32, 3, 3200)),
     "base": Plan(Design("declare-lab/flan-alpaca-base", VIT_LARGE), (20, 20), 8, 8e-5),
@@ -97,9 +99,10 @@ def make_plan(
     if seen and vision_model:
         seen = replace(seen, model=_lasting(vision_model), layers=None)
     text_model = _lasting(text_model) if text_model else plan.design.text_model
+    changes: dict[str, Any] = {"text_model": text_model, "vision": seen, "captions": captions, "order": order}
     return replace(
         plan,
-        design=replace(plan.design, text_model=text_model, vision=seen, captions=captions, order=order),
+        design=replace(plan.design, **changes, answers_in_words=plan.design.answers_in_words and order == "two-stage"),
         epochs=(epochs, epochs) if epochs else plan.epochs,
         batch=batch or plan.batch,
         splits=tuple(dict.fromkeys(split.lower() for split in splits)),
