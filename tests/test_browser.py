@@ -288,7 +288,7 @@ def test_with_and_without_vision_side_by_side(page):
     open_tab(page, "Multimodal")
     seeing, blind = (page.locator(f"#sides [data-engine={engine}]") for engine in ("fusion", "text-only"))
     run_both_stages(page)
-    expect(seeing.locator(".verdict")).to_have_text("(B) repel")
+    expect(seeing.locator(".verdict")).to_have_text(re.compile(r"\(B\) repel.*right", re.S))
     expect(page.locator("#picture .shade")).to_be_visible()
     invented, marks = blind.locator(".rationale").inner_text(), page.locator("#sides .rationale mark").count()
     ask_about_image(

@@ -69,7 +69,7 @@ def test_generate(lab, tmp_path):
 def test_see(lab):
     sight = lab(
         "see",
-        EXAMPLES["Shapes"].image,
+        EXAMPLES["Shapes"].item.image,
         "--question",
         "What colour is the circle?",
         "--choice",

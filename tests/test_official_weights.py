@@ -67,9 +67,10 @@ def test_a_release_computes_what_the_paper_defines(tmp_path, release, shape, con
         image = layers.image_dense(patches)
         attended, _ = layers.mha_layer(text, image, image)
         gate = layers.gate_dense(torch.cat([text, attended], -1)).sigmoid()
-        answers = [torch.tensor([tokenizer.encode(f"The answer is ({letter}).")[:-1]]) for letter in "AB"]
+        first, second = (torch.tensor(tokenizer.encode(f"The answer is ({letter}).")) for letter in "AB")
+        letter = int((first != second).nonzero())
         fused = ((1 - gate) * text + gate * attended,)
-        scores = torch.stack([-t5(encoder_outputs=fused, labels=answer).loss * answer.numel() for answer in answers])
+        scores = t5(encoder_outputs=fused, labels=first[None]).logits[0, letter, [first[letter], second[letter]]]
     assert torch.tensor(verdict.probabilities).log() == pytest.approx(scores.log_softmax(0), abs=1e-3)
     assert verdict.answer is None  # an untrained model writes no answer, and none is guessed
 

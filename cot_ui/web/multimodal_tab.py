@@ -38,6 +38,7 @@ class MultimodalTab(RunPanel):
     def __init__(self, state: gr.State, opening: Visitor, *, shared: bool) -> None:
         super().__init__(state)
         title, example = next(iter(EXAMPLES.items()))
+        asked = example.item.asked
         view(render("intro", title=None, text=_INTRO))
         with gr.Row():
             with gr.Column(scale=4, min_width=300):
@@ -46,9 +47,9 @@ class MultimodalTab(RunPanel):
                     self.example = gr.Dropdown(list(EXAMPLES), value=title, label="Or pick an example", min_width=140)
                 browser = ScienceQaBrowser(state, shared=shared)
                 self.picture = view(opening.viewing.picture(), elem_id="picture")
-                self.question = gr.Textbox(example.question, label="Question about the image", max_lines=4)
+                self.question = gr.Textbox(asked.question, label="Question about the image", max_lines=4)
                 self.options = gr.Textbox(
-                    "\n".join(example.choices),
+                    "\n".join(asked.choices),
                     label="Options",
                     info="One to a line; none for an open question.",
                     lines=3,
@@ -64,13 +65,13 @@ class MultimodalTab(RunPanel):
                 self.status = view(elem_id="image-status")
                 self.sides = view(opening.viewing.cards(), elem_id="sides")
 
-        asked, engines = [self.question, self.options, self.context], [self.first, self.second]
+        fields, engines = [self.question, self.options, self.context], [self.first, self.second]
         self.on(self.upload.upload, self.take_image, [self.upload])
         self.on(self.example.select, self.take_example, [self.example])
         for choice in engines:
             self.on(choice.input, self.choose_engines, engines)
-        self.on(self.start.click, self.both_stages, [*asked, *engines])
-        self.on(self.sides.click, self.second_stage, asked)
+        self.on(self.start.click, self.both_stages, [*fields, *engines])
+        self.on(self.sides.click, self.second_stage, fields)
         browser.connect(self.take_item, self.components())
 
     def take_image(self, visitor: Visitor, path: str) -> Changes:
@@ -80,8 +81,7 @@ class MultimodalTab(RunPanel):
         example = EXAMPLES[title]
         visitor.viewing.sides = [Side(engine) for engine in example.engines]
         engines = dict(zip((self.first, self.second), (*example.engines, _NOTHING), strict=False))
-        asked = Problem(None, example.question, example.choices)
-        return self._show(visitor, open_image(example.image)) | self._fields(asked) | engines
+        return self.take_item(visitor, example.item) | engines | {self.example: title}
 
     def take_item(self, visitor: Visitor, item: Item) -> Changes:
         return {**self._show(visitor, item.problem().image, item), **self._fields(item.asked), self.example: None}

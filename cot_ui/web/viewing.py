@@ -32,7 +32,7 @@ class Side:
 @dataclass
 class Viewing:
     image: Image.Image | None
-    item: Item | None = None  # the ScienceQA question that the image belongs to
+    item: Item | None = None  # the example or ScienceQA question that the image belongs to
     problem: Problem | None = None
     sides: list[Side] = field(default_factory=lambda: [Side("fusion"), Side("text-only")])
 
@@ -46,12 +46,11 @@ class Viewing:
 
     @property
     def gold(self) -> Item | None:
-        """ScienceQA's answer holds only while its question is unchanged. The hint may be taken away."""
+        """The known answer holds only while its question is unchanged. The hint may be taken away."""
         if not (self.item and self.problem):
             return None
-        return (
-            self.item if replace(self.problem, image=None, context="") == replace(self.item.asked, context="") else None
-        )
+        unchanged = replace(self.problem, image=None, context="") == replace(self.item.asked, context="")
+        return self.item if unchanged else None
 
     def cards(self, *, busy: bool = False) -> str:
         settled = len(self.sides) == 2 and all(side.text and not side.writing for side in self.sides)

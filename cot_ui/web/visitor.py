@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from threading import Event as Flag
 
-from PIL import Image
-
 from cot_core.demos.atlas import Atlas, build_atlas
 from cot_core.demos.auto_cot import Selection, select_all
 from cot_core.demos.embedding import Vectors
@@ -18,7 +16,6 @@ from cot_core.methods.registry import methods_with_demos
 from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
 from cot_core.multimodal.examples import EXAMPLES
-from cot_core.multimodal.images import open_image
 from cot_core.questions.columns import Columns
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.table import Table
@@ -70,12 +67,12 @@ class Work:
 
 class Visitor:
     # No dataclass: Gradio would take it apart for the page's configuration, key and all.
-    def __init__(self, settings: ModelSettings, model: StoredModel, work: Work, image: Image.Image | None) -> None:
+    def __init__(self, settings: ModelSettings, model: StoredModel, work: Work, viewing: Viewing) -> None:
         self.settings = settings
         self.model = model
         self.works = [work]  # the current one last
         self.rules = self.usual_rules()
-        self.viewing = Viewing(image)
+        self.viewing = viewing
         self.listed = "all"  # which questions of a comparison to list
         self._stops: dict[str, Flag] = {}
 
@@ -121,7 +118,7 @@ class Visitor:
     def __deepcopy__(self, memo: object) -> "Visitor":
         """Gradio copies the opening visitor for each new one. Frozen values are shared."""
         work = Work(**{**vars(self.work), "answered": dict(self.work.answered)})
-        return Visitor(self.settings, self.model, work, self.viewing.image)
+        return Visitor(self.settings, self.model, work, Viewing(self.viewing.image, self.viewing.item))
 
 
 def opening_visitor(settings: ModelSettings) -> Visitor:
@@ -136,5 +133,5 @@ def opening_visitor(settings: ModelSettings) -> Visitor:
     work.keep(comparison)
     disputed = (row for row in comparison.rows if row.disagree(methods_with_demos()))
     work.select(next(disputed, comparison.rows[0]).position or 0)
-    example = next(iter(EXAMPLES.values()))
-    return Visitor(settings, settings.open_with_recording(), work, open_image(example.image))
+    item = next(iter(EXAMPLES.values())).item
+    return Visitor(settings, settings.open_with_recording(), work, Viewing(item.problem().image, item))
