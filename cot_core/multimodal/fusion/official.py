@@ -51,6 +51,7 @@ def _load(folder: Path) -> FusedT5:
         name = key.removeprefix("encoder.")  # the first release has no such prefix
         if name.startswith(_FUSION) and name not in fusion:
             fusion[name] = weights.pop(key)
+    _check_keys(folder, set(), weights.keys() & fusion.keys())  # one that came under both names
     with heavy_imports():
         quiet_transformers(warnings=False)
         from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration

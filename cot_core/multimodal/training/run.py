@@ -1,5 +1,6 @@
 """Train a model's stages, one after the other, into a folder."""
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -28,7 +29,7 @@ from cot_core.multimodal.training.objectives import Inputs, Marking, Writing
 from cot_core.multimodal.training.plan import Adapting, Plan
 from cot_core.multimodal.training.whitened import WhitenedFusion
 
-_SAMPLES = 1600  # examples that the whitening is taken from; a quarter of them for the patches
+_TEXT_SAMPLES, _PICTURE_SAMPLES = 1600, 400  # examples that the whitening is taken from
 _Rounds = list[list[Example]]  # the same examples, in each order of their options
 _DECODER_LAYERS = r"decoder\..*\.(q|k|v|o|wi|wi_0|wi_1|wo)"
 
@@ -74,6 +75,10 @@ def _claim(out: Path, signature: str) -> None:
         mark.write_text(f"{signature}\n")
 
 
+def _spread(examples: list[Example], most: int) -> list[Example]:
+    return examples[:: max(1, math.ceil(len(examples) / most))]
+
+
 class _Run:
     def __init__(self, plan: Plan, items: Sequence[Item], out: Path, accelerator: Accelerator, report: Report) -> None:
         self._plan, self._items, self._out, self._accelerator, self._report = plan, items, out, accelerator, report
@@ -105,9 +110,10 @@ class _Run:
         network.requires_grad_(False).eval()
         with self._accelerator.main_process_first():
             inputs = Inputs(network, images, self._text_features(network, list(chain(*rounds))))
-        sample = rounds[0][:: -(-len(rounds[0]) // _SAMPLES)]
+        sample = _spread(rounds[0], _TEXT_SAMPLES)
         text, mask = inputs.text(sample, options_only=True)
-        patches = [some.float() for some in inputs.patches(sample[::4]) if some is not None]
+        pictured = _spread([example for example in rounds[0] if example.image], _PICTURE_SAMPLES)
+        patches = [some.float() for some in inputs.patches(pictured) if some is not None]
         network.fusion = fusion = WhitenedFusion(text[mask].cpu(), torch.cat(patches) if patches else None)
         marking = Marking(network, inputs, fusion.scale)
         marked = [*fusion.parameters(), *marking.marker.parameters()]
