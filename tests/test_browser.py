@@ -74,6 +74,17 @@ def page(browser, url):
         yield opened
 
 
+def squeezed(page):
+    """Texts that have been pressed into a column of single letters."""
+    return page.evaluate("""() => [...document.querySelectorAll(".lab *")].flatMap(part => [...part.childNodes])
+        .filter(node => node.nodeType === Node.TEXT_NODE).filter(node => {
+            const range = new Range();
+            range.selectNode(node);
+            const box = range.getBoundingClientRect();
+            return box.width < 40 && box.height > 80;
+        }).map(node => node.data)""")
+
+
 def paste(page, text):
     box = page.get_by_role("textbox", name=re.compile("^Questions"))
     if not box.is_visible():
@@ -290,6 +301,7 @@ def test_with_and_without_vision_side_by_side(page):
     run_both_stages(page)
     expect(seeing.locator(".verdict")).to_have_text(re.compile(r"\(B\) repel.*right", re.S))
     expect(page.locator("#picture .shade")).to_be_visible()
+    assert squeezed(page) == []
     invented, marks = blind.locator(".rationale").inner_text(), page.locator("#sides .rationale mark").count()
     ask_about_image(
         page,
@@ -344,6 +356,7 @@ def test_every_tab_fits_a_phone(browser, url):
             open_tab(page, tab)
             expect(page.locator(part)).to_be_visible()
             assert page.evaluate("document.documentElement.scrollWidth") <= 375
+            assert squeezed(page) == []
 
 
 def test_a_shared_lab_keeps_its_hosts_model_and_key(browser, new_home, server):

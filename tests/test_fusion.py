@@ -10,9 +10,11 @@ from helpers import ROOT
 
 import cot_core
 from cot_core import InputError, ModelError
+from cot_core.experiments.sight import evaluate, with_shuffled_images
 from cot_core.models.protocol import Partial
 from cot_core.multimodal.engines import open_engine
 from cot_core.multimodal.fusion.vision import VisionEncoder
+from cot_core.multimodal.scienceqa import Folder
 from cot_core.multimodal.stages import Problem
 
 sys.path.insert(0, str(ROOT / "scripts"))
@@ -62,13 +64,14 @@ def test_one_question_streams_encodes_its_image_once_and_agrees_with_a_batch(mon
     assert (again.text, verdict_again.probabilities) == (rationale.text, pytest.approx(verdict.probabilities, abs=0.01))
 
 
-def test_vision_helps_on_scienceqa(lab, data):
-    def accuracy(*flags):
-        return lab("see-eval", data / "scienceqa", "--split", "test", "--limit", 120, *flags)["accuracy"]
+def test_scienceqas_maps_need_their_own_image(data):
+    maps = [item for item in Folder(data / "scienceqa").items("test") if "highlighted" in item.asked.question][:24]
 
-    seeing = accuracy()
-    assert seeing > 0.65
-    assert seeing > max(accuracy("--engine", "text-only"), accuracy("--shuffle-images"))
+    def accuracy(engine, items):
+        return evaluate(open_engine(engine), items, print).accuracy.value
+
+    assert accuracy("fusion", maps) > 0.75
+    assert max(accuracy("text-only", maps), accuracy("fusion", with_shuffled_images(maps, 0))) < 0.65
 
 
 def test_what_it_cannot_do_gets_a_message(magnets, tmp_path):

@@ -44,7 +44,7 @@ class MultimodalTab(RunPanel):
             with gr.Column(scale=4, min_width=300):
                 with gr.Row(elem_classes="toolbar"):
                     self.upload = gr.UploadButton("Upload an image", scale=0, elem_id="upload-image")
-                    self.example = gr.Dropdown(list(EXAMPLES), value=title, label="Or pick an example", min_width=140)
+                    self.example = gr.Dropdown(list(EXAMPLES), value=title, label="Or pick an example", min_width=230)
                 browser = ScienceQaBrowser(state, shared=shared)
                 self.picture = view(opening.viewing.picture(), elem_id="picture")
                 self.question = gr.Textbox(asked.question, label="Question about the image", max_lines=4)

@@ -27,8 +27,10 @@ class OneQuestion(RunPanel):
         work = opening.work
         view(render("intro", title="One question", text=None), elem_id="one-question")
         with gr.Row(elem_classes="toolbar"):
-            self.picked = gr.Dropdown(_listing(work), value=work.selected, label="Pick a question", scale=3)
-            self.typed = gr.Textbox(label="Or type your own", scale=3, max_lines=4)
+            self.picked = gr.Dropdown(
+                _listing(work), value=work.selected, label="Pick a question", scale=3, min_width=240
+            )
+            self.typed = gr.Textbox(label="Or type your own", scale=3, min_width=240, max_lines=4)
             self.expected = gr.Textbox(label="Its answer (optional)", scale=0, min_width=170)
         with gr.Row(elem_classes="toolbar"):
             self.add_buttons("Ask")
