@@ -28,7 +28,7 @@ def trains_in_bfloat16() -> bool:
     """Without instructions of its own for it, a processor is slower in 16 bits than in 32."""
     if best_device() != "cpu":
         return compute_dtype(best_device()) == torch.bfloat16
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older torch cannot tell
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()  # older torch cannot tell
     return precision() == "auto" and bool(capabilities.get("avx512_bf16"))
 
 
