@@ -1,18 +1,14 @@
 import json
-import os
 from pathlib import Path
 
 import pytest
-from helpers import FakeServer
+from helpers import DATA, SHARED, FakeServer
 from hypothesis import settings
 
 from cot_ui.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, max_examples=120, deadline=None, database=None)
 settings.load_profile("seeded")
-
-SHARED = Path(__file__).parents[2] / "shared"
-DATA = Path(os.environ.get("COT_LAB_DATA", SHARED / "data"))
 
 
 @pytest.fixture(scope="session")

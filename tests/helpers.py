@@ -1,6 +1,7 @@
 """Scripted models and servers, for logic and for faults that real ones do not make on request."""
 
 import json
+import os
 import re
 import socket
 import subprocess
@@ -18,6 +19,8 @@ from cot_core.demos.atlas import build_atlas
 from cot_core.models.protocol import Budget, Reply
 
 ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+DATA = Path(os.environ.get("COT_LAB_DATA", SHARED / "data"))
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

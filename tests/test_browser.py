@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 import tiny
-from helpers import ROOT, SMALLEST, adder, free_port, serving, sums
+from helpers import DATA, ROOT, SMALLEST, adder, free_port, serving, sums
 from playwright.sync_api import expect, sync_playwright
 from walk import (
     apply_model,
@@ -378,8 +378,8 @@ def test_the_main_job_with_the_smallest_real_models(page, data):
     walk_the_rest(page, questions=20)
 
 
+@pytest.mark.skipif(DATA.is_dir(), reason="the same path is walked on MultiArith")
 def test_the_main_job_on_the_shipped_sample(page):
-    """Runs where the benchmarks are absent too."""
     upload_questions(page, ROOT / "assets/samples/word_problems.csv")
     expect(page.locator("#summary")).to_contain_text("word_problems.csv")
     walk_the_rest(page, questions=2)

@@ -67,18 +67,9 @@ def test_generate(lab, tmp_path):
 
 
 def test_see(lab):
-    sight = lab(
-        "see",
-        EXAMPLES["Shapes"].item.image,
-        "--question",
-        "What colour is the circle?",
-        "--choice",
-        "pink",
-        "--choice",
-        "red",
-        "--engine=vlm",
-    )
-    assert (sight["answer"], sight["engine"], len(sight["rationale"].split()) > 3) == ("B", "vlm", True)
+    item = EXAMPLES["Magnets, north to north"].item
+    sight = lab("see", item.image, "--question", item.asked.question, "--choice", "attract", "--choice", "repel")
+    assert (sight["answer"], sight["engine"], "Like poles repel" in sight["rationale"]) == ("B", "fusion", True)
 
 
 @pytest.mark.parametrize(
