@@ -21,11 +21,12 @@ from cot_core.experiments import comparison
 from cot_core.experiments.results import Comparison
 from cot_core.methods.registry import find_methods
 from cot_core.models.catalog import check_max_tokens, open_model
+from cot_core.models.hub import Report
 from cot_core.models.protocol import Model, Reply, Request
 from cot_core.models.runner import Recipe, run
 from cot_core.multimodal.engines import open_engine
 from cot_core.multimodal.images import as_seen, open_image
-from cot_core.multimodal.stages import Problem, Rationale, Report, Verdict, outcome
+from cot_core.multimodal.stages import Problem, Rationale, Verdict, outcome
 from cot_core.questions.question import QuestionSet
 
 

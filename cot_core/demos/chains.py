@@ -55,6 +55,10 @@ def reasoning_prompt(question: Question, examples: Sequence[str] = ()) -> str:
     return "\n\n".join([*examples, f"{opening(question)} {THINK}"])
 
 
+def answer_prompt(question: Question, rationale: str) -> str:
+    return f"{opening(question)} {rationale}\nTherefore, {answer_trigger(question)}"
+
+
 def ask(prompt: str, question: Question, max_tokens: int, *, after_trigger: bool = False) -> Recipe[Chain]:
     """One call, and the answer in it. A reply that was cut off counts only if it had stated its answer."""
     request = Request(prompt, max_tokens, _NEXT_QUESTION)
@@ -69,7 +73,7 @@ def zero_shot_chain(question: Question, budget: Budget) -> Recipe[Chain]:
     reasoning = yield from ask(reasoning_prompt(question), question, budget.reasoning)
     if reasoning.error or reasoning.rationale == THINK:
         return reasoning
-    prompt = f"{opening(question)} {reasoning.rationale}\nTherefore, {answer_trigger(question)}"
+    prompt = answer_prompt(question, reasoning.rationale)
     closing = yield from ask(prompt, question, budget.answer, after_trigger=True)
     return Chain(reasoning.calls + closing.calls, closing.answer or reasoning.answer)
 

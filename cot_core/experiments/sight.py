@@ -10,8 +10,9 @@ from rapidfuzz.distance import Indel
 
 from cot_core.errors import InputError
 from cot_core.experiments.statistics import Rate
+from cot_core.models.hub import Report
 from cot_core.multimodal.scienceqa import Item
-from cot_core.multimodal.stages import Engine, Report
+from cot_core.multimodal.stages import Engine
 from cot_core.questions.question import LETTERS
 
 _BATCH = 24

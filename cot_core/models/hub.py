@@ -16,7 +16,7 @@ _EXPORTS = ["onnx/*", "openvino/*", "runs/*", "original/*", "consolidated*"]
 
 def version(name: str) -> str:
     """A string that changes when the model's files do. Downloads no weights."""
-    folder = _folder(name)
+    folder = local_folder(name)
     if folder:
         files = sorted(file for file in folder.iterdir() if file.is_file())
         return repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
@@ -27,8 +27,8 @@ def fetch(name: str, report: Report) -> Path:
     """The folder that holds the model. Once it is whole, the network is not asked again."""
     from huggingface_hub import HfApi, snapshot_download
 
-    folder = _folder(name) or _snapshot(name)
-    if _folder(name) or _is_whole(folder):
+    folder = local_folder(name) or _snapshot(name)
+    if local_folder(name) or _is_whole(folder):
         return folder
     report(f"Downloading {name}")
     try:
@@ -54,7 +54,7 @@ def fetch_files(name: str, patterns: list[str], report: Report) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return _folder(name) or Path(
+        return local_folder(name) or Path(
             snapshot_download(
                 name, cache_dir=paths.downloads(), allow_patterns=patterns, tqdm_class=_progress_bar(name, report)
             )
@@ -63,7 +63,7 @@ def fetch_files(name: str, patterns: list[str], report: Report) -> Path:
         raise _explain(name, error) from error
 
 
-def _folder(name: str) -> Path | None:
+def local_folder(name: str) -> Path | None:
     folder = Path(name).expanduser()
     return folder if folder.is_dir() else None
 

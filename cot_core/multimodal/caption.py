@@ -5,11 +5,12 @@ from threading import Event as Flag
 from typing import TypeVar
 
 from cot_core.background import reports_of
-from cot_core.demos.chains import THINK, answer_trigger, ask, opening, reasoning_prompt
+from cot_core.demos.chains import THINK, answer_prompt, ask, reasoning_prompt
 from cot_core.errors import ModelError
+from cot_core.models.hub import Report
 from cot_core.models.protocol import Model, Partial, Status
 from cot_core.models.runner import Recipe, run
-from cot_core.multimodal.stages import Problem, Rationale, Report, Verdict
+from cot_core.multimodal.stages import Problem, Rationale, Verdict
 from cot_core.multimodal.vlm import VlmEngine
 from cot_core.questions.question import Question
 
@@ -49,7 +50,7 @@ class CaptionEngine:
         return Rationale(text, call.request.prompt, chain.cut_off, call.reply.seconds, origin=call.reply.origin)
 
     def _conclude(self, question: Question, rationale: str) -> Recipe[Verdict]:
-        prompt = f"{opening(question)} {THINK} {rationale}\nTherefore, {answer_trigger(question)}"
+        prompt = answer_prompt(question, f"{THINK} {rationale}")
         chain = yield from ask(prompt, question, self._language.budget.answer, after_trigger=True)
         if chain.error:
             raise ModelError(chain.error)

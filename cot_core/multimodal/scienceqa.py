@@ -1,6 +1,6 @@
 """Read a folder in ScienceQA's layout: the official download, or a teacher's own questions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ class Item:
 
     def problem(self) -> Problem:
         try:
-            return self.asked.about(open_image(self.image)) if self.image else self.asked
+            return replace(self.asked, image=open_image(self.image)) if self.image else self.asked
         except InputError as error:
             raise InputError(f"Question {self.id}: {error}") from error
 
@@ -49,9 +49,13 @@ class Folder:
             for name, fields in self._problems.items():
                 self.splits.setdefault(as_text(fields.get("split")).lower() or "train", []).append(name)
 
+    @property
+    def filled_splits(self) -> list[str]:
+        return [name for name, ids in self.splits.items() if ids]
+
     def ids(self, split: str) -> list[str]:
         if not self.splits.get(split.lower()):
-            known = ", ".join(name for name, ids in self.splits.items() if ids) or "none"
+            known = ", ".join(self.filled_splits) or "none"
             raise InputError(f"{self.path} has no questions in the split “{split}”. Its splits are: {known}.")
         return self.splits[split.lower()]
 

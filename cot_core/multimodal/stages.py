@@ -1,20 +1,20 @@
 """The two stages of Multimodal-CoT, as a protocol that every engine follows."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from threading import Event as Flag
 from typing import Protocol, TypeVar
 
 from PIL import Image
 
 from cot_core.errors import InputError
+from cot_core.models.hub import Report
 from cot_core.models.protocol import Origin, Partial, Status
 from cot_core.questions.build import MAX_CHARACTERS
 from cot_core.questions.choices import without_labels
 from cot_core.questions.question import LETTERS
 
-Report = Callable[[str], None]
 _Result = TypeVar("_Result")
 
 
@@ -40,9 +40,6 @@ class Problem:
         if len(question) + len(context) + sum(map(len, options)) > MAX_CHARACTERS:
             raise InputError(f"The question, context and options may have {MAX_CHARACTERS:,} characters together.")
         return cls(image, question.strip(), options, context.strip(), caption.strip())
-
-    def about(self, image: Image.Image) -> "Problem":
-        return replace(self, image=image)
 
 
 @dataclass(frozen=True)

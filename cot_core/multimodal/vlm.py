@@ -12,9 +12,10 @@ from cot_core.background import reports_of
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
+from cot_core.models.hub import Report
 from cot_core.models.protocol import Partial, Status
 from cot_core.multimodal.choosing import chance_among
-from cot_core.multimodal.stages import Problem, Rationale, Report, Verdict, fingerprint, outcome
+from cot_core.multimodal.stages import Problem, Rationale, Verdict, fingerprint, outcome
 from cot_core.questions.question import LETTERS, Question
 
 _Report = Callable[[Status | Partial], None]

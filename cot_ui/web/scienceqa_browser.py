@@ -58,7 +58,7 @@ class ScienceQaBrowser(Panel):
         ids = folder.ids(split)
         warning = " The shipped model was trained on this split of ScienceQA." if split in ("train", "val") else ""
         return {
-            self.split: gr.update(choices=_splits(folder), value=split),
+            self.split: gr.update(choices=folder.filled_splits, value=split),
             self.number: at + 1,
             self.status: notice(f"Question {at + 1:,} of {len(ids):,} in {split}, with the id {ids[at]}.{warning}"),
         }
@@ -70,14 +70,10 @@ def _locate(path: str, split: str, number: float, step: int) -> tuple[Folder, st
         raise InputError("Name the folder that holds problems.json.")
     index = Path(path, "problems.json").expanduser()
     folder = _opened(path, index.stat().st_mtime_ns if index.is_file() else 0)
-    splits = _splits(folder)
+    splits = folder.filled_splits
     split = split if split in splits or not splits else splits[0]
     count = len(folder.ids(split))
     return folder, split, (whole_number(number, "The question number", 1, count) - 1 + step) % count
-
-
-def _splits(folder: Folder) -> list[str]:
-    return [name for name, ids in folder.splits.items() if ids]
 
 
 @lru_cache(maxsize=1)

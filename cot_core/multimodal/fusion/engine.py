@@ -13,10 +13,11 @@ from cot_core.background import reports_of
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports
 from cot_core.models import hub
+from cot_core.models.hub import Report
 from cot_core.models.protocol import Partial, Status
 from cot_core.multimodal.fusion import prompts
 from cot_core.multimodal.fusion.design import FILE, Design
-from cot_core.multimodal.stages import Attention, Problem, Rationale, Report, Verdict, fingerprint
+from cot_core.multimodal.stages import Attention, Problem, Rationale, Verdict, fingerprint
 from cot_core.questions.question import LETTERS
 
 if TYPE_CHECKING:

@@ -97,6 +97,8 @@ class FusedT5(nn.Module):
             [self.tokens(f"{start} {ending}".strip())[:-1] for ending in some]  # no end mark
             for start, some in zip(starts, endings, strict=True)
         ]
+        given = [len(self.tokens(start)) - 1 for start in starts]
+        rivals = [[text[skipped:].tolist() for text in some] for skipped, some in zip(given, texts, strict=True)]
         cases = [(row, text) for row, some in enumerate(texts) for text in some]
         weighed: list[list[Weighed]] = [[] for _ in endings]
         for first in range(0, len(cases), _AT_ONCE):
@@ -104,9 +106,8 @@ class FusedT5(nn.Module):
             rows = [row for row, _ in batch]
             hidden = self.follow(encoded.states[rows], encoded.mask[rows], padded([text for _, text in batch])[0])
             for (row, text), states in zip(batch, hidden, strict=True):
-                given = len(self.tokens(starts[row])) - 1
-                logits = self.t5.lm_head(states[given : len(text)]).float().cpu()  # [tokens, vocabulary]
-                rivals = [other[given:].tolist() for other in texts[row]]
-                tokens = text[given:].tolist()
-                weighed[row].append(Weighed(chance_among(logits, tokens, rivals), logits.argmax(-1).tolist() == tokens))
+                logits = self.t5.lm_head(states[given[row] : len(text)]).float().cpu()  # [tokens, vocabulary]
+                tokens = text[given[row] :].tolist()
+                chance = chance_among(logits, tokens, rivals[row])
+                weighed[row].append(Weighed(chance, logits.argmax(-1).tolist() == tokens))
         return weighed

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from cot_core import paths
-from cot_core.multimodal.stages import Report
+from cot_core.models.hub import Report
 
 _Source = TypeVar("_Source")
 _AT_ONCE = 24

@@ -11,7 +11,7 @@ import torch
 from accelerate import Accelerator
 
 from cot_core.errors import ModelError
-from cot_core.multimodal.stages import Report
+from cot_core.models.hub import Report
 
 _Example = TypeVar("_Example")
 _SECONDS_BETWEEN_CHECKPOINTS = 15

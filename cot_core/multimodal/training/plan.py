@@ -8,6 +8,7 @@ from typing import Any
 
 from cot_core import paths
 from cot_core.errors import InputError
+from cot_core.models import hub
 from cot_core.multimodal.fusion.design import VIT_LARGE, Design, Order, Vision
 from cot_core.multimodal.scienceqa import Folder, Item
 
@@ -113,5 +114,5 @@ def make_plan(
 
 def _lasting(name: str) -> str:
     """A folder's name must hold from any working directory."""
-    folder = Path(name).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else name
+    folder = hub.local_folder(name)
+    return str(folder.resolve()) if folder else name

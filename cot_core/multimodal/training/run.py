@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,13 @@ from peft import LoraConfig, inject_adapter_in_model
 from cot_core.errors import InputError
 from cot_core.models import hub
 from cot_core.models.hardware import trains_in_bfloat16
+from cot_core.models.hub import Report
 from cot_core.multimodal.fusion.design import FILE
 from cot_core.multimodal.fusion.layer import Fusion
 from cot_core.multimodal.fusion.network import FusedT5
 from cot_core.multimodal.fusion.vision import VisionEncoder
 from cot_core.multimodal.fusion.weights import open_t5, save_stage
 from cot_core.multimodal.scienceqa import Item
-from cot_core.multimodal.stages import Report
 from cot_core.multimodal.training.examples import MOST_TOKENS, Example, examples_for, reordered
 from cot_core.multimodal.training.features import FeatureStore, digest
 from cot_core.multimodal.training.loop import Phase, fit, shuffled_batches
@@ -84,10 +85,15 @@ class _Run:
         self._plan, self._items, self._out, self._accelerator, self._report = plan, items, out, accelerator, report
         self.trained = Trained(len(items))
 
+    @cached_property
+    def _image_keys(self) -> list[str | None]:
+        sees = self._plan.design.vision is not None
+        return [digest(item.image.read_bytes()) if item.image and sees else None for item in self._items]
+
     def train(self, stage: int, path: Path) -> None:
         plan, accelerator = self._plan, self._accelerator
         torch.manual_seed(plan.seed)
-        keys = [digest(item.image.read_bytes()) if item.image and plan.design.vision else None for item in self._items]
+        keys = self._image_keys
         with accelerator.main_process_first():
             t5, tokenizer = open_t5(hub.fetch(plan.design.text_model, self._report))
             rounds = self._rounds(stage, keys, tokenizer)
