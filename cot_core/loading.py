@@ -1,5 +1,8 @@
 """Import and load heavy things one at a time."""
 
+import ctypes
+import gc
+import platform
 import threading
 from contextlib import AbstractContextManager
 
@@ -22,3 +25,10 @@ def quiet_transformers(*, warnings: bool = True) -> None:
     logging.disable_progress_bar()
     if not warnings:
         logging.set_verbosity_error()
+
+
+def return_memory() -> None:
+    """glibc keeps freed memory for the thread that used it: gigabytes, after a model was converted or dropped."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

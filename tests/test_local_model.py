@@ -103,7 +103,7 @@ def test_eight_bits_survive_huge_activations_and_ignore_the_batch():
     layer, hidden = torch.nn.Linear(512, 20_000), torch.randn(1, 9, 512)
     hidden[..., 7] *= 40
     hidden[0, 0] *= 1000
-    narrow = linear.Int8Linear(layer)
+    narrow = linear.Int8Linear(layer.weight, layer.bias)
     error = (narrow(hidden) - layer(hidden)).norm(dim=-1) / layer(hidden).norm(dim=-1)
     assert error.max() < 0.03
     assert torch.allclose(narrow(hidden[:, 3:4]), narrow(hidden)[:, 3:4], atol=1e-2)
@@ -118,7 +118,7 @@ def test_on_a_gpu(monkeypatch):
 def test_loading_another_model_frees_an_idle_one(model):
     events_of(model, Request("Hi", 1))
     join_workers()
-    weights = weakref.ref(model._loaded[0])
+    weights = weakref.ref(model._engine)
     events_of(LocalModel(SMALLEST), Request("Hi", 1))
     assert weights() is None
 

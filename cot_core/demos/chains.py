@@ -59,9 +59,11 @@ def answer_prompt(question: Question, rationale: str) -> str:
     return f"{opening(question)} {rationale}\nTherefore, {answer_trigger(question)}"
 
 
-def ask(prompt: str, question: Question, max_tokens: int, *, after_trigger: bool = False) -> Recipe[Chain]:
+def ask(
+    prompt: str, question: Question, max_tokens: int, *, after_trigger: bool = False, lasting: bool = False
+) -> Recipe[Chain]:
     """One call, and the answer in it. A reply that was cut off counts only if it had stated its answer."""
-    request = Request(prompt, max_tokens, _NEXT_QUESTION)
+    request = Request(prompt, max_tokens, _NEXT_QUESTION, lasting=lasting)
     reply: Reply = yield request
     reading = read_answer(reply.text, question, after_trigger=after_trigger)
     whole = reply.finish == "stop" or (reading.stated and not reply.text.endswith(reading.answer or ""))

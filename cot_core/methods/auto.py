@@ -20,7 +20,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
             demos.append(stand_in.demo or stand_in.failure)
         else:
             demos.append(selection.demo or selection.failure)
-    return (yield from with_demos(question, [demo for demo in demos if demo], context))
+    return (yield from with_demos(question, [demo for demo in demos if demo], context, lasting=True))
 
 
 METHOD = Method(

@@ -42,13 +42,15 @@ class Method:
     uses_demos: bool = False
 
 
-def with_demos(question: Question, demos: Sequence[Demo], context: Context) -> Recipe[Solution]:
-    """Answer behind demonstrations, in one call."""
+def with_demos(
+    question: Question, demos: Sequence[Demo], context: Context, *, lasting: bool = False
+) -> Recipe[Solution]:
+    """Answer behind demonstrations, in one call. They are `lasting` if other questions get the same."""
     broken = next((demo.chain for demo in demos if demo.error), None)
     if broken:  # a prompt with a hole in it would be another experiment
         return Solution(Chain(broken.calls[-1:], None), tuple(demos))
     prompt = reasoning_prompt(question, [demo.text for demo in demos])
-    return Solution((yield from ask(prompt, question, context.pool.budget.reasoning)), tuple(demos))
+    return Solution((yield from ask(prompt, question, context.pool.budget.reasoning, lasting=lasting)), tuple(demos))
 
 
 def with_first_of(positions: Iterable[int], question: Question, context: Context) -> Recipe[Solution]:

@@ -1,6 +1,8 @@
 """Get a model by its name."""
 
+import os
 from functools import lru_cache
+from weakref import WeakValueDictionary
 
 from cot_core import paths
 from cot_core.errors import InputError
@@ -20,6 +22,7 @@ MAX_TOKENS = 32_768
 
 # Everyone who names the same model shares its weights and its batches.
 _local_model = lru_cache(maxsize=None)(LocalModel)
+_servers: WeakValueDictionary[tuple[str, str, str], Model] = WeakValueDictionary()
 
 
 def check_max_tokens(count: int) -> None:
@@ -43,11 +46,20 @@ def open_model(
     if base_url:
         if not name:
             raise InputError("Name the model that the server should use.")
-        from cot_core.models.server import ServerModel
-
-        model = ServerModel(name, base_url, api_key)
+        model = _server_model(name, base_url, api_key or "")
     else:
         model = _local_model(name or DEFAULT_MODEL)
     # A reasoning model thinks at length even after an answer trigger.
     budget = Budget(max_tokens, max_tokens if model.chats else model.budget.answer) if max_tokens else None
     return StoredModel(model, shared_cache(paths.home()) if cache else None, budget=budget)
+
+
+def _server_model(name: str, base_url: str, api_key: str) -> Model:
+    """Those who hold the same key wait in one line."""
+    from cot_core.models.server import ServerModel
+
+    at_once = os.environ.get("COT_LAB_CONCURRENCY", "4")
+    if not (at_once.isdecimal() and 1 <= int(at_once) <= 256):
+        raise InputError(f"COT_LAB_CONCURRENCY must be a whole number from 1 to 256, not “{at_once}”.")
+    identity = (name, base_url, api_key)
+    return _servers.get(identity) or _servers.setdefault(identity, ServerModel(*identity, int(at_once)))

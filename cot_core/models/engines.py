@@ -1,116 +1,166 @@
 """Two ways to work off a local model's jobs: in one running batch, or one at a time."""
 
 import time
-from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 
-from cot_core.models.jobs import Job, Line
-from cot_core.models.packed import PackedNetwork, Row
+from cot_core.models.hardware import batch_bytes
+from cot_core.models.jobs import Intake, Job
+from cot_core.models.packed import PackedNetwork, Reading
+from cot_core.models.rows import WORTH_SHARING, Row, Span, bytes_of
 
-_MAX_ROWS = 24
+_MAX_ROWS = 32
+_MAX_FINISHED = 64
+_SHARE_FOR_NEW_ROWS = 0.8  # the rest is room to grow, and for a run that has no row yet
+_SPARE_TOKENS = 48
 # Prompts are read in pieces, so that other rows keep streaming and Stop is noticed soon.
-_TOKENS_PER_STEP = {"cpu": 96, "mps": 512, "cuda": 4096}
-_ACTIVE_BYTES = 1_200_000_000
-_FINISHED_BYTES = 400_000_000
-_WORTH_SHARING = 24
+_SECONDS_PER_STEP = 0.7
+_MOST_TOKENS_PER_STEP = {"cpu": 256, "mps": 512, "cuda": 1024}
+# With few rows a step is bound by reading the weights, so checking guessed tokens is nearly free.
+_MOST_ROWS_THAT_GUESS = 3
+_GUESSES = 2
 
 
 class BatchEngine:
     """Continuous batching: rows join and leave between steps, and share their prompts' beginnings."""
 
-    def __init__(self, network: Any) -> None:
-        self._network = PackedNetwork(network)
-        self._step_size = _TOKENS_PER_STEP[network.device.type]
-        self._line = Line()
+    def __init__(self, network: Any, intake: Intake) -> None:
+        self._network, self._intake = PackedNetwork(network), intake
+        self._budget = batch_bytes()
+        self._step_size = 64
         self._active: dict[Job, Row] = {}
-        self._finished: deque[Row] = deque()
-
-    def add(self, job: Job) -> None:
-        # A follow-up call goes first, while the row that it continues is still in memory.
-        continues = any(_common(job, row) > 0.75 * len(job.prompt) for row in self._finished)
-        self._line.add(job, first=continues)
+        self._finished: list[Row] = []
 
     def step(self) -> bool:
         """Do a little work. False if there was none."""
-        self._active = {job: row for job, row in self._active.items() if not job.cancelled.is_set()}
-        self._admit()
-        room = self._step_size
-        work: dict[Job, tuple[Row, int]] = {}
-        for job, row in sorted(self._active.items(), key=lambda item: item[1].unread):
-            if room:
-                work[job] = (row, min(row.unread, room))
-                room -= work[job][1]
+        for job in [job for job in self._active if not job.wanted]:
+            self._retire(job)
+        while job := self._intake.take_if(self._fits):
+            self._admit(job)
+        work = self._plan()
         if not work:
             return False
         started = time.perf_counter()
-        tokens = self._network.advance(list(work.values()))
-        seconds_per_token = (time.perf_counter() - started) / (self._step_size - room)
-        for (job, (row, count)), token in zip(work.items(), tokens, strict=True):
-            job.seconds += count * seconds_per_token
-            if not row.unread:
-                row.tokens.append(token)
-                if job.accept(token):
-                    self._retire(job)
+        found = self._network.read(list(work.values()))
+        count = sum(len(reading.tokens) for reading in work.values())
+        seconds_per_token = (time.perf_counter() - started) / count
+        if count >= self._step_size:
+            most = _MOST_TOKENS_PER_STEP[self._network.device.type]
+            self._step_size = max(16, min(most, int(_SECONDS_PER_STEP / seconds_per_token)))
+        for (job, reading), logits in zip(work.items(), found, strict=True):
+            job.seconds += len(reading.tokens) * seconds_per_token
+            self._advance(job, reading, logits)
         return True
 
-    def _admit(self) -> None:
-        while (job := self._line.peek()) and self._has_room_for(job):
-            if any(_common(job, row) > row.filled + _WORTH_SHARING for row in self._active.values()):
-                return  # Another row is about to read the same beginning.
-            row = self._network.new_row(job.prompt, _capacity(job))
-            donors = [(min(_common(job, other), other.filled), other) for other in self._rows()]
-            length, donor = max(donors, key=lambda pair: pair[0], default=(0, row))
-            if length >= _WORTH_SHARING:
-                row.borrow(donor, length)
-            self._active[self._line.pop()] = row
+    def _plan(self) -> dict[Job, Reading]:
+        """A token for each row that is writing; the rest of the step goes to the shortest prompts."""
+        guesses = _GUESSES if len(self._active) <= _MOST_ROWS_THAT_GUESS else 0
+        room = max(16, self._step_size - len(self._active))
+        work = {}
+        for job, row in sorted(self._active.items(), key=lambda item: item[1].unread):
+            if job.written:
+                if self._reserve(row, 1 + guesses):
+                    tokens = [row.tokens[-1], *(row.guess(guesses) if guesses else ())]
+                    work[job] = Reading(row, tokens, len(tokens))
+            elif room:
+                tokens = row.tokens[row.filled : row.filled + room]
+                work[job] = Reading(row, tokens, int(len(tokens) == row.unread))
+                room -= len(tokens)
+        return work
 
-    def _has_room_for(self, job: Job) -> bool:
+    def _advance(self, job: Job, reading: Reading, logits: torch.Tensor) -> None:
+        """Take the model's next token and, as long as it is the guessed one, the token after it."""
+        row = reading.row
+        row.filled += len(reading.tokens) - reading.scored
+        guesses = reading.tokens[1:] if job.written else []
+        for scores, guessed in zip(logits, [*guesses, None], strict=False):
+            row.filled += 1
+            row.tokens.append(job.choose(scores))
+            if job.accept(row.tokens[-1]):
+                self._retire(job)
+                break
+            if row.tokens[-1] != guessed:
+                break
+
+    def _fits(self, job: Job) -> bool:
         rows = self._active.values()
-        needed = sum(row.memory.nbytes for row in rows) + _capacity(job) * self._network.bytes_per_token
-        reading = sum(row.unread for row in rows)
-        return not rows or (len(rows) < _MAX_ROWS and needed <= _ACTIVE_BYTES and reading < self._step_size)
+        if not rows:
+            return True
+        if len(rows) >= _MAX_ROWS or any(
+            row.unread > WORTH_SHARING and row.in_common(job.prompt) > row.filled + WORTH_SHARING for row in rows
+        ):
+            return False  # or another row is about to read the same beginning
+        borrowed = self._best_loan(job)
+        unread = len(job.prompt) - _length(borrowed)
+        ahead = sum(row.unread for row in rows if row.unread <= unread)
+        needed = bytes_of(rows, borrowed) + _capacity(unread) * self._network.bytes_per_token
+        share = 1 if job.line.is_first_of_its_run(job.ticket) else _SHARE_FOR_NEW_ROWS
+        return ahead < self._step_size and needed <= self._budget * share
 
-    def _rows(self) -> list[Row]:
-        return [*self._active.values(), *self._finished]
+    def _admit(self, job: Job) -> None:
+        borrowed = self._best_loan(job)
+        capacity = _capacity(len(job.prompt) - _length(borrowed))
+        self._make_room(capacity, borrowed)
+        self._active[job] = Row(list(job.prompt), borrowed, self._network.new_segment(capacity), job.request.lasting)
+
+    def _best_loan(self, job: Job) -> list[Span]:
+        return max((row.lend(job.prompt) for row in (*self._active.values(), *self._finished)), key=_length, default=[])
+
+    def _reserve(self, row: Row, tokens: int) -> bool:
+        """When memory is full, only the oldest row goes on; the others wait for what it will free."""
+        if row.filled - row.start + tokens <= row.own.capacity:
+            return True
+        more = max(_SPARE_TOKENS, row.own.capacity // 8)
+        if allowed := self._make_room(more) or row is next(iter(self._active.values())):
+            row.own.grow(more)
+        return allowed
+
+    def _make_room(self, tokens: int, kept: Iterable[Span] = ()) -> bool:
+        """Forget finished rows, the stalest first, until that many more tokens fit."""
+        now, limit = time.monotonic(), self._budget - tokens * self._network.bytes_per_token
+        self._finished.sort(key=lambda row: (now - row.used) / (1000 if row.lasting else 1))
+        del self._finished[_MAX_FINISHED:]
+        while bytes_of([*self._active.values(), *self._finished], kept) > limit:
+            if not self._finished:
+                return False
+            self._finished.pop()
+        return True
 
     def _retire(self, job: Job) -> None:
         self._finished.append(self._active.pop(job))
-        while len(self._finished) > 1 and sum(row.memory.nbytes for row in self._finished) > _FINISHED_BYTES:
-            self._finished.popleft()
+        self._finished[-1].used = time.monotonic()
 
 
-def _capacity(job: Job) -> int:
-    return len(job.prompt) + job.request.max_tokens
+def _length(spans: list[Span]) -> int:
+    return sum(span.length for span in spans)
 
 
-def _common(job: Job, row: Row) -> int:
-    """How many first tokens agree. The last is left out: reading it gives the first new token."""
-    pairs = enumerate(zip(job.prompt[:-1], row.tokens, strict=False))
-    return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(job.prompt) - 1, len(row.tokens)))
+def _capacity(unread: int) -> int:
+    return unread + max(_SPARE_TOKENS, unread // 10)
 
 
 class SerialEngine:
     """transformers' own `generate`, for the architectures that cannot be packed."""
 
-    def __init__(self, network: Any) -> None:
-        self._network = network
-        self._line = Line()
-
-    def add(self, job: Job) -> None:
-        self._line.add(job)
+    def __init__(self, network: Any, intake: Intake) -> None:
+        self._network, self._intake = network, intake
 
     def step(self) -> bool:
-        if not self._line.peek():
+        if not (job := self._intake.take_if()):
             return False
-        job = self._line.pop()
         started = time.perf_counter()
+
+        def force_choice(tokens: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+            forced = torch.full_like(scores, -torch.inf)
+            forced[0, job.choose(scores[0])] = 0
+            return forced
 
         def is_over(tokens: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
             job.seconds = time.perf_counter() - started
-            over = job.cancelled.is_set() or job.accept(int(tokens[0, -1]))
-            return torch.tensor([over], device=tokens.device)
+            job.line.show_places()
+            return torch.tensor([not job.wanted or job.accept(int(tokens[0, -1]))], device=tokens.device)
 
         prompt = torch.tensor([job.prompt], device=self._network.device)
         self._network.generate(
@@ -119,6 +169,7 @@ class SerialEngine:
             max_new_tokens=job.request.max_tokens,
             do_sample=False,
             num_beams=1,
+            logits_processor=[force_choice],
             stopping_criteria=[is_over],
         )
         return True

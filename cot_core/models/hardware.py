@@ -2,9 +2,11 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import safe_open
 
 from cot_core.errors import InputError
 from cot_core.models import linear
@@ -45,13 +47,18 @@ def describe() -> str:
     return f"{best_device()} {compute_dtype(best_device())} {precision()} fbgemm={linear.available()}"
 
 
-def place(network: Any, *, narrow: bool) -> Any:
-    """Move a model to the best device. `narrow` allows its linear layers to be replaced."""
+def batch_bytes() -> int:
+    """The memory for keys and values, of running and of finished requests together."""
+    return torch.cuda.mem_get_info()[0] // 2 if best_device() == "cuda" else 1_200_000_000
+
+
+def place(network: Any, *, narrow: bool, folder: Path | None = None) -> Any:
+    """Move a model to the best device. `narrow` allows its linear layers to be replaced; `folder` is its source."""
     device = best_device()
     dtype = compute_dtype(device)
     large = network.num_parameters() > _LARGE
     if device == "cpu" and narrow and linear.available():
-        _narrow(network, eight_bits=large and precision() == "auto")
+        _narrow(network, folder, eight_bits=large and precision() == "auto")
     elif device == "cpu" and large and precision() == "auto":
         dtype = torch.bfloat16  # 32 bits would not fit in a laptop
     for parameter in network.parameters():
@@ -60,27 +67,37 @@ def place(network: Any, *, narrow: bool) -> Any:
     return network.to(device).eval()
 
 
-def _narrow(network: Any, *, eight_bits: bool) -> None:
+def _narrow(network: Any, folder: Path | None, *, eight_bits: bool) -> None:
+    files = {key: file for file in (folder.glob("*.safetensors") if folder else ()) for key in _open(file).keys()}  # noqa: SIM118
+    keys = {parameter: key for key, parameter in network.named_parameters()}
+
     def replace(name: str) -> None:
         layer = network.get_submodule(name)
+        # Read through a mapping of its own. The network's would keep all of the file in memory until the end.
+        key = keys[layer.weight]
+        weight = _open(files[key]).get_tensor(key) if key in files else layer.weight.detach()
         if isinstance(layer, torch.nn.Embedding):
-            network.set_submodule(name, _StoredEmbedding(layer))
-        elif eight_bits and linear.Int8Linear.fits(layer):
-            network.set_submodule(name, linear.Int8Linear(layer))
-        elif layer.weight.dtype != torch.float32:
-            network.set_submodule(name, linear.HalfLinear(layer))
+            network.set_submodule(name, _StoredEmbedding(weight))
+        elif eight_bits and linear.Int8Linear.fits(weight):
+            network.set_submodule(name, linear.Int8Linear(weight, layer.bias))
+        elif weight.dtype != torch.float32:
+            network.set_submodule(name, linear.HalfLinear(weight, layer.bias))
 
     names = [name for name, layer in network.named_modules() if isinstance(layer, torch.nn.Linear | torch.nn.Embedding)]
     with ThreadPoolExecutor(2) as pool:  # packing a layer keeps only one core busy
         list(pool.map(replace, names))
 
 
+def _open(file: Path) -> Any:
+    return safe_open(file, "pt")
+
+
 class _StoredEmbedding(torch.nn.Module):
     """Keeps the table in the checkpoint's precision. The copy lets go of the mapped file."""
 
-    def __init__(self, layer: torch.nn.Embedding) -> None:
+    def __init__(self, table: torch.Tensor) -> None:
         super().__init__()
-        self.table = layer.weight.detach().clone()
+        self.table = table.clone()
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         return self.table[tokens].float()

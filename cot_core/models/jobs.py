@@ -1,11 +1,13 @@
-"""A request on its way through a local model, and the line in which such requests wait."""
+"""A request on its way through a local model."""
 
-from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from threading import Event as Flag
 from typing import Any
 
-from cot_core.models.protocol import Finish, Listener, Partial, Reply, Request, cut_at_stop
+import torch
+
+from cot_core.models.line import Line, Ticket
+from cot_core.models.protocol import Finish, Partial, Reply, cut_at_stop
 
 
 @dataclass(frozen=True)
@@ -20,24 +22,39 @@ class Vocabulary:
 
 @dataclass(eq=False)
 class Job:
-    request: Request
-    listen: Listener
-    cancelled: Flag
+    ticket: Ticket
+    line: Line
     vocabulary: Vocabulary
     prompt: list[int]
     written: list[int] = field(default_factory=list)
     seconds: float = 0.0
 
+    def __post_init__(self) -> None:
+        self.request = self.ticket.request
+        # Its own generator, so that a sample does not depend on what else is in the batch.
+        self._random = torch.Generator().manual_seed(int(self.request.digest()[:15], 16))
+
+    @property
+    def wanted(self) -> bool:
+        return self.line.is_wanted(self.ticket)
+
+    def choose(self, logits: torch.Tensor) -> int:
+        if not self.request.temperature:
+            return int(logits.argmax())
+        chances = (logits.float().cpu() / self.request.temperature).softmax(-1).double().cumsum(-1)
+        return int(torch.searchsorted(chances, torch.rand(1, generator=self._random).double() * chances[-1]))
+
     def accept(self, token: int) -> bool:
-        """Add a token and tell the listener. True if the reply is now complete."""
+        """Add a token and tell the listeners. True if the reply is now complete."""
         self.written.append(token)
         ended = token in self.vocabulary.end_tokens
         text, stopped = cut_at_stop(self._text(self.written[:-1] if ended else self.written), self.request.stop)
         if not (ended or stopped) and len(self.written) < self.request.max_tokens:
-            self.listen(Partial(text))
+            self.line.tell(self.ticket, Partial(text))
             return False
         finish: Finish = "stop" if ended or stopped else "length"
-        self.listen(Reply(text, finish, self.vocabulary.model, len(self.prompt), len(self.written), self.seconds))
+        reply = Reply(text, finish, self.vocabulary.model, len(self.prompt), len(self.written), self.seconds)
+        self.line.tell(self.ticket, reply)
         return True
 
     def _text(self, tokens: list[int]) -> str:
@@ -49,25 +66,31 @@ class Job:
         return decode(before + tokens)[len(decode(before)) :]
 
 
-class Line:
-    """Waiting jobs. Runs take turns, so a long run cannot starve a single question."""
+class Intake:
+    """Turns the line's tickets into jobs, and refuses those that the model cannot hold."""
 
-    def __init__(self) -> None:
-        self._runs: dict[Flag, deque[Job]] = {}
+    def __init__(self, line: Line, vocabulary: Vocabulary) -> None:
+        self._line, self._vocabulary = line, vocabulary
+        self._next: Job | None = None
 
-    def add(self, job: Job, *, first: bool = False) -> None:
-        jobs = self._runs.setdefault(job.cancelled, deque())
-        if first:
-            jobs.appendleft(job)
-        else:
-            jobs.append(job)
+    def take_if(self, fits: Callable[[Job], object] = bool) -> Job | None:
+        while ticket := self._line.peek():
+            if self._next is None or self._next.ticket is not ticket:
+                prompt = self._vocabulary.tokenizer.encode(ticket.request.prompt, verbose=False)
+                self._next = Job(ticket, self._line, self._vocabulary, prompt)
+            if problem := self._problem(self._next):
+                self._line.tell(ticket, Reply.failure(self._vocabulary.model, problem))
+            elif fits(self._next):
+                self._line.take(ticket)
+                return self._next
+            else:
+                break
+        return None
 
-    def peek(self) -> Job | None:
-        self._runs = {flag: jobs for flag, jobs in self._runs.items() if jobs and not flag.is_set()}
-        return next((jobs[0] for jobs in self._runs.values()), None)
-
-    def pop(self) -> Job:
-        """Remove the job that `peek` showed, and send its run to the back."""
-        flag = next(iter(self._runs))
-        self._runs[flag] = self._runs.pop(flag)
-        return self._runs[flag].popleft()
+    def _problem(self, job: Job) -> str | None:
+        if len(job.prompt) + job.request.max_tokens > self._vocabulary.context:
+            return (
+                f"The prompt has {len(job.prompt):,} tokens and the reply may need {job.request.max_tokens:,}, but "
+                f"{self._vocabulary.model} holds {self._vocabulary.context:,}. Use fewer or shorter demonstrations."
+            )
+        return None if job.prompt else "The prompt is empty."

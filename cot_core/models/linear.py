@@ -25,10 +25,10 @@ def available() -> bool:
 class HalfLinear(torch.nn.Module):
     """16-bit weights and 32-bit arithmetic: a checkpoint published in 16 bits loses next to nothing."""
 
-    def __init__(self, layer: torch.nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        bias = None if layer.bias is None else layer.bias.detach().float()
-        self.packed = _kernels.linear_prepack_fp16(layer.weight.detach().float(), bias)
+        bias = None if bias is None else bias.detach().float()
+        self.packed = _kernels.linear_prepack_fp16(weight.detach().float(), bias)
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         return _kernels.linear_dynamic_fp16(hidden, self.packed)
@@ -42,15 +42,15 @@ class Int8Linear(torch.nn.Module):
     inputs and weights are rotated alike, which spreads the huge values and keeps their product.
     """
 
-    def __init__(self, layer: torch.nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.bias = None if layer.bias is None else layer.bias.detach().float()
+        self.bias = None if bias is None else bias.detach().float()
         # In parts, so that a vocabulary-sized layer is never whole in 32 bits.
-        self.parts = [_pack(_rotate(rows.float())) for rows in layer.weight.detach().split(_ROWS_AT_ONCE)]
+        self.parts = [_pack(_rotate(rows.float())) for rows in weight.detach().split(_ROWS_AT_ONCE)]
 
     @staticmethod
-    def fits(layer: torch.nn.Linear) -> bool:
-        return layer.in_features % _BLOCK == 0
+    def fits(weight: torch.Tensor) -> bool:
+        return weight.shape[1] % _BLOCK == 0
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         hidden = _rotate(hidden)

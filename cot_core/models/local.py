@@ -1,19 +1,18 @@
 """A language model that runs in this process, through transformers and torch."""
 
-import gc
 import threading
-from queue import Empty, SimpleQueue
 from typing import Any
 from weakref import WeakSet
 
 from cot_core.errors import LabError, ModelError
-from cot_core.loading import heavy_imports, quiet_transformers
+from cot_core.loading import heavy_imports, quiet_transformers, return_memory
 from cot_core.models import hub
-from cot_core.models.jobs import Job, Vocabulary
-from cot_core.models.protocol import Broken, Budget, Listener, Ready, Reply, Request, Status
+from cot_core.models.line import Line
+from cot_core.models.protocol import Broken, Budget, Listener, Ready, Request, Status
 
-_Submission = tuple[Request, Listener, threading.Event]
+_SECONDS_OF_GRACE = 5
 _models: "WeakSet[LocalModel]" = WeakSet()
+_latest: list["LocalModel"] = []
 
 
 class LocalModel:
@@ -24,10 +23,10 @@ class LocalModel:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._inbox: SimpleQueue[_Submission] = SimpleQueue()
+        self._line = Line()
         self._lock = threading.Lock()
         self._working = False
-        self._loaded: tuple[Any, Vocabulary] | None = None
+        self._engine: Any = None
         _models.add(self)
 
     def fingerprint(self) -> str:
@@ -35,74 +34,58 @@ class LocalModel:
             from cot_core.models.hardware import describe
         return f"local {self.name} {hub.version(self.name)} {describe()}"
 
-    def unload_if_idle(self) -> None:
-        with self._lock:
-            if not self._working:
-                self._loaded = None
-
-    def _ready(self, listen: Listener) -> tuple[Any, Vocabulary]:
-        def report(message: str) -> None:
-            if not threading.main_thread().is_alive():  # or Ctrl+C would wait for the download
-                raise ModelError("The program is ending.")
-            listen(Status(message))
-
-        if self._loaded is None:
-            for other in list(_models):
-                other.unload_if_idle()
-            gc.collect()
-            self._loaded = _load(self.name, report)
-            listen(Ready())
-        return self._loaded
-
     def submit(self, request: Request, listen: Listener, cancelled: threading.Event) -> None:
         with self._lock:
-            self._inbox.put((request, listen, cancelled))
+            self._line.join(request, listen, cancelled)
             if not self._working:
                 self._working = True
                 threading.Thread(target=self._work, name="local-model", daemon=False).start()
+            elif self._engine is None:
+                listen(Status(f"Loading {self.name}"))
 
     def _work(self) -> None:
-        runs: dict[threading.Event, Listener] = {}
         # Not a daemon, since torch aborts the process if it is killed at exit; so it leaves by itself.
         while threading.main_thread().is_alive():
             try:
-                self._read_inbox(runs)
-                busy = self._loaded is not None and self._loaded[0].step()
+                if self._engine is None and self._line.peek():
+                    self._take_the_others_place()
+                busy = self._engine is not None and self._engine.step()
+                self._line.show_places()
             except Exception as error:
-                self._loaded, busy = None, False
+                self._engine, busy = None, False
                 cause = error if isinstance(error, LabError) else ModelError(f"{self.name} failed: {error}")
-                for listen in runs.values():
-                    listen(Broken(cause))
-                runs.clear()
+                self._line.tell_everyone(Broken(cause))
             with self._lock:
-                if not busy and self._inbox.empty():
+                if not busy and not self._line.peek():
                     self._working = False
-                    return
+                    break
+        if _latest != [self]:  # it was at work when another was loaded; its run may yet have a next call
+            timer = threading.Timer(_SECONDS_OF_GRACE, lambda: _latest == [self] or self._unload_if_idle())
+            timer.daemon = True
+            timer.start()
 
-    def _read_inbox(self, runs: dict[threading.Event, Listener]) -> None:
-        while True:
-            try:
-                request, listen, cancelled = self._inbox.get_nowait()
-            except Empty:
+    def _take_the_others_place(self) -> None:
+        def report(message: str) -> None:
+            if not threading.main_thread().is_alive():  # or Ctrl+C would wait for the download
+                raise ModelError("The program is ending.")
+            self._line.tell_everyone(Status(message))
+
+        for other in list(_models):
+            other._unload_if_idle()
+        self._engine = _load(self.name, self._line, report)
+        _latest[:] = [self]
+        return_memory()
+        self._line.tell_everyone(Ready())
+
+    def _unload_if_idle(self) -> None:
+        with self._lock:
+            if self._working or self._engine is None:
                 return
-            if cancelled.is_set():
-                continue
-            runs[cancelled] = listen
-            engine, vocabulary = self._ready(listen)
-            prompt = vocabulary.tokenizer.encode(request.prompt, verbose=False)
-            if not prompt:
-                listen(Reply.failure(self.name, "The prompt is empty."))
-            elif len(prompt) + request.max_tokens > vocabulary.context:
-                problem = (
-                    f"The prompt has {len(prompt):,} tokens and the reply may need {request.max_tokens:,}, but "
-                    f"{self.name} holds {vocabulary.context:,}. Use fewer or shorter demonstrations."
-                )
-                listen(Reply.failure(self.name, problem))
-            else:
-                engine.add(Job(request, listen, cancelled, vocabulary, prompt))
+            self._engine = None
+        return_memory()
 
 
-def _load(name: str, report: hub.Report) -> tuple[Any, Vocabulary]:
+def _load(name: str, line: Line, report: hub.Report) -> Any:
     folder = hub.fetch(name, report)
     report(f"Loading {name}")
     with heavy_imports():
@@ -111,6 +94,7 @@ def _load(name: str, report: hub.Report) -> tuple[Any, Vocabulary]:
 
         from cot_core.models.engines import BatchEngine, SerialEngine
         from cot_core.models.hardware import place
+        from cot_core.models.jobs import Intake, Vocabulary
         from cot_core.models.packed import can_pack
 
         try:
@@ -124,6 +108,6 @@ def _load(name: str, report: hub.Report) -> tuple[Any, Vocabulary]:
     ends = network.generation_config.eos_token_id
     ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
     context = getattr(config.get_text_config(), "max_position_embeddings", None) or 4096
-    network = place(network, narrow=can_pack(config))
-    engine = BatchEngine(network) if can_pack(config) else SerialEngine(network)
-    return engine, Vocabulary(name, tokenizer, frozenset(ends), context)
+    network = place(network, narrow=can_pack(config), folder=folder)
+    intake = Intake(line, Vocabulary(name, tokenizer, frozenset(ends), context))
+    return BatchEngine(network, intake) if can_pack(config) else SerialEngine(network, intake)

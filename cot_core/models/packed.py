@@ -1,39 +1,32 @@
 """One forward pass over tokens from many sequences, with no padding.
 
 The tokens lie end to end in a single row, so the linear layers (nearly all of the work) run once
-for all of them. Only attention tells them apart: each sequence reads its own keys and values.
+for all of them. Attention runs once for each segment of keys and values, with the queries of every
+row that shares it. A token's results from its segments are then weighed by their shares of its
+softmax, which gives exactly the attention over all of them.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 import torch
-from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
+
+from cot_core.models.rows import Row, Segment
 
 _PLAIN_ATTENTION = {"llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"}
 
 
-@dataclass(eq=False)
-class Row:
-    """A sequence, of which the first `filled` tokens have their keys and values in `memory`."""
+class Reading(NamedTuple):
+    """Tokens that follow a row's filled ones. The last `scored` of them get logits."""
 
+    row: Row
     tokens: list[int]
-    memory: torch.Tensor  # [layers, 2, key-value heads, capacity, head width]
-    filled: int = 0
-
-    @property
-    def unread(self) -> int:
-        return len(self.tokens) - self.filled
-
-    def borrow(self, other: "Row", length: int) -> None:
-        """Take over the work that `other` did on the first `length` tokens."""
-        self.memory[:, :, :, :length] = other.memory[:, :, :, :length]
-        self.filled = length
+    scored: int
 
 
 def can_pack(config: Any) -> bool:
-    """Whether the model has plain causal attention, which is all that `_attend` computes."""
+    """Whether the model has plain causal attention, which is all that `_Pass` computes."""
     return config.model_type in _PLAIN_ATTENTION and not getattr(config, "sliding_window", None)
 
 
@@ -45,58 +38,104 @@ class PackedNetwork:
         config = network.config
         width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         self._shape = (config.num_hidden_layers, 2, config.num_key_value_heads, 1, width)
-        self.bytes_per_token: int = torch.Size(self._shape).numel() * network.dtype.itemsize
+        self._group = config.num_attention_heads // config.num_key_value_heads
+        self._dtype, self.device = network.dtype, network.device
+        self.bytes_per_token: int = torch.Size(self._shape).numel() * self._dtype.itemsize
 
-    def new_row(self, tokens: list[int], capacity: int) -> Row:
-        shape = (*self._shape[:3], capacity, self._shape[4])
-        return Row(list(tokens), torch.empty(shape, dtype=self._network.dtype, device=self._network.device))
+    def new_segment(self, capacity: int) -> Segment:
+        return Segment(torch.empty((*self._shape[:3], capacity, self._shape[4]), dtype=self._dtype, device=self.device))
 
     @torch.no_grad()
-    def advance(self, work: list[tuple[Row, int]]) -> list[int]:
-        """Read the given number of tokens of each row; return the likeliest next token of each."""
-        tokens = [token for row, count in work for token in row.tokens[row.filled : row.filled + count]]
-        positions = [at for row, count in work for at in range(row.filled, row.filled + count)]
-        device = self._network.device
+    def read(self, work: list[Reading]) -> tuple[torch.Tensor, ...]:
+        """Store the tokens' keys and values, and give each reading's logits: [scored, vocabulary]."""
+        tokens: list[int] = []
+        positions: list[int] = []
+        scored: list[int] = []
+        for reading in work:
+            tokens += reading.tokens
+            positions += range(reading.row.filled, reading.row.filled + len(reading.tokens))
+            scored += range(len(tokens) - reading.scored, len(tokens))
         logits = self._network(
-            input_ids=torch.tensor([tokens], device=device),
-            position_ids=torch.tensor([positions], device=device),
-            logits_to_keep=torch.tensor([count for _, count in work], device=device).cumsum(0) - 1,
+            input_ids=torch.tensor([tokens], device=self.device),
+            position_ids=torch.tensor([positions], device=self.device),
+            logits_to_keep=torch.tensor(scored or [0], device=self.device),
             use_cache=False,
-            packed_rows=work,
+            packed=_Pass(work, self._group, self._dtype, self.device),
         ).logits
-        for row, count in work:
-            row.filled += count
-        return logits[0].argmax(-1).tolist()
+        return logits[0, : len(scored)].split([reading.scored for reading in work])
+
+
+class _Pass:
+    """Who attends to what: worked out once, and used by every layer."""
+
+    def __init__(self, work: list[Reading], group: int, dtype: torch.dtype, device: torch.device) -> None:
+        self._counts = [len(reading.tokens) for reading in work]
+        self._slots = []
+        readers: dict[Segment, list[tuple[int, int]]] = defaultdict(list)  # a token, and how much it sees
+        first = 0
+        for (row, _, _), count in zip(work, self._counts, strict=True):
+            held = row.filled - row.start
+            self._slots.append(row.own.memory[:, :, :, held : held + count].unbind())
+            for segment, length in row.borrowed:
+                readers[segment] += [(first + at, length) for at in range(count)]
+            readers[row.own] += [(first + at, held + at + 1) for at in range(count)]
+            first += count
+
+        self._parts = []
+        for segment, pairs in readers.items():
+            seen = [length for _, length in pairs]
+            mask = None
+            if min(seen) < max(seen):
+                limits = torch.tensor(seen, device=device).repeat_interleave(group)[:, None]
+                mask = torch.where(torch.arange(max(seen), device=device) < limits, 0.0, -torch.inf).to(dtype)
+            keys, values = segment.memory[:, :, None, :, : max(seen)].unbind(1)
+            self._parts.append((keys.unbind(), values.unbind(), mask))
+        self._sizes = [len(pairs) * group for pairs in readers.values()]
+
+        order = [token for pairs in readers.values() for token, _ in pairs]
+        results: list[list[int]] = [[] for _ in range(first)]
+        for at, token in enumerate(order):
+            results[token].append(at)
+        depth = max(map(len, results))
+        self._order = torch.tensor(order, device=device)
+        self._results = torch.tensor([found + [-1] * (depth - len(found)) for found in results], device=device)
+        self._unused = torch.where(self._results < 0, -torch.inf, 0.0)[..., None]
+
+    def attend(self, layer: int, query: torch.Tensor, fresh: torch.Tensor, scale: float) -> torch.Tensor:
+        """`query` is [1, heads, tokens, width], and `fresh` is [2, key-value heads, tokens, width]."""
+        torch._foreach_copy_([slots[layer] for slots in self._slots], fresh.split(self._counts, dim=2))
+        _, heads, tokens, width = fresh.shape
+        # Heads that share their keys become rows of one query, so the keys are read once.
+        grouped = query.reshape(heads, -1, tokens, width).transpose(1, 2).index_select(1, self._order)
+        queries = grouped.reshape(1, heads, -1, width).split(self._sizes, dim=2)
+        found = [
+            _attend_to_part(asking, keys[layer], values[layer], mask, scale)
+            for asking, (keys, values, mask) in zip(queries, self._parts, strict=True)
+        ]
+        outputs = torch.cat([output for output, _ in found], dim=2).view(grouped.shape)
+        masses = torch.cat([mass for _, mass in found], dim=2).view(grouped.shape[:3])
+        shares = (masses[:, self._results] + self._unused).softmax(2)  # [key-value heads, tokens, depth, group]
+        merged = (outputs[:, self._results] * shares[..., None]).sum(2).to(query.dtype)
+        return merged.transpose(0, 1).reshape(1, tokens, -1, width)
 
 
 def _attend(
-    module: Any,
-    query: torch.Tensor,  # [1, heads, tokens, head width]
-    key: torch.Tensor,  # [1, key-value heads, tokens, head width]
-    value: torch.Tensor,
-    attention_mask: None,
-    *,
-    packed_rows: list[tuple[Row, int]],
-    scaling: float,
-    **_: Any,
+    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: None, **given: Any
 ) -> tuple[torch.Tensor, None]:
-    fresh = torch.cat([key, value])
-    heads, width = query.shape[1], query.shape[3]
-    outputs = []
-    start = 0
-    for row, count in packed_rows:
-        end = row.filled + count
-        memory = row.memory[module.layer_idx, :, :, :end]
-        memory[:, :, row.filled :] = fresh[:, :, start : start + count]
-        keys, values = memory[:1], memory[1:]
-        queries = query[:, :, start : start + count]
-        if count == 1:
-            # Heads that share their keys become rows of one query, so the keys are read once.
-            grouped = queries.reshape(1, key.shape[1], -1, width)
-            output = scaled_dot_product_attention(grouped, keys, values, scale=scaling).reshape(1, heads, 1, width)
-        else:
-            visible = torch.ones(count, end, dtype=torch.bool, device=query.device).tril(row.filled)
-            output = scaled_dot_product_attention(queries, keys, values, visible, scale=scaling, enable_gqa=True)
-        outputs.append(output)
-        start += count
-    return torch.cat(outputs, dim=2).transpose(1, 2), None
+    return given["packed"].attend(module.layer_idx, query, torch.cat([key, value]), given["scaling"]), None
+
+
+def _attend_to_part(
+    query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor | None, scale: float
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Attention, and the logarithm of its softmax's denominator, which torch's public function keeps to itself."""
+    if query.is_cpu:
+        return torch._scaled_dot_product_flash_attention_for_cpu(query, keys, values, attn_mask=mask, scale=scale)
+    return _in_plain_steps(query, keys, values, mask, scale)
+
+
+def _in_plain_steps(
+    query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor | None, scale: float
+) -> tuple[torch.Tensor, torch.Tensor]:
+    scores = (query * scale @ keys.mT).float() + (0 if mask is None else mask)
+    return scores.softmax(-1).to(values.dtype) @ values, scores.logsumexp(-1)

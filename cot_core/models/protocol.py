@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from threading import Event as Flag
 from typing import Literal, Protocol
 
@@ -15,16 +15,22 @@ Finish = Literal["stop", "length", "error"]
 
 @dataclass(frozen=True)
 class Request:
-    """A prompt to be continued greedily. `raw` forbids a chat template."""
+    """A prompt to be continued, greedily unless it has a temperature. `raw` forbids a chat template.
+
+    `sample` tells draws apart. `lasting` hints that many more prompts will begin like this one.
+    """
 
     prompt: str
     max_tokens: int
     stop: tuple[str, ...] = ()
     raw: bool = False
+    temperature: float = 0.0
+    sample: int = 0
+    lasting: bool = field(default=False, compare=False)
 
     def digest(self) -> str:
         # Unset fields are left out, so that adding a field keeps stored replies valid.
-        fields = {name: value for name, value in asdict(self).items() if value}
+        fields = {name: value for name, value in asdict(self).items() if value and name != "lasting"}
         return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
 

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Event as Flag
 from threading import Thread, main_thread
 from typing import Any
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 import openai
 
 from cot_core.errors import InputError, ModelError
+from cot_core.models.line import Line, Ticket
 from cot_core.models.protocol import Broken, Budget, Finish, Listener, Partial, Reply, Request, cut_at_stop
 
 _RETRIES = 3
@@ -39,45 +41,49 @@ class ServerModel:
             timeout=openai.Timeout(300, connect=5),
         )
         self._pool = ThreadPoolExecutor(concurrency, thread_name_prefix="server-model")
+        self._line = Line()
         self._refused: set[str] = set()
 
     def fingerprint(self) -> str:
         return f"server {self._url} {self.name}"
 
     def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
-        self._pool.submit(self._hold_slot, request, listen, cancelled)
+        self._line.join(request, listen, cancelled)
+        self._pool.submit(self._hold_slot)
 
-    def _hold_slot(self, request: Request, listen: Listener, cancelled: Flag) -> None:
-        """A stalled call cannot be interrupted. Once cancelled, it is left to end by itself."""
-        call = Thread(target=self._serve, args=(request, listen, cancelled), daemon=True)
-        call.start()
-        while call.is_alive() and not cancelled.is_set() and main_thread().is_alive():
-            call.join(0.2)
+    def _hold_slot(self) -> None:
+        """Serve whoever is next. A stalled call cannot be interrupted: once cancelled, it is left to end by itself."""
+        if ticket := self._line.take():
+            call = Thread(target=self._serve, args=(ticket,), daemon=True)
+            call.start()
+            while call.is_alive() and self._line.is_wanted(ticket) and main_thread().is_alive():
+                call.join(0.2)
+                self._line.show_places()
 
-    def _serve(self, request: Request, listen: Listener, cancelled: Flag) -> None:
-        interruptions = 0
-        while not cancelled.is_set() and main_thread().is_alive():
-            options = self._options(request)
+    def _serve(self, ticket: Ticket) -> None:
+        interruptions, tell = 0, partial(self._line.tell, ticket)
+        while self._line.is_wanted(ticket) and main_thread().is_alive():
+            options = self._options(ticket.request)
             try:
-                if reply := self._stream(request, options, listen, cancelled):
-                    listen(reply)
+                if reply := self._stream(ticket, options):
+                    tell(reply)
                 return
             except _Interrupted as error:
                 interruptions += 1
                 if interruptions > _RETRIES:
-                    listen(Reply.failure(self.name, f"{self._url} broke off its reply: {self._quote(error)}"))
+                    tell(Reply.failure(self.name, f"{self._url} broke off its reply: {self._quote(error)}"))
                     return
-                cancelled.wait(0.25 * interruptions)
+                time.sleep(0.25 * interruptions)
             except Exception as error:
                 if not self._adapt(error, options):
-                    listen(self._explain(error))
+                    tell(self._explain(error))
                     return
 
     def _options(self, request: Request) -> dict[str, Any]:
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         options = {
             limit: request.max_tokens,
-            "temperature": 0,
+            "temperature": request.temperature or 0,
             "stop": list(request.stop),
             "stream_options": {"include_usage": True},
         }
@@ -93,8 +99,8 @@ class ServerModel:
         self._refused |= named
         return bool(named)
 
-    def _stream(self, request: Request, options: dict[str, Any], listen: Listener, cancelled: Flag) -> Reply | None:
-        started = time.perf_counter()
+    def _stream(self, ticket: Ticket, options: dict[str, Any]) -> Reply | None:
+        request, started = ticket.request, time.perf_counter()
         stream: Any
         if request.raw:
             stream = self._client.completions.create(model=self.name, prompt=request.prompt, stream=True, **options)
@@ -105,7 +111,7 @@ class ServerModel:
         reason = usage = None
         try:
             for chunk in stream:
-                if cancelled.is_set():
+                if not self._line.is_wanted(ticket):
                     return None
                 usage = chunk.usage or usage
                 for choice in chunk.choices or ():
@@ -115,7 +121,7 @@ class ServerModel:
                     thought += getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None) or ""
                     thinking = f"<think>{thought}" + ("</think>\n" if said else "") if thought else ""
                     text = thinking + cut_at_stop(said, request.stop)[0]
-                    listen(Partial(text))
+                    self._line.tell(ticket, Partial(text))
         except Exception as error:
             raise _Interrupted(error) from error
         finally:

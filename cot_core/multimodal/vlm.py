@@ -154,4 +154,4 @@ class VlmEngine:
 
             self._processor = Idefics3Processor.from_pretrained(folder)
             network = AutoModelForImageTextToText.from_pretrained(folder, dtype="auto")
-        self._network = place(network, narrow=False)
+        self._network = place(network, narrow=True, folder=folder)

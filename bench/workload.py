@@ -1,0 +1,49 @@
+"""What the benchmarks share: MultiArith behind the Auto-CoT authors' eight demonstrations."""
+
+import json
+import os
+import resource
+import sys
+from pathlib import Path
+
+import cot_core
+from cot_core.demos.atlas import DEFAULT_SEED
+from cot_core.demos.chains import reasoning_prompt
+from cot_core.experiments.comparison import pick
+from cot_core.models.protocol import Model, Reply, Request
+from cot_core.models.runner import Recipe, last, run
+
+MAX_TOKENS = 160
+STOP = "\nQ:"
+
+
+def data(path: str) -> Path:
+    if "COT_LAB_DATA" not in os.environ:
+        sys.exit("Set COT_LAB_DATA to the folder of public data sets; docs/development.md describes it.")
+    return Path(os.environ["COT_LAB_DATA"], path)
+
+
+def multiarith() -> Path:
+    return data("zero_shot_cot/dataset/MultiArith/MultiArith.json")
+
+
+def prompted(count: int) -> list[tuple[cot_core.Question, str]]:
+    """Questions at random, none of them a demonstration, each with its prompt."""
+    demos = json.loads(data("auto-cot/demos/multiarith_auto").read_text("utf-8"))["demo"]
+    texts = [f"{demo['question']} {demo['rationale']} The answer is {demo['pred_ans']}." for demo in demos]
+    everything = cot_core.read_questions(multiarith()).questions
+    drawn = (everything[at] for at in pick(len(everything), None, DEFAULT_SEED))
+    questions = [question for question in drawn if question.text not in "".join(texts)][:count]
+    return [(question, reasoning_prompt(question, texts)) for question in questions]
+
+
+def replies(model: Model, prompts: list[str], max_tokens: int = MAX_TOKENS) -> list[Reply]:
+    def one(prompt: str) -> Recipe[Reply]:
+        return (yield Request(prompt, max_tokens, (STOP,), raw=True, lasting=True))
+
+    done = last(run(map(one, prompts), model)).results
+    return [done[at] for at in range(len(prompts))]
+
+
+def peak_memory() -> str:
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == 'darwin' else 1e6):.1f} GB"
