@@ -5,7 +5,6 @@
 The lab starts with nothing in memory, as its rivals do. Loading is not timed.
 """
 
-import os
 import queue
 import sys
 import threading
@@ -55,7 +54,6 @@ def main(name: str, url: str | None = None) -> None:
     print(f"The lab: {seconds:.1f} s. First token of one more question: {seconds_to_first_token(lab, later):.2f} s")
     rivals: dict[str, Callable[[], list[str]]]
     if url:
-        os.environ["COT_LAB_CONCURRENCY"] = str(QUESTIONS)
         server = cot_core.open_model(name, base_url=url, cache=False)
         rivals = {"The server": lambda: [reply.text for reply in replies(server, prompts)]}
     else:

@@ -4,7 +4,10 @@ from cot_core.answers.grading import score
 from cot_core.api import build_demos, compare, generate, see
 from cot_core.demos.rules import Rules
 from cot_core.errors import InputError, LabError, ModelError
+from cot_core.experiments.saving import open_experiment
+from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import open_model
+from cot_core.questions.benchmarks import load_benchmark
 from cot_core.questions.columns import Columns
 from cot_core.questions.files import read_questions
 from cot_core.questions.question import Question, QuestionSet
@@ -14,6 +17,7 @@ __all__ = [
     "Columns",
     "InputError",
     "LabError",
+    "MethodSettings",
     "ModelError",
     "Question",
     "QuestionSet",
@@ -21,7 +25,9 @@ __all__ = [
     "build_demos",
     "compare",
     "generate",
+    "load_benchmark",
     "load_sample",
+    "open_experiment",
     "open_model",
     "read_questions",
     "score",

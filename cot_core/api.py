@@ -13,13 +13,14 @@ from cot_core.demos.atlas import DEFAULT_K, DEFAULT_SEED, Atlas, build_atlas, ch
 from cot_core.demos.auto_cot import Selection, select_all
 from cot_core.demos.demo import Demo
 from cot_core.demos.demo_file import export_demos, import_demos, place_demos
-from cot_core.demos.embedding import embed
+from cot_core.demos.embedding import Encoder, embed
 from cot_core.demos.pool import Pool
 from cot_core.demos.rules import Rules
 from cot_core.errors import ModelError
 from cot_core.experiments import comparison
 from cot_core.experiments.results import Comparison
 from cot_core.methods.registry import find_methods
+from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import check_max_tokens, open_model
 from cot_core.models.hub import Report
 from cot_core.models.protocol import Model, Reply, Request
@@ -79,14 +80,15 @@ def build_demos(
     *,
     k: int = DEFAULT_K,
     seed: int = DEFAULT_SEED,
+    encoder: Encoder = "english",
     rules: Rules | None = None,
     accept_best: bool = False,
     report: Report = _silent,
 ) -> Demonstrations:
     """Run Auto-CoT. `accept_best` gives a cluster where nothing passes its best candidate."""
     model = model or open_model()
-    atlas = _atlas(questions, k, seed, report)
-    pool = Pool(atlas, model.budget)
+    atlas = _atlas(questions, k, seed, encoder, report)
+    pool = Pool(atlas, model)
     for progress in select_all(pool, model, rules or Rules.suited_to(questions.answer_type, chats=model.chats)):
         report(progress.status or f"Clusters done: {len(progress.results)} of {len(atlas.clusters)}")
     selections = [progress.results[cluster] for cluster in range(len(atlas.clusters))]
@@ -106,22 +108,25 @@ def compare(
     shuffle: bool = False,
     k: int = DEFAULT_K,
     seed: int = DEFAULT_SEED,
+    encoder: Encoder = "english",
     rules: Rules | None = None,
-    demos: Demonstrations | str | Path | None = None,
+    demos: Demonstrations | Sequence[Demo] | str | Path | None = None,
+    settings: MethodSettings | None = None,
     report: Report = _silent,
 ) -> Comparison:
     """Answer `limit` questions by each method. `demos`, or a file of them, replaces Auto-CoT's own."""
     chosen = find_methods(methods.split(",") if isinstance(methods, str) else methods)
     positions = comparison.pick(len(questions), limit, seed if shuffle else None)
     model = model or open_model()
-    atlas = _atlas(questions, k, seed, report)
+    atlas = _atlas(questions, k, seed, encoder, report)
     selections = None
-    if isinstance(demos, Demonstrations):
-        selections = place_demos(demos.demos, atlas)
-    elif demos is not None:
+    if isinstance(demos, str | Path):
         selections = import_demos(Path(demos), atlas)
+    elif demos is not None:
+        selections = place_demos(demos.demos if isinstance(demos, Demonstrations) else demos, atlas)
     rules = rules or Rules.suited_to(questions.answer_type, chats=model.chats)
-    for update in comparison.compare(comparison.Plan(atlas, positions, chosen, rules, selections), model):
+    plan = comparison.Plan(atlas, positions, chosen, rules, selections, settings or MethodSettings())
+    for update in comparison.compare(plan, model):
         report(update.status or f"Questions done: {len(update.comparison.rows)} of {len(positions)}")
     return update.comparison
 
@@ -173,6 +178,6 @@ def see(
     return Sight(rationale, verdict.answer, verdict.probabilities, stages.name, stages.model)
 
 
-def _atlas(questions: QuestionSet, k: int, seed: int, report: Report) -> Atlas:
+def _atlas(questions: QuestionSet, k: int, seed: int, encoder: Encoder, report: Report) -> Atlas:
     check_settings(k, seed)
-    return build_atlas(questions, embed(questions.questions, report), k, seed)
+    return build_atlas(questions, embed(questions.questions, report, encoder), k, seed, encoder)

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import platform
 import threading
 from contextlib import AbstractContextManager
@@ -25,6 +26,10 @@ def quiet_transformers(*, warnings: bool = True) -> None:
     logging.disable_progress_bar()
     if not warnings:
         logging.set_verbosity_error()
+
+
+def on_zero_gpu() -> bool:
+    return os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
 
 
 def return_memory() -> None:

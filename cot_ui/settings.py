@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from cot_core import open_model
 from cot_core.experiments.recording import load_recording
 from cot_core.models.catalog import DEFAULT_MODEL
+from cot_core.models.recorded import PREFIX
 from cot_core.models.stored import StoredModel
 
 
@@ -23,6 +24,10 @@ class ModelSettings:
         base_url = base_url or os.environ.get("COT_LAB_BASE_URL", "")
         name = name or os.environ.get("COT_LAB_MODEL") or ("" if base_url else DEFAULT_MODEL)
         return cls(name, base_url, os.environ.get("COT_LAB_API_KEY", "") if base_url else "", max_tokens, reuse)
+
+    @property
+    def replaying(self) -> bool:
+        return not self.base_url and self.name.startswith(PREFIX)
 
     def open(self) -> StoredModel:
         return open_model(

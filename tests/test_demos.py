@@ -20,7 +20,7 @@ from cot_core.models.runner import last
 
 
 def select(atlas, model, **rules):
-    found = last(select_all(Pool(atlas, model.budget), model, Rules(**rules))).results
+    found = last(select_all(Pool(atlas, model), model, Rules(**rules))).results
     return [found[cluster] for cluster in sorted(found)]
 
 

@@ -55,6 +55,8 @@ def _named(sentence: str, question: Question) -> str | None:
     negated_options = [choice for choice in question.choices if _NEGATION.search(choice)]
     if _NEGATION.search(clause) and not any(choice.lower() in clause.lower() for choice in negated_options):
         return None
+    if re.search(r"\b[A-Z]\)?,? or \(?[A-Z]\b", clause) and not re.search(r"\b(?:so|but|then)\b", clause):
+        return None  # "C or D" names neither
     labels = {"".join(groups).upper() for groups in _LABEL.findall(clause)} & set(_letters(question))
     letters = labels or _spelled(clause, question)
     return letters.pop() if len(letters) == 1 else None

@@ -9,7 +9,7 @@ from math import log
 
 import numpy as np
 
-from cot_core.demos.embedding import Vectors
+from cot_core.demos.embedding import Encoder, Vectors
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports
 from cot_core.questions.question import Question, QuestionSet
@@ -34,6 +34,7 @@ class Atlas:
     clusters: tuple[Cluster, ...]
     k: int
     seed: int
+    encoder: Encoder = "english"
 
     @property
     def questions(self) -> tuple[Question, ...]:
@@ -51,9 +52,21 @@ def check_settings(k: int, seed: int) -> None:
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
 
 
-def build_atlas(question_set: QuestionSet, vectors: Vectors, k: int = DEFAULT_K, seed: int = DEFAULT_SEED) -> Atlas:
-    """Cluster the questions with k-means."""
+def build_atlas(
+    question_set: QuestionSet,
+    vectors: Vectors,
+    k: int = DEFAULT_K,
+    seed: int = DEFAULT_SEED,
+    encoder: Encoder = "english",
+) -> Atlas:
     check_settings(k, seed)
+    groups = cluster_outward(vectors, k, seed)
+    keywords = _keywords([[question_set.questions[at].text for at in group] for group in groups])
+    return Atlas(question_set, vectors, tuple(map(Cluster, groups, keywords)), k, seed, encoder)
+
+
+def cluster_outward(vectors: Vectors, k: int, seed: int) -> tuple[tuple[int, ...], ...]:
+    """The clusters that k-means finds, each from its centre outward."""
     with heavy_imports():
         from sklearn.cluster import KMeans
 
@@ -62,9 +75,7 @@ def build_atlas(question_set: QuestionSet, vectors: Vectors, k: int = DEFAULT_K,
     means = KMeans(count, n_init=10, random_state=seed).fit(vectors)
     distances = np.linalg.norm(vectors - means.cluster_centers_[means.labels_], axis=1)
     outward = np.argsort(distances, kind="stable")
-    groups = [tuple(outward[means.labels_[outward] == label].tolist()) for label in np.unique(means.labels_)]
-    keywords = _keywords([[question_set.questions[at].text for at in group] for group in groups])
-    return Atlas(question_set, vectors, tuple(map(Cluster, groups, keywords)), k, seed)
+    return tuple(tuple(outward[means.labels_[outward] == label].tolist()) for label in np.unique(means.labels_))
 
 
 def _keywords(groups: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:

@@ -4,7 +4,7 @@ Walk a cluster from its centre outward, and take the first question whose Zero-S
 passes the rules. Unlike the authors' code, this writes a rationale only when the walk gets there.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from threading import Event as Flag
 
@@ -61,15 +61,20 @@ class Selection:
 
 def select(pool: Pool, cluster: int, rules: Rules, avoid: Question | None = None, start: int = 0) -> Recipe[Selection]:
     """`start` passes over that many of the cluster's nearest questions."""
+    found = yield from walk(pool, pool.clusters[cluster].members[start:], rules, avoid)
+    return replace(found, cluster=cluster)
+
+
+def walk(pool: Pool, positions: Iterable[int], rules: Rules, avoid: Question | None) -> Recipe[Selection]:
     rejected: list[Rejection] = []
     tries = 0
-    for position in pool.distinct(pool.clusters[cluster].members[start:], avoid):
+    for position in pool.distinct(positions, avoid):
         if faults := rules.question_faults(pool.questions[position]):
             rejected.append(Rejection(position, tuple(faults)))
             continue
         demo = yield from pool.demo(position)
         if not (faults := rules.rationale_faults(demo)):
-            return Selection(cluster, demo, tuple(rejected))
+            return Selection(None, demo, tuple(rejected))
         rejected.append(Rejection(position, tuple(faults), demo))
         tries += 1
         if tries == rules.max_tries or demo.error:
@@ -77,7 +82,7 @@ def select(pool: Pool, cluster: int, rules: Rules, avoid: Question | None = None
     if rejected and not tries:  # every question is too long: write one rationale, to have something to offer
         demo = yield from pool.demo(rejected[0].position)
         rejected[0] = Rejection(rejected[0].position, (*rejected[0].faults, *rules.rationale_faults(demo)), demo)
-    return Selection(cluster, None, tuple(rejected))
+    return Selection(None, None, tuple(rejected))
 
 
 def select_all(pool: Pool, model: Model, rules: Rules, stop: Flag | None = None) -> Iterator[Progress[Selection]]:

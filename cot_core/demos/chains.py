@@ -14,6 +14,17 @@ _NEXT_QUESTION = ("\nQ:",)
 
 
 @dataclass(frozen=True)
+class Draw:
+    """How a reply is sampled. The same `sample` gives the same draw, so that it can be cached."""
+
+    temperature: float = 0.0
+    sample: str = ""
+
+
+GREEDY = Draw()
+
+
+@dataclass(frozen=True)
 class Call:
     request: Request
     reply: Reply
@@ -55,24 +66,43 @@ def reasoning_prompt(question: Question, examples: Sequence[str] = ()) -> str:
     return "\n\n".join([*examples, f"{opening(question)} {THINK}"])
 
 
+def direct_prompt(question: Question) -> str:
+    trigger = answer_trigger(question)
+    return f"{opening(question)} {trigger[0].upper()}{trigger[1:]}"
+
+
 def answer_prompt(question: Question, rationale: str) -> str:
     return f"{opening(question)} {rationale}\nTherefore, {answer_trigger(question)}"
 
 
+def write(
+    prompt: str, max_tokens: int, stop: tuple[str, ...], *, lasting: bool = False, draw: Draw = GREEDY
+) -> Recipe[Call]:
+    request = Request(prompt, max_tokens, stop, temperature=draw.temperature, sample=draw.sample, lasting=lasting)
+    return Call(request, (yield request))
+
+
 def ask(
-    prompt: str, question: Question, max_tokens: int, *, after_trigger: bool = False, lasting: bool = False
+    prompt: str,
+    question: Question,
+    max_tokens: int,
+    *,
+    after_trigger: bool = False,
+    stop: tuple[str, ...] = _NEXT_QUESTION,
+    lasting: bool = False,
+    draw: Draw = GREEDY,
 ) -> Recipe[Chain]:
     """One call, and the answer in it. A reply that was cut off counts only if it had stated its answer."""
-    request = Request(prompt, max_tokens, _NEXT_QUESTION, lasting=lasting)
-    reply: Reply = yield request
+    call = yield from write(prompt, max_tokens, stop, lasting=lasting, draw=draw)
+    reply = call.reply
     reading = read_answer(reply.text, question, after_trigger=after_trigger)
     whole = reply.finish == "stop" or (reading.stated and not reply.text.endswith(reading.answer or ""))
-    return Chain((Call(request, reply),), reading.answer if whole else None)
+    return Chain((call,), reading.answer if whole else None)
 
 
-def zero_shot_chain(question: Question, budget: Budget) -> Recipe[Chain]:
+def zero_shot_chain(question: Question, budget: Budget, draw: Draw = GREEDY) -> Recipe[Chain]:
     """Zero-Shot-CoT: reason, then ask again with the reasoning and an answer trigger."""
-    reasoning = yield from ask(reasoning_prompt(question), question, budget.reasoning)
+    reasoning = yield from ask(reasoning_prompt(question), question, budget.reasoning, draw=draw)
     if reasoning.error or reasoning.rationale == THINK:
         return reasoning
     prompt = answer_prompt(question, reasoning.rationale)

@@ -10,7 +10,7 @@ from cot_core.errors import InputError
 from cot_core.questions.gold import standard_gold
 from cot_core.questions.question import LETTERS, Question
 
-Source = Literal["generated", "edited", "spoiled", "imported"]
+Source = Literal["generated", "edited", "spoiled", "imported", "written", "gold"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Demo:
     chain: Chain | None = None
 
     @classmethod
-    def from_chain(cls, question: Question, position: int, chain: Chain) -> "Demo":
+    def from_chain(cls, question: Question, position: int | None, chain: Chain) -> "Demo":
         return cls(question, chain.rationale, chain.answer, position, chain=chain)
 
     @property
@@ -41,10 +41,12 @@ class Demo:
 
     @property
     def steps(self) -> list[str]:
-        parts = re.split(
-            r"\n+|(?<=[.!?])(?<!^\d\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.) +(?=[A-Z\d])", self.rationale, flags=re.M
-        )
-        return [part.strip() for part in parts if part.strip()]
+        return steps_of(self.rationale)
+
+
+def steps_of(text: str) -> list[str]:
+    parts = re.split(r"\n+|(?<=[.!?])(?<!^\d\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.) +(?=[A-Z\d])", text, flags=re.M)
+    return [part.strip() for part in parts if part.strip()]
 
 
 def edit(demo: Demo, rationale: str, answer: str) -> Demo:

@@ -33,6 +33,10 @@ def export_demos(selections: Sequence[Selection], atlas: Atlas) -> str:
 
 
 def import_demos(path: Path, atlas: Atlas) -> tuple[Selection, ...]:
+    return place_demos(read_demos(path), atlas)
+
+
+def read_demos(path: Path) -> list[Demo]:
     text = read_text(path)
     try:
         documents = json_values(text)
@@ -41,10 +45,9 @@ def import_demos(path: Path, atlas: Atlas) -> tuple[Selection, ...]:
             raise InputError('Expected {"demo": [{"question": …, "rationale": …, "pred_ans": …}]}.')
         if len(entries) > MAX_K:
             raise InputError(f"It holds {len(entries):,} demonstrations; the limit is {MAX_K}.")
-        demos = [_demo(entry, number) for number, entry in enumerate(entries, 1)]
+        return [_demo(entry, number) for number, entry in enumerate(entries, 1)]
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
-    return place_demos(demos, atlas)
 
 
 def place_demos(demos: Sequence[Demo], atlas: Atlas) -> tuple[Selection, ...]:

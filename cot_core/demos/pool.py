@@ -1,25 +1,26 @@
 """The questions that demonstrations are drawn from. Gold answers do not get in here."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from cot_core.demos.atlas import Atlas
 from cot_core.demos.chains import zero_shot_chain
 from cot_core.demos.demo import Demo
-from cot_core.demos.embedding import Vectors, embed
-from cot_core.models.protocol import Budget
+from cot_core.demos.embedding import Encoder, Vectors, embed
+from cot_core.models.protocol import Model
 from cot_core.models.runner import Recipe
 from cot_core.questions.question import Question
 
 
 class Pool:
-    def __init__(self, atlas: Atlas, budget: Budget) -> None:
+    def __init__(self, atlas: Atlas, model: Model) -> None:
         self.questions = tuple(question.without_gold() for question in atlas.questions)
         self.clusters = atlas.clusters
-        self.budget = budget
+        self.budget, self.chats = model.budget, model.chats
         self.written: dict[int, Demo] = {}
+        self.encoder = atlas.encoder
         self._vectors = atlas.vectors
         self._positions = {question.wording: at for at, question in enumerate(self.questions)}
 
@@ -39,13 +40,20 @@ class Pool:
                 yield position
 
     def by_similarity(self, question: Question) -> list[int]:
-        return np.argsort(-(self._vectors @ self._vector(question)), kind="stable").tolist()
+        return np.argsort(-(self._vectors @ self.vector(question)), kind="stable").tolist()
 
-    def _vector(self, question: Question) -> Vectors:
-        known = self._positions.get(question.wording)
-        return _embed_one(question.without_gold()) if known is None else self._vectors[known]
+    @cached_property
+    def by_length(self) -> list[int]:
+        return sorted(range(len(self.questions)), key=lambda at: -len(self.questions[at].text.split()))
+
+    def position(self, question: Question) -> int | None:
+        return self._positions.get(question.wording)
+
+    def vector(self, question: Question) -> Vectors:
+        known = self.position(question)
+        return _embed_one(question.without_gold(), self.encoder) if known is None else self._vectors[known]
 
 
 @lru_cache(maxsize=64)
-def _embed_one(question: Question) -> Vectors:
-    return embed([question])[0]
+def _embed_one(question: Question, encoder: Encoder) -> Vectors:
+    return embed([question], encoder=encoder)[0]

@@ -42,6 +42,11 @@ def umap_layout(vectors: Vectors, seed: int) -> Layout:
     return Layout(_worker.project(distinct, seed)[position], "UMAP")
 
 
+def is_warm() -> bool:
+    """Whether UMAP would answer in seconds."""
+    return _worker.has_answered
+
+
 def warm_up() -> None:
     """Start UMAP's compilation, which takes a minute or more after an install."""
     umap_layout(np.random.default_rng(0).random((40, 8), dtype=np.float32), 0)
@@ -52,6 +57,7 @@ class _Worker:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self.has_answered = False
         self._process: subprocess.Popen[bytes] | None = None
 
     def project(self, vectors: Vectors, seed: int) -> Vectors:
@@ -64,10 +70,12 @@ class _Worker:
             try:
                 pickle.dump((vectors, seed), self._process.stdin)
                 self._process.stdin.flush()
-                return pickle.load(self._process.stdout)
+                points = pickle.load(self._process.stdout)
             except (OSError, EOFError, pickle.UnpicklingError) as error:
                 self._process.kill()
                 raise LabError("UMAP stopped without a result, so the map stays a PCA projection.") from error
+            self.has_answered = True
+            return points
 
 
 _worker = _Worker()

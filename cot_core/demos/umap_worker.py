@@ -10,7 +10,7 @@ import warnings
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if hasattr(os, "nice"):
-        os.nice(10)  # a model that is writing comes first
+        os.nice(3)  # behind the page, but not starved by a model that is writing
     warnings.simplefilter("ignore")
     results, sys.stdout = sys.stdout.buffer, sys.stderr
 

@@ -1,10 +1,11 @@
 """Run several methods over the same questions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 from threading import Event as Flag
 
+from cot_core.answers.grading import is_right
 from cot_core.demos.atlas import Atlas
 from cot_core.demos.auto_cot import Selection
 from cot_core.demos.pool import Pool
@@ -13,10 +14,14 @@ from cot_core.errors import InputError
 from cot_core.experiments.rehearsal import Rehearsal
 from cot_core.experiments.results import Answer, Comparison, Row
 from cot_core.methods.method import Context, Method
+from cot_core.methods.registry import base_method
+from cot_core.methods.settings import MethodSettings
 from cot_core.models.protocol import Model
 from cot_core.models.runner import last, run
 from cot_core.models.stored import StoredModel
 from cot_core.questions.question import Question
+
+MAX_RUN = 3000  # questions in one run of the page
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,30 @@ class Plan:
     methods: Sequence[Method]
     rules: Rules
     selections: Sequence[Selection] | None = None
+    settings: MethodSettings = field(default_factory=MethodSettings)
+
+    @property
+    def asked(self) -> list[Question]:
+        return [self.atlas.questions[item] if isinstance(item, int) else item for item in self.questions]
+
+    @property
+    def methods_at_work(self) -> list[Method]:
+        """With the one that Self-Consistency samples."""
+        sampled = any(method.name == "self-consistency" for method in self.methods)
+        return [*self.methods, *([base_method(self.settings.base)] if sampled else [])]
+
+    def context(self, model: Model) -> Context:
+        kinds = {question.answer_type for question in self.asked}
+        if unfit := next((method for method in self.methods_at_work if kinds - set(method.answer_types)), None):
+            raise InputError(f"{unfit.title} is only for questions with {' or '.join(unfit.answer_types)} answers.")
+        atlas, asked = self.atlas, [question.without_gold() for question in self.asked]
+
+        def judge(position: int, answer: str | None) -> bool | None:
+            return is_right(answer, atlas.questions[position])
+
+        return Context(
+            Pool(atlas, model), atlas.k, atlas.seed, self.rules, self.selections, self.settings, asked, judge
+        )
 
 
 @dataclass(frozen=True)
@@ -53,10 +82,9 @@ def pick(total: int, limit: int | None, seed: int | None) -> list[int]:
 
 def compare(plan: Plan, model: Model, stop: Flag | None = None) -> Iterator[Update]:
     atlas, names = plan.atlas, tuple(method.name for method in plan.methods)
-    context = Context(Pool(atlas, model.budget), atlas.k, atlas.seed, plan.rules, plan.selections)
+    context, questions = plan.context(model), plan.asked
     positions = [item if isinstance(item, int) else None for item in plan.questions]
-    questions = [atlas.questions[item] if isinstance(item, int) else item for item in plan.questions]
-    recipes = (method.solve(question.without_gold(), context) for question in questions for method in plan.methods)
+    recipes = (method.solve(question, context) for question in context.asked for method in plan.methods)
     rows: dict[int, Row] = {}
     for progress in run(recipes, model, stop):
         answers: dict[int, dict[str, Answer]] = {}
@@ -82,7 +110,7 @@ def compare(plan: Plan, model: Model, stop: Flag | None = None) -> Iterator[Upda
 def count_calls(plan: Plan, model: StoredModel) -> tuple[int, int]:
     """How many calls the plan needs, and how many of them are not stored yet.
 
-    Exact once the Auto-CoT demonstrations exist; before that, each rejected candidate adds two.
+    Exact unless a method is open-ended, or Auto-CoT still has to try its candidates.
     """
     calls = last(compare(plan, Rehearsal(model))).comparison.calls
     return calls.total(), calls["live"]

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import fmean
 
 from cot_core.answers.grading import Outcome, is_right
+from cot_core.answers.overlap import exact_match, f1
 from cot_core.demos.chains import Call
 from cot_core.demos.demo import Demo
 from cot_core.experiments.statistics import PairedTest, Rate
@@ -36,6 +38,8 @@ class Answer:
     @property
     def output(self) -> str:
         """All that follows the first prompt, with a second call's trigger and reply."""
+        if self.solution.output is not None:
+            return self.solution.output
         text = self.calls[0].reply.text
         for call in self.calls[1:]:
             trigger = call.request.prompt.rpartition("\n")[2]
@@ -118,6 +122,12 @@ class Comparison:
         marks = [row.answers[method].correct for row in self.rows if cluster in (None, row.cluster)]
         return Rate(marks.count(True), len(marks) - marks.count(None))
 
+    def overlap(self, method: str) -> tuple[float, float] | None:
+        """Mean exact match and F1, over the questions whose gold answer is text."""
+        answers = [row.answers[method] for row in self.rows if row.question.answer_type == "text"]
+        scores = [(exact_match(a.answer, gold), f1(a.answer, gold)) for a in answers if (gold := a.question.gold)]
+        return (fmean(score[0] for score in scores), fmean(score[1] for score in scores)) if scores else None
+
     def outcomes(self, method: str) -> Counter[Outcome]:
         return Counter(row.answers[method].outcome for row in self.rows)
 
@@ -133,6 +143,8 @@ class Comparison:
         return Cost.of(call for row in self.rows for call in row.answers[method].calls)
 
     def demo_cost(self, method: str) -> Cost:
-        """Of writing the demonstrations that the method used, each counted once."""
+        """Of writing the demonstrations that the method used, and of learning to choose them; each call once."""
         demos = (demo for row in self.rows for demo in row.answers[method].demos)
-        return Cost.of(call for demo in demos if demo.chain for call in demo.chain.calls)
+        shared = {id(calls): calls for row in self.rows if (calls := row.answers[method].solution.preparation)}
+        groups = [*(demo.chain.calls for demo in demos if demo.chain), *shared.values()]
+        return Cost.of(call for calls in groups for call in calls)

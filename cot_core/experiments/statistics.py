@@ -17,12 +17,16 @@ class Rate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval."""
-        if not self.total:
-            return 0.0, 1.0
-        centre = (self.right + _Z**2 / 2) / (self.total + _Z**2)
-        spread = _Z * sqrt(self.right * (self.total - self.right) / self.total + _Z**2 / 4) / (self.total + _Z**2)
-        return max(0.0, centre - spread), min(1.0, centre + spread)
+        return wilson(self.right, self.total)
+
+
+def wilson(right: float, total: int) -> tuple[float, float]:
+    """Wilson's 95% interval. For scores between 0 and 1, whose sum is `right`, it errs on the wide side."""
+    if not total:
+        return 0.0, 1.0
+    centre = (right + _Z**2 / 2) / (total + _Z**2)
+    spread = _Z * sqrt(max(0.0, right * (total - right) / total) + _Z**2 / 4) / (total + _Z**2)
+    return max(0.0, centre - spread), min(1.0, centre + spread)
 
 
 @dataclass(frozen=True)

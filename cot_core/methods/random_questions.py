@@ -9,9 +9,12 @@ from cot_core.questions.question import Question
 
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
-    # Seeded by the question, so that its draw does not depend on which others are asked.
-    order = _shuffled(len(context.pool.questions), Random(f"{context.seed} {question.identity}"))
-    return (yield from with_first_of(order, question, context))
+    return (yield from with_first_of(drawn_for(question, context), question, context))
+
+
+def drawn_for(question: Question, context: Context) -> Iterator[int]:
+    """Seeded by the question, so that its draw does not depend on which others are asked."""
+    return _shuffled(len(context.pool.questions), Random(f"{context.seed} {question.identity}"))
 
 
 def _shuffled(count: int, random: Random) -> Iterator[int]:

@@ -14,6 +14,7 @@ from cot_core.methods.method import Method
 def all_methods() -> dict[str, Method]:
     modules = [importlib.import_module(f"{methods.__name__}.{m.name}") for m in pkgutil.iter_modules(methods.__path__)]
     found = [module.METHOD for module in modules if hasattr(module, "METHOD")]
+    found += [method for module in modules for method in getattr(module, "METHODS", ())]
     return {method.name: method for method in sorted(found, key=lambda method: method.order)}
 
 
@@ -33,3 +34,11 @@ def find_methods(names: Iterable[str]) -> list[Method]:
     if not chosen:
         raise InputError("Choose at least one method.")
     return list(chosen.values())
+
+
+def base_method(name: str) -> Method:
+    """The method that Self-Consistency samples."""
+    base = find_methods([name])[0]
+    if base.votes:
+        raise InputError(f"{base.title} takes a vote already. Give Self-Consistency a method that does not.")
+    return base

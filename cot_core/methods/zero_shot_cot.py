@@ -7,7 +7,7 @@ from cot_core.questions.question import Question
 
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
-    return Solution((yield from zero_shot_chain(question, context.pool.budget)))
+    return Solution((yield from zero_shot_chain(question, context.pool.budget, context.draw)))
 
 
 METHOD = Method("zero-shot-cot", "Zero-Shot-CoT", "No examples, only “Let's think step by step.”", 20, solve)

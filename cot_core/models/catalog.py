@@ -1,7 +1,6 @@
 """Get a model by its name."""
 
 import os
-from functools import lru_cache
 from weakref import WeakValueDictionary
 
 from cot_core import paths
@@ -9,6 +8,7 @@ from cot_core.errors import InputError
 from cot_core.models.cache import shared_cache
 from cot_core.models.local import LocalModel
 from cot_core.models.protocol import Budget, Model
+from cot_core.models.recorded import PREFIX, RecordedModel
 from cot_core.models.stored import StoredModel
 
 DEFAULT_MODEL = "allenai/OLMo-2-0425-1B-Instruct"
@@ -21,7 +21,7 @@ SUGGESTED_MODELS = (
 MAX_TOKENS = 32_768
 
 # Everyone who names the same model shares its weights and its batches.
-_local_model = lru_cache(maxsize=None)(LocalModel)
+_local_models: dict[str, Model] = {}
 _servers: WeakValueDictionary[tuple[str, str, str], Model] = WeakValueDictionary()
 
 
@@ -38,7 +38,10 @@ def open_model(
     cache: bool = True,
     max_tokens: int | None = None,
 ) -> StoredModel:
-    """A hub name or folder to run here or, with `base_url`, a server's model. Nothing is loaded yet."""
+    """A hub name or folder to run here or, with `base_url`, a server's model. Nothing is loaded yet.
+
+    `gpt3:BENCHMARK`, or the name of a .log file, is a recording of GPT-3.
+    """
     name = (name or "").strip()
     if max_tokens is not None:
         check_max_tokens(max_tokens)
@@ -47,11 +50,23 @@ def open_model(
         if not name:
             raise InputError("Name the model that the server should use.")
         model = _server_model(name, base_url, api_key or "")
+    elif name.startswith(PREFIX) or name.endswith(".log"):
+        return open_recording(name)
     else:
-        model = _local_model(name or DEFAULT_MODEL)
+        name = name or DEFAULT_MODEL
+        model = _local_models.get(name) or _local_models.setdefault(name, LocalModel(name))
     # A reasoning model thinks at length even after an answer trigger.
     budget = Budget(max_tokens, max_tokens if model.chats else model.budget.answer) if max_tokens else None
-    return StoredModel(model, shared_cache(paths.home()) if cache else None, budget=budget)
+    return StoredModel(model, shared_cache(paths.home()) if cache else None, budget)
+
+
+def run_here_as(model: Model) -> None:
+    """Have this model serve everyone who names it."""
+    _local_models[model.name] = model
+
+
+def open_recording(log: str) -> StoredModel:
+    return StoredModel(RecordedModel(log), None)
 
 
 def _server_model(name: str, base_url: str, api_key: str) -> Model:

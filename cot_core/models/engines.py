@@ -28,7 +28,7 @@ class BatchEngine:
 
     def __init__(self, network: Any, intake: Intake) -> None:
         self._network, self._intake = PackedNetwork(network), intake
-        self._budget = batch_bytes()
+        self._budget = batch_bytes(network.device.type)
         self._step_size = 64
         self._active: dict[Job, Row] = {}
         self._finished: list[Row] = []

@@ -9,12 +9,15 @@ import torch
 from safetensors import safe_open
 
 from cot_core.errors import InputError
+from cot_core.loading import on_zero_gpu
 from cot_core.models import linear
 
 _LARGE = 10**9  # parameters
 
 
 def best_device() -> str:
+    if on_zero_gpu():  # torch claims a GPU there, but only `zero_gpu` may use it
+        return "cpu"
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
@@ -22,7 +25,7 @@ def best_device() -> str:
 
 def compute_dtype(device: str) -> torch.dtype:
     if device == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float16
+        return torch.bfloat16 if on_zero_gpu() or torch.cuda.is_bf16_supported() else torch.float16
     return torch.float16 if device == "mps" else torch.float32
 
 
@@ -47,14 +50,14 @@ def describe() -> str:
     return f"{best_device()} {compute_dtype(best_device())} {precision()} fbgemm={linear.available()}"
 
 
-def batch_bytes() -> int:
+def batch_bytes(device: str) -> int:
     """The memory for keys and values, of running and of finished requests together."""
-    return torch.cuda.mem_get_info()[0] // 2 if best_device() == "cuda" else 1_200_000_000
+    return torch.cuda.mem_get_info()[0] // 2 if device == "cuda" else 1_200_000_000
 
 
-def place(network: Any, *, narrow: bool, folder: Path | None = None) -> Any:
+def place(network: Any, *, narrow: bool, folder: Path | None = None, device: str | None = None) -> Any:
     """Move a model to the best device. `narrow` allows its linear layers to be replaced; `folder` is its source."""
-    device = best_device()
+    device = device or best_device()
     dtype = compute_dtype(device)
     large = network.num_parameters() > _LARGE
     if device == "cpu" and narrow and linear.available():

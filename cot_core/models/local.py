@@ -1,7 +1,7 @@
 """A language model that runs in this process, through transformers and torch."""
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from cot_core.errors import LabError, ModelError
@@ -9,6 +9,9 @@ from cot_core.loading import heavy_imports, quiet_transformers, return_memory
 from cot_core.models import hub
 from cot_core.models.line import Line
 from cot_core.models.protocol import Broken, Budget, Listener, Ready, Request, Status
+
+if TYPE_CHECKING:
+    from cot_core.models.jobs import Vocabulary
 
 _SECONDS_OF_GRACE = 5
 _models: "WeakSet[LocalModel]" = WeakSet()
@@ -72,7 +75,7 @@ class LocalModel:
 
         for other in list(_models):
             other._unload_if_idle()
-        self._engine = _load(self.name, self._line, report)
+        self._engine = new_engine(*load_network(self.name, report), self._line)
         _latest[:] = [self]
         return_memory()
         self._line.tell_everyone(Ready())
@@ -85,16 +88,15 @@ class LocalModel:
         return_memory()
 
 
-def _load(name: str, line: Line, report: hub.Report) -> Any:
+def load_network(name: str, report: hub.Report, device: str | None = None) -> tuple[Any, "Vocabulary"]:
     folder = hub.fetch(name, report)
     report(f"Loading {name}")
     with heavy_imports():
         quiet_transformers()
         from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
-        from cot_core.models.engines import BatchEngine, SerialEngine
         from cot_core.models.hardware import place
-        from cot_core.models.jobs import Intake, Vocabulary
+        from cot_core.models.jobs import Vocabulary
         from cot_core.models.packed import can_pack
 
         try:
@@ -108,6 +110,13 @@ def _load(name: str, line: Line, report: hub.Report) -> Any:
     ends = network.generation_config.eos_token_id
     ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
     context = getattr(config.get_text_config(), "max_position_embeddings", None) or 4096
-    network = place(network, narrow=can_pack(config), folder=folder)
-    intake = Intake(line, Vocabulary(name, tokenizer, frozenset(ends), context))
-    return BatchEngine(network, intake) if can_pack(config) else SerialEngine(network, intake)
+    network = place(network, narrow=can_pack(config), folder=folder, device=device)
+    return network, Vocabulary(name, tokenizer, frozenset(ends), context)
+
+
+def new_engine(network: Any, vocabulary: "Vocabulary", line: Line) -> Any:
+    from cot_core.models.engines import BatchEngine, SerialEngine
+    from cot_core.models.jobs import Intake
+    from cot_core.models.packed import can_pack
+
+    return (BatchEngine if can_pack(network.config) else SerialEngine)(network, Intake(line, vocabulary))

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 from cot_core.errors import LabError
 
-Origin = Literal["live", "cached", "recorded"]
+Origin = Literal["live", "cached", "recorded", "saved"]
 Finish = Literal["stop", "length", "error"]
 
 
@@ -25,7 +25,7 @@ class Request:
     stop: tuple[str, ...] = ()
     raw: bool = False
     temperature: float = 0.0
-    sample: int = 0
+    sample: str = ""
     lasting: bool = field(default=False, compare=False)
 
     def digest(self) -> str:
@@ -79,7 +79,14 @@ class Broken:
     error: LabError
 
 
-Event = Status | Ready | Partial | Reply | Broken
+@dataclass(frozen=True)
+class Refused:
+    """A cap on calls is reached. The run should end once the calls that are under way have."""
+
+    error: LabError
+
+
+Event = Status | Ready | Partial | Reply | Broken | Refused
 Listener = Callable[[Event], None]
 
 

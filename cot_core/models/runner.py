@@ -1,12 +1,12 @@
 """One runner for every method: it batches, shares, reports and cancels their model calls.
 
-A recipe is a generator. It yields a Request and is sent the Reply, or yields a list of recipes
-and is sent the list of their results. What it returns is its result.
+A recipe is a generator. It yields a Request and is sent the Reply; or a list of recipes, and is
+sent their results; or a Once. What it returns is its result.
 """
 
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,8 +14,8 @@ from queue import Empty, SimpleQueue
 from threading import Event as Flag
 from typing import Any, Generic, TypeVar
 
-from cot_core.errors import ModelError
-from cot_core.models.protocol import Broken, Event, Model, Origin, Partial, Ready, Reply, Request, Status
+from cot_core.errors import LabError, ModelError
+from cot_core.models.protocol import Broken, Event, Model, Origin, Partial, Ready, Refused, Reply, Request, Status
 
 T = TypeVar("T")
 Recipe = Generator[Any, Any, T]
@@ -24,6 +24,14 @@ Recipe = Generator[Any, Any, T]
 _AT_ONCE = 32
 _REPORT_EVERY = 0.25
 _FAILURES_IN_A_ROW = 24
+
+
+@dataclass(frozen=True)
+class Once:
+    """Work that many recipes of a run need. The first to ask starts it, and all are sent its result."""
+
+    key: Hashable
+    recipe: Callable[[], Recipe[Any]]
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,9 @@ class _Run:
     status: str | None = None
     loading_seconds: float = 0.0
     failures: int = 0
+    refusal: LabError | None = None
+    sharing: dict[Hashable, list[_Task]] = field(default_factory=dict)
+    shared: dict[Hashable, Any] = field(default_factory=dict)
 
     def resume(self, task: _Task, value: Any) -> None:
         try:
@@ -65,7 +76,9 @@ class _Run:
         except StopIteration as finished:
             task.deliver(finished.value)
             return
-        if not isinstance(wish, Request):
+        if isinstance(wish, Once):
+            self._share(task, wish)
+        elif not isinstance(wish, Request):
             self._fork(task, wish)
         elif wish in self.replies:
             self.ready.append((task, self.replies[wish]))
@@ -73,6 +86,18 @@ class _Run:
             if wish not in self.waiting:
                 self.model.submit(wish, lambda event: self.events.put((wish, event)), self.cancelled)
             self.waiting.setdefault(wish, []).append(task)
+
+    def _share(self, task: _Task, once: Once) -> None:
+        def deliver(result: Any) -> None:
+            self.shared[once.key] = result
+            self.ready.extend((other, result) for other in self.sharing.pop(once.key))
+
+        if once.key in self.shared:
+            self.ready.append((task, self.shared[once.key]))
+            return
+        if once.key not in self.sharing:
+            self.ready.append((_Task(once.recipe(), deliver), None))
+        self.sharing.setdefault(once.key, []).append(task)
 
     def _fork(self, parent: _Task, recipes: list[Recipe[Any]]) -> None:
         results: dict[int, Any] = {}
@@ -92,6 +117,9 @@ class _Run:
         self.status = event.message if isinstance(event, Status) else None
         if isinstance(event, Ready):
             self.loading_seconds = time.monotonic() - self.started
+        elif isinstance(event, Refused):
+            self.refusal = event.error
+            del self.waiting[request]
         elif isinstance(event, Partial):
             shown = [task.position for task in self.waiting.get(request, ()) if task.position is not None]
             self.writing.update(dict.fromkeys(shown, (request, event.text)))
@@ -124,6 +152,8 @@ def run(recipes: Iterable[Recipe[T]], model: Model, stop: Flag | None = None) ->
                 started += 1
                 state.ready.append((_Task(item[1], partial(results.__setitem__, item[0]), item[0]), None))
             elif not state.waiting:
+                if state.refusal:
+                    raise state.refusal
                 if state.failures and state.failures == len(state.replies):
                     raise ModelError(next(iter(state.replies.values())).error)
                 break

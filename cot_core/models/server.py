@@ -108,12 +108,12 @@ class ServerModel:
             messages: Any = [{"role": "user", "content": request.prompt}]
             stream = self._client.chat.completions.create(model=self.name, messages=messages, stream=True, **options)
         thought = said = text = ""
-        reason = usage = None
+        reason = usage = maker = None
         try:
             for chunk in stream:
                 if not self._line.is_wanted(ticket):
                     return None
-                usage = chunk.usage or usage
+                usage, maker = chunk.usage or usage, getattr(chunk, "system_fingerprint", None) or maker
                 for choice in chunk.choices or ():
                     reason = choice.finish_reason or reason
                     delta = getattr(choice, "delta", None)
@@ -132,6 +132,9 @@ class ServerModel:
             return Reply.failure(self.name, "The server's content filter withheld the reply.")
         finish: Finish = "length" if reason == "length" and not cut_at_stop(said, request.stop)[1] else "stop"
         read, written = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
+        if maker == "fp_ollama" and read and _fills_a_context(read):
+            cut = f"Ollama seems to have cut the prompt to its context of {read:,} tokens. Raise OLLAMA_CONTEXT_LENGTH."
+            return Reply.failure(self.name, cut)
         return Reply(text, finish, self.name, read, written, time.perf_counter() - started)
 
     def _explain(self, error: Exception) -> Reply | Broken:
@@ -155,6 +158,11 @@ class ServerModel:
         body = getattr(error, "body", None)
         text = str(body.get("message") or body.get("detail") or body) if isinstance(body, dict) else str(error)
         return (text.replace(self._key, "[key]") if self._key else text)[:300].rstrip(".")
+
+
+def _fills_a_context(tokens: int) -> bool:
+    """Ollama cuts a long prompt without a word. Its only trace is a count that is just the context's size."""
+    return any(2**power - 1 <= tokens <= 2**power for power in range(11, 18))
 
 
 def clean_url(base_url: str) -> str:

@@ -1,38 +1,47 @@
 """A model that looks in a recording and in the cache before it computes anything."""
 
+from collections import ChainMap
 from collections.abc import Mapping
+from copy import copy
 from threading import Event as Flag
 
+from cot_core.models.allowance import Allowance, spend
 from cot_core.models.cache import ReplyCache
-from cot_core.models.protocol import Budget, Event, Listener, Model, Reply, Request
+from cot_core.models.protocol import Budget, Event, Listener, Model, Refused, Reply, Request
+from cot_core.models.recorded import RecordedModel
 
 
 class StoredModel:
-    """`recorded` maps request digests to replies that this same model once gave."""
-
-    def __init__(
-        self,
-        model: Model,
-        cache: ReplyCache | None,
-        recorded: Mapping[str, Reply] | None = None,
-        budget: Budget | None = None,
-    ) -> None:
+    def __init__(self, model: Model, cache: ReplyCache | None, budget: Budget | None = None) -> None:
         self.name = model.name
         self.chats = model.chats
         self.budget = budget or model.budget
+        self.is_recording = isinstance(model, RecordedModel)
         self._model = model
         self._cache = cache
-        self._recorded = recorded or {}
+        self._recorded: Mapping[str, Reply] = {}
+        self._allowances: tuple[Allowance, ...] = ()
         self._fingerprint: str | None = None
 
     def with_recording(self, recorded: Mapping[str, Reply]) -> "StoredModel":
-        return StoredModel(self._model, self._cache, recorded, self.budget)
+        """`recorded` maps request digests to replies that this same model once gave."""
+        changed = copy(self)
+        changed._recorded = ChainMap(recorded, self._recorded)  # type: ignore[arg-type]
+        return changed
+
+    def within(self, *allowances: Allowance) -> "StoredModel":
+        """Stored replies stay free."""
+        changed = copy(self)
+        changed._allowances = (*self._allowances, *allowances)
+        return changed
 
     def fingerprint(self) -> str:
         self._fingerprint = self._fingerprint or self._model.fingerprint()
         return self._fingerprint
 
     def recall(self, request: Request) -> Reply | None:
+        if isinstance(self._model, RecordedModel):
+            return self._model.find(request)
         reply = self._recorded.get(request.digest())
         if reply is None and self._cache:
             reply = self._cache.get(self.fingerprint(), request)
@@ -46,5 +55,7 @@ class StoredModel:
 
         if reply := self.recall(request):
             listen(reply)
+        elif not self.is_recording and (refusal := spend(self._allowances)):
+            listen(Refused(refusal))
         else:
             self._model.submit(request, keep, cancelled)

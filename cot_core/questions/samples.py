@@ -13,6 +13,7 @@ SAMPLES = {
     OPENING_SAMPLE: "Word problems",
     "multiple-choice": "Multiple choice",
     "yes-no": "Yes or no",
+    "open-domain": "Open questions of fact",
     "last-letters": "Last Letters",
     "coin-flip": "Coin Flip",
 }

@@ -6,14 +6,18 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from cot_core.demos.atlas import DEFAULT_K, DEFAULT_SEED
+from cot_core.demos.embedding import ENCODERS
+from cot_core.experiments.distillation import STUDENT
 from cot_core.experiments.recording import DEFAULT_ASKED
+from cot_core.experiments.studies.conducting import DEFAULT_CAP, STUDIES
+from cot_core.methods.settings import COUNTS, MethodSettings
 from cot_core.models.catalog import DEFAULT_MODEL
 from cot_core.multimodal.engines import ENGINES
 from cot_core.multimodal.fusion.design import ORDERS
 from cot_core.multimodal.training.plan import PRESETS
 from cot_core.questions.question import ANSWER_TYPES
 from cot_core.questions.samples import SAMPLES
-from cot_ui.cli import commands, reading, seeing
+from cot_ui.cli import commands, deploying, exporting, reading, seeing, studying
 
 
 def build_parser() -> ArgumentParser:
@@ -43,11 +47,11 @@ def build_parser() -> ArgumentParser:
     add(reading.questions, _question_flags)
     add(reading.score).add_argument("file", type=Path, help="JSON Lines of output, gold, answer_type and choices")
 
-    demos = add(commands.demos, _question_flags, _demo_flags, _model_flags)
+    demos = add(commands.demos, _question_flags, _demo_flags, _recording_flags)
     demos.add_argument("--accept-best", action="store_true", help="where nothing passes, take the best candidate")
     demos.add_argument("--export", type=Path, metavar="FILE", help="save them in the Auto-CoT authors' format")
 
-    compare = add(commands.compare, _question_flags, _demo_flags, _model_flags)
+    compare = add(commands.compare, _question_flags, _demo_flags, _method_flags, _recording_flags)
     compare.add_argument("--methods", default="auto,retrieval,random", help="default: %(default)s")
     compare.add_argument("--limit", type=int, metavar="N", help="answer the first N; demonstrations come from all")
     compare.add_argument("--shuffle", action="store_true", help="draw the N questions at random, by the seed")
@@ -55,6 +59,9 @@ def build_parser() -> ArgumentParser:
 
     add(commands.generate, _model_flags).add_argument("file", type=Path, help='JSON Lines of {"prompt": …}')
     add(commands.methods)
+    add(studying.replay).add_argument("log", help="a log of Kojima et al., or gpt3:BENCHMARK[:zero-shot]")
+    add(studying.study, _study_flags, _question_flags, _demo_flags, _method_flags, _recording_flags)
+    add(studying.distill, _question_flags, _student_flags, _recording_flags)
 
     see = add(seeing.see, _engine_flags, _model_flags)
     see.add_argument("image", type=Path)
@@ -69,13 +76,19 @@ def build_parser() -> ArgumentParser:
 
     add(seeing.train, _folder_flags, _training_flags)
 
+    export = add(exporting.export)
+    export.add_argument("file", type=Path, help="an experiment that the page saved")
+    export.add_argument("--to", type=Path, required=True, metavar="FILE")
+
+    add(deploying.deploy, _space_flags)
+
     record = add(commands.record)
     record.add_argument("--limit", type=int, metavar="N", default=DEFAULT_ASKED, help="default: %(default)s questions")
     return parser
 
 
 def _question_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("file", help=f"a file of questions, or sample:NAME with one of {', '.join(SAMPLES)}")
+    parser.add_argument("file", help=f"a file of questions, benchmark:NAME, or sample:NAME ({', '.join(SAMPLES)})")
     parser.add_argument("--answer-type", choices=ANSWER_TYPES, help="default: told from the gold answers")
     parser.add_argument("--question-column", metavar="NAME")
     parser.add_argument("--gold-column", metavar="NAME")
@@ -84,9 +97,52 @@ def _question_flags(parser: ArgumentParser) -> None:
 def _demo_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--k", type=int, default=DEFAULT_K, help="clusters and demonstrations (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=DEFAULT_SEED, help="default: %(default)s")
+    parser.add_argument("--encoder", choices=ENCODERS, default="english", help="for clustering (default: %(default)s)")
     parser.add_argument("--max-words", type=int, metavar="N", help="of a demonstration's question")
     parser.add_argument("--max-lines", type=int, metavar="N", help="of a demonstration's rationale")
     parser.add_argument("--max-tries", type=int, metavar="N", help="rationales to try in one cluster")
+
+
+def _method_flags(parser: ArgumentParser) -> None:
+    flags, usual = parser.add_argument_group("methods"), MethodSettings()
+    for name, (title, _, _) in COUNTS.items():
+        flag = f"--{name.replace('_', '-')}"
+        flags.add_argument(flag, type=int, metavar="N", default=getattr(usual, name), help=f"{title} (%(default)s)")
+    flags.add_argument("--temperature", type=float, default=usual.temperature, help="of sampled chains (%(default)s)")
+    flags.add_argument("--base", metavar="METHOD", default=usual.base, help="for Self-Consistency (%(default)s)")
+    flags.add_argument("--written", type=Path, metavar="FILE", help="demonstrations for Few-Shot and Manual-CoT")
+
+
+def _study_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("name", choices=STUDIES)
+    parser.add_argument("--limit", type=int, metavar="N", help="questions under each condition")
+    parser.add_argument("--seeds", type=int, metavar="N", default=1, help="repeat it, counting up from --seed")
+    parser.add_argument("--max-calls", type=int, metavar="N", default=DEFAULT_CAP, help="new ones (%(default)s)")
+    parser.add_argument("--dry-run", action="store_true", help="only count the calls")
+    parser.add_argument("--methods", help="for reasoning (default: the paper's six)")
+    parser.add_argument("--also", metavar="NAMES", default="", help="for reasoning: more samples or benchmarks")
+
+
+def _student_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--student", metavar="NAME", default=STUDENT, help="default: %(default)s")
+    parser.add_argument("--samples", type=int, metavar="N", default=1, help="chains for a question; 1 is greedy")
+    parser.add_argument("--epochs", type=int, metavar="N", default=8, help="default: %(default)s")
+    parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
+    parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: under COT_LAB_HOME")
+
+
+def _recording_flags(parser: ArgumentParser) -> None:
+    _model_flags(parser)
+    parser.add_argument("--recording", metavar="LOG", help="a GPT-3 log, or gpt3:BENCHMARK, in place of a model")
+
+
+def _space_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("space", metavar="OWNER/NAME")
+    parser.add_argument("--hardware", default="cpu", help="cpu (the default), zerogpu, or a paid kind such as t4-small")
+    parser.add_argument("--public", action="store_true", help="make a new Space public; else only you can open it")
+    parser.add_argument("--send", action="append", default=[], metavar="VARIABLE", help="set it there as it is here")
+    parser.add_argument("--stage", type=Path, metavar="FOLDER", help="keep a copy of the uploaded files")
+    parser.add_argument("--dry-run", action="store_true", help="say what would be done, and contact nobody")
 
 
 def _engine_flags(parser: ArgumentParser) -> None:

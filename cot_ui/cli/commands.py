@@ -1,17 +1,15 @@
 """The commands that run language models."""
 
 from argparse import Namespace
-from dataclasses import replace
 
 import cot_core
-from cot_core import InputError, QuestionSet, Rules
-from cot_core.experiments import recording
+from cot_core import InputError
+from cot_core.experiments import recorder, recording
 from cot_core.methods.registry import all_methods
-from cot_core.models.protocol import Model
 from cot_ui.cli import documents
+from cot_ui.cli.choices import method_settings, model_of, rules_of, settings_of
 from cot_ui.cli.reading import json_objects, open_questions
 from cot_ui.cli.terminal import Result, Terminal
-from cot_ui.settings import ModelSettings
 
 
 def serve(arguments: Namespace, terminal: Terminal) -> None:
@@ -22,13 +20,14 @@ def serve(arguments: Namespace, terminal: Terminal) -> None:
 
 def demos(arguments: Namespace, terminal: Terminal) -> Result:
     """Choose Auto-CoT's demonstrations."""
-    questions, model = open_questions(arguments, terminal), settings_of(arguments).open()
+    questions, model = open_questions(arguments, terminal), model_of(arguments)
     found = cot_core.build_demos(
         questions,
         model,
         k=arguments.k,
         seed=arguments.seed,
-        rules=_rules(arguments, questions, model),
+        encoder=arguments.encoder,
+        rules=rules_of(arguments, questions, model),
         accept_best=arguments.accept_best,
         report=terminal.progress,
     )
@@ -48,7 +47,7 @@ def demos(arguments: Namespace, terminal: Terminal) -> Result:
 
 def compare(arguments: Namespace, terminal: Terminal) -> Result:
     """Answer questions by several methods, and compare them."""
-    questions, model = open_questions(arguments, terminal), settings_of(arguments).open()
+    questions, model = open_questions(arguments, terminal), model_of(arguments)
     comparison = cot_core.compare(
         questions,
         arguments.methods.split(","),
@@ -57,8 +56,10 @@ def compare(arguments: Namespace, terminal: Terminal) -> Result:
         shuffle=arguments.shuffle,
         k=arguments.k,
         seed=arguments.seed,
-        rules=_rules(arguments, questions, model),
+        encoder=arguments.encoder,
+        rules=rules_of(arguments, questions, model),
         demos=arguments.demos,
+        settings=method_settings(arguments),
         report=terminal.progress,
     )
     answers = [answer for row in comparison.rows for answer in row.answers.values()]
@@ -85,21 +86,11 @@ def methods(arguments: Namespace, terminal: Terminal) -> Result:
     """List the prompting methods."""
     known = all_methods().values()
     listed = [{"name": method.name, "title": method.title, "summary": method.summary} for method in known]
-    return Result({"methods": listed}, "\n".join(f"{m.name:15}{m.title:17}{m.summary}" for m in known))
+    return Result({"methods": listed}, "\n".join(f"{m.name:18}{m.title:21}{m.summary}" for m in known))
 
 
 def record(arguments: Namespace, terminal: Terminal) -> Result:
     """Rebuild the recorded run that the page opens on, with the default model."""
-    for message in recording.record(cot_core.open_model(), arguments.limit):
+    for message in recorder.record(cot_core.open_model(), arguments.limit):
         terminal.progress(message)
     return Result({"folder": str(recording.FOLDER)}, f"Recorded in {recording.FOLDER}")
-
-
-def settings_of(arguments: Namespace) -> ModelSettings:
-    return ModelSettings.of_host(arguments.model, arguments.base_url, arguments.max_tokens, not arguments.no_cache)
-
-
-def _rules(arguments: Namespace, questions: QuestionSet, model: Model) -> Rules:
-    given = {name: getattr(arguments, name) for name in ("max_words", "max_lines", "max_tries")}
-    usual = Rules.suited_to(questions.answer_type, chats=model.chats)
-    return replace(usual, **{name: value for name, value in given.items() if value is not None})

@@ -47,17 +47,21 @@ def of_comparison(comparison: Comparison) -> Result:
             "demo_cost": asdict(comparison.demo_cost(name)),
             "rows": [_row(row.answers[name]) for row in comparison.rows],
         }
+        if overlap := comparison.overlap(name):
+            methods[name] |= {"exact_match": overlap[0], "f1": overlap[1]}
         title = all_methods()[name].title
         if rate.total:
             low, high = rate.interval
             lines.append(
-                f"{title:17}{rate.value:6.1%}  {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}"
+                f"{title:21}{rate.value:6.1%}  {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}"
+                + (f"; exact match {overlap[0]:.0%}, F1 {overlap[1]:.0%}" if overlap else "")
             )
         else:
-            lines.append(f"{title:17}{', '.join(row.answers[name].answer or '-' for row in comparison.rows)}")
+            lines.append(f"{title:21}{', '.join(row.answers[name].answer or '-' for row in comparison.rows)}")
     tests = comparison.paired_tests() if comparison.accuracy(comparison.methods[0]).total else []
     lines += [f"{t.first} against {t.second}: {t.only_first} to {t.only_second}, p = {t.p_value:.3f}" for t in tests]
-    lines.append(f"{comparison.model}: {comparison.calls['live']} live calls, {comparison.calls['cached']} cached")
+    stored = "".join(f", {count} {origin}" for origin, count in comparison.calls.items() if origin != "live")
+    lines.append(f"{comparison.model}: {comparison.calls['live']} live calls{stored}")
     document = {
         "methods": methods,
         "mcnemar": [{**asdict(test), "p": test.p_value} for test in tests],
@@ -82,4 +86,5 @@ def _row(answer: Answer) -> dict[str, object]:
         "outcome": answer.outcome,
         "origins": answer.origins,
         "error": answer.error,
+        "work": asdict(answer.solution.view) if answer.solution.view else None,
     }

@@ -11,6 +11,7 @@ from cot_ui.cli.terminal import Terminal, printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     arguments = build_parser().parse_args(argv)
     terminal = Terminal()
     try:

@@ -7,6 +7,7 @@ from typing import Any
 
 import cot_core
 from cot_core import InputError, QuestionSet
+from cot_core.demos.embedding import looks_english
 from cot_core.questions.build import build_set
 from cot_core.questions.choices import read_options
 from cot_core.questions.columns import recognise
@@ -19,12 +20,16 @@ from cot_ui.cli.terminal import Result, Terminal
 def open_questions(arguments: Namespace, terminal: Terminal) -> QuestionSet:
     if arguments.file.startswith("sample:"):
         return cot_core.load_sample(arguments.file.removeprefix("sample:"))
+    if arguments.file.startswith("benchmark:"):
+        return cot_core.load_benchmark(arguments.file.removeprefix("benchmark:"))
     table = read_table(Path(arguments.file))
     named = {role: name for role in ("question", "gold") if (name := getattr(arguments, f"{role}_column"))}
     columns = replace(recognise(table)[0], **named) if named and table.columns else None
     found = build_set(table, columns, arguments.answer_type)
     for warning in found.warnings:
         terminal.warn(warning)
+    if getattr(arguments, "encoder", None) == "english" and not looks_english(found.questions):
+        terminal.warn("These questions do not look English. They will cluster better with --encoder multilingual.")
     return found
 
 

@@ -10,7 +10,7 @@ from cot_core.multimodal.engines import open_engine
 from cot_core.multimodal.scienceqa import Folder
 from cot_core.multimodal.training.plan import make_plan
 from cot_core.questions.question import LETTERS
-from cot_ui.cli.commands import settings_of
+from cot_ui.cli.choices import settings_of
 from cot_ui.cli.terminal import Result, Terminal
 
 

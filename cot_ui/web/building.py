@@ -32,11 +32,11 @@ def changed_by_user(work: Work) -> dict[int | None, Selection]:
 def build_demos(visitor: Visitor, clusters: list[int], stop: Flag) -> Iterator[Building]:
     """What the user has changed stays; Restore then leads to the newly built demonstration."""
     work, every = visitor.work, range(len(visitor.work.atlas.clusters))
-    pool, before = Pool(work.atlas, visitor.model.budget), work.built
+    pool, before = Pool(work.atlas, visitor.model), work.built
     earlier = {selection.cluster: selection for selection in before}
     done: dict[int, Selection] = {}
     try:
-        for progress in run([select(pool, cluster, visitor.rules) for cluster in clusters], visitor.model, stop):
+        for progress in run([select(pool, cluster, visitor.desk.rules) for cluster in clusters], visitor.model, stop):
             done = {clusters[at]: selection for at, selection in progress.results.items()}
             writing = {clusters[at]: text for at, text in progress.writing.items()}
             text = f"Demonstrations: {len(done)} of {len(clusters)} clusters, {counted(progress.calls.total(), 'call')}"

@@ -21,7 +21,7 @@ from cot_core.questions.question import Question
 from cot_ui.web.building import build_demos, changed_by_user
 from cot_ui.web.markup import calls_needed, counted, notice, render
 from cot_ui.web.visitor import Visitor, Work
-from cot_ui.web.wiring import Changes, RunPanel, view, whole_number
+from cot_ui.web.wiring import Changes, RunPanel, Wiring, view, whole_number
 
 _INTRO = (
     "In each cluster, Auto-CoT walks from the centre outward, has the model reason step by step, and takes the first "
@@ -32,15 +32,15 @@ _INTRO = (
 class DemosTab(RunPanel):
     job = "demos"
 
-    def __init__(self, state: gr.State, opening: Visitor) -> None:
-        super().__init__(state)
+    def __init__(self, wiring: Wiring) -> None:
+        super().__init__(wiring)
         view(render("intro", title=None, text=_INTRO))
         with gr.Row(elem_classes="toolbar"):
             self.add_buttons("Build demonstrations")
             self.cost = view(elem_id="demos-cost")
             self.upload = gr.UploadButton("Import", scale=0, min_width=100, elem_id="import-demos")
             self.export = view(elem_id="export-demos")
-        rules = opening.rules
+        rules = wiring.opening.desk.rules
         with gr.Accordion("Rules", open=False), gr.Row():
             self.max_words = gr.Number(rules.max_words, label="Most words in the question")
             self.max_lines = gr.Number(rules.max_lines, label="Most lines in the rationale")
@@ -61,16 +61,26 @@ class DemosTab(RunPanel):
             self.on(control.input, self.set_rules, controls, trigger_mode="always_last")
 
     def draw(self, visitor: Visitor) -> Iterator[Changes]:
-        rules = visitor.rules
+        rules = visitor.desk.rules
         yield {self.max_lines: rules.max_lines, self.full_stop: rules.full_stop, **self._draw_demos(visitor)}
         yield self._draw_cost(visitor)
 
+    def restore(self, visitor: Visitor) -> Changes:
+        rules = visitor.desk.rules
+        limits = {
+            self.max_words: rules.max_words,
+            self.max_lines: rules.max_lines,
+            self.max_tries: rules.max_tries or 0,
+        }
+        switches = {self.full_stop: rules.full_stop, self.near_end: rules.answer_near_end}
+        return {**limits, **switches, **self._draw_demos(visitor), self.status: ""}
+
     def set_rules(self, visitor: Visitor, *controls: Any) -> Changes:
-        visitor.rules = _rules(*controls)
+        visitor.desk.rules = _rules(*controls)
         return {**self._draw_cost(visitor), self.status: notice("The rules have changed. Build again to apply them.")}
 
     def rebuild(self, visitor: Visitor, *controls: Any) -> Iterator[Changes]:
-        visitor.rules, stop = _rules(*controls), visitor.start(self.job)
+        visitor.desk.rules, stop = _rules(*controls), visitor.start(self.job)
         yield self.busy(notice("Starting", "busy"))
         try:
             for step in build_demos(visitor, list(range(len(visitor.work.atlas.clusters))), stop):
@@ -110,7 +120,7 @@ class DemosTab(RunPanel):
     def _change(self, visitor: Visitor, slot: int, action: str, fields: Mapping[str, Any]) -> Iterator[Changes]:
         work = visitor.work
         old = (work.selections or ())[slot]
-        pool = Pool(work.atlas, visitor.model.budget)
+        pool = Pool(work.atlas, visitor.model)
         new: Selection | None
         if action == "take":
             position = whole_number(fields.get("position"), "The question", 0, len(pool.questions) - 1)
@@ -122,7 +132,9 @@ class DemosTab(RunPanel):
             new = replace(old, demo=demo, overruled=True) if demo else None
         elif action == "swap" and old.demo and old.demo.position is not None and old.cluster is not None:
             start = pool.clusters[old.cluster].members.index(old.demo.position) + 1
-            found = yield from self._write(visitor, select(pool, old.cluster, visitor.rules, old.demo.question, start))
+            found = yield from self._write(
+                visitor, select(pool, old.cluster, visitor.desk.rules, old.demo.question, start)
+            )
             if found and found.failure:
                 raise InputError(f"The next candidate has no rationale: {found.failure.error}")
             if found and not found.demo:
@@ -152,8 +164,8 @@ class DemosTab(RunPanel):
         }
 
     def _draw_cost(self, visitor: Visitor) -> Changes:
-        pool = Pool(visitor.work.atlas, visitor.model.budget)
-        calls = last(select_all(pool, Rehearsal(visitor.model), visitor.rules)).calls
+        pool = Pool(visitor.work.atlas, visitor.model)
+        calls = last(select_all(pool, Rehearsal(visitor.model), visitor.desk.rules)).calls
         return {self.cost: render("intro", title=None, text=calls_needed(calls.total(), calls["live"], exact=False))}
 
 
@@ -178,7 +190,7 @@ def _cards(visitor: Visitor, selections: Sequence[Selection] | None, writing: Ma
         "demos",
         work=visitor.work,
         selections=selections,
-        rules=visitor.rules,
+        rules=visitor.desk.rules,
         think=THINK,
         writing=writing or {},
         building=writing is not None,

@@ -21,7 +21,7 @@ _MOST_LABELS = 16
 def explorer_data(work: Work) -> str:
     """What static/explorer.js draws."""
     atlas, layout = work.atlas, work.source.layout
-    demos = [s.demo.position for s in work.selections or () if s.demo and s.demo.position is not None]
+    demos = _demo_positions(work)
     if layout.method == "UMAP":
         caption = "UMAP: questions that lie close are alike; distances between groups mean little."
     elif suits_umap(atlas.vectors):
@@ -30,7 +30,7 @@ def explorer_data(work: Work) -> str:
         caption = "PCA projection: there are too few distinct questions for UMAP."
     data = {
         "key": id(work),
-        "figure": _map_figure(work, demos),
+        "figure": map_figure(work),
         "rows": [
             [q.id, q.wording, "" if q.gold is None else spelled(q.gold, q), atlas.cluster_of[at]]
             for at, q in enumerate(atlas.questions)
@@ -50,7 +50,12 @@ def cluster_name(atlas: Atlas, cluster: int) -> str:
     return ", ".join(atlas.clusters[cluster].keywords) or f"cluster {cluster + 1}"
 
 
-def _map_figure(work: Work, demos: list[int]) -> dict[str, Any]:
+def _demo_positions(work: Work) -> list[int]:
+    return [s.demo.position for s in work.selections or () if s.demo and s.demo.position is not None]
+
+
+def map_figure(work: Work) -> dict[str, Any]:
+    demos = _demo_positions(work)
     atlas, points = work.atlas, work.source.layout.points.astype(float).round(3)
     count = len(points)
 

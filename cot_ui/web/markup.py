@@ -4,14 +4,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+import plotly
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from cot_core.answers.grading import is_right
 from cot_core.demos.chains import Call
+from cot_core.demos.embedding import looks_english
 from cot_core.methods.registry import all_methods
+from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.question import LETTERS, Question
 
 STATIC = Path(__file__).with_name("static")
+# From the installed package, so that plots need no network.
+PLOTLY = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
 
 # Okabe and Ito's colours first, which colour-blind readers can tell apart. Clusters carry numbers too.
 _COLOURS = "#0a84d0 #e69f00 #009e73 #cc79a7 #d55e00 #56b4e9 #8f6be8 #a8a020 #8a8f98 #b5651d #2bb5b8 #e0457b"
@@ -65,7 +70,14 @@ _environment = Environment(
     lstrip_blocks=True,
 )
 _environment.globals.update(
-    colour=colour, is_right=is_right, methods=all_methods(), outcomes=_OUTCOMES, letters=LETTERS, zip=zip
+    colour=colour,
+    is_right=is_right,
+    methods=all_methods(),
+    outcomes=_OUTCOMES,
+    letters=LETTERS,
+    zip=zip,
+    looks_english=looks_english,
+    benchmarks=BENCHMARKS,
 )
 _environment.filters.update(
     counted=counted,

@@ -6,84 +6,143 @@ from dataclasses import replace
 import gradio as gr
 
 from cot_core import InputError
+from cot_core.experiments.distillation import trained_students
 from cot_core.models.catalog import DEFAULT_MODEL, MAX_TOKENS, SUGGESTED_MODELS
 from cot_core.models.protocol import Reply, Request
+from cot_core.models.recorded import PREFIX
 from cot_core.models.runner import Recipe, run
+from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
 from cot_ui.settings import ModelSettings
 from cot_ui.web.markup import notice, render, short_name
 from cot_ui.web.visitor import Visitor
-from cot_ui.web.wiring import Changes, Panel, view, whole_number
+from cot_ui.web.wiring import Changes, Panel, Wiring, view, whole_number
 
 
 class ModelPanel(Panel):
-    """When the lab is `shared` with other machines, only its host may name a model or a server."""
+    """In a shared lab it offers only what the host allows; `Hosting.permit` holds visitors to that."""
 
-    def __init__(self, state: gr.State, host: ModelSettings, *, shared: bool) -> None:
-        super().__init__(state)
-        self._host, self._shared = host, shared
-        remote = bool(host.base_url)
+    def __init__(self, wiring: Wiring) -> None:
+        super().__init__(wiring)
+        self._hosting = hosting = wiring.register.hosting
+        host, shared = hosting.host, hosting.shared
+        places = {
+            "host": shared and "The host's model",
+            "local": "On this computer" if not shared else hosting.models and "On the lab's computer",
+            "server": (hosting.servers or not shared) and "On an OpenAI-compatible server",
+            "recording": "A recorded GPT-3 run",
+        }
+        now = self._place(host)
         with gr.Accordion(self._title(host), open=False, elem_id="model-panel") as self.box:
             if shared:
-                view(render("intro", title=None, text="This lab is shared, so its host chooses the model."))
-            places = [("On this computer", False), ("On an OpenAI-compatible server", True)]
-            self.remote = gr.Radio(places, value=remote, label="Where the model runs", visible=not shared)
+                view(render("intro", title=None, text="This lab is shared, so its host chooses the models on offer."))
+            offered = [(title, place) for place, title in places.items() if title]
+            self.place = gr.Radio(offered, value=now, label="Where the model runs")
             self.local_name = gr.Dropdown(
-                list(SUGGESTED_MODELS),
-                value=DEFAULT_MODEL if remote or shared else host.name,
-                allow_custom_value=True,
+                self._local_names(),
+                value=host.name if now == "local" else next(iter(hosting.models), None) if shared else DEFAULT_MODEL,
+                allow_custom_value=not shared,
                 label="Model",
-                info="Or type any Hugging Face name or folder. It is downloaded on first use.",
-                visible=not remote and not shared,
+                info=None if shared else "Or type any Hugging Face name or folder. It is downloaded on first use.",
+                visible=now == "local",
             )
-            with gr.Row(visible=remote and not shared) as self.server:
-                self.url = gr.Textbox(
-                    "" if shared else host.base_url, label="Server address", placeholder="http://localhost:11434/v1"
-                )
-                self.remote_name = gr.Textbox(host.name if remote else "", label="Model on the server")
+            with gr.Row(visible=now == "server") as self.server:
+                if shared:
+                    self.url = gr.Dropdown(list(hosting.servers), label="Server address")
+                else:
+                    self.url = gr.Textbox(
+                        host.base_url, label="Server address", placeholder="http://localhost:11434/v1"
+                    )
+                self.remote_name = gr.Textbox(host.name if now == "server" else "", label="Model on the server")
                 key = gr.Textbox(label="API key (if it needs one)", type="password")
+            self.benchmark = gr.Dropdown(
+                [(benchmark.title, name) for name, benchmark in BENCHMARKS.items()],
+                value=host.name.removeprefix(PREFIX) if now == "recording" else "multiarith",
+                label="Recorded on",
+                info="It holds Zero-Shot and Zero-Shot-CoT replies for that benchmark's questions, and no others.",
+                visible=now == "recording",
+            )
             with gr.Row(elem_classes="toolbar"):
-                tokens = gr.Number(
+                self.tokens = gr.Number(
                     host.max_tokens or 0, label="Most tokens for a rationale (0: the usual)", visible=not shared
                 )
-                reuse = gr.Checkbox(host.reuse, label="Reuse recorded and cached replies", container=False)
+                self.reuse = gr.Checkbox(host.reuse, label="Reuse recorded and cached replies", container=False)
                 apply = gr.Button("Apply", variant="primary", scale=0, min_width=110)
             self.status = view(elem_id="model-status")
-        self.on(self.remote.input, self.show_fields, [self.remote])
-        fields = [self.remote, self.local_name, self.url, self.remote_name, key, tokens, reuse]
-        self.applied = self.on(apply.click, self.apply, fields)
+        self.on(self.place.input, self.show_fields, [self.place])
+        self.on(self.box.expand, lambda visitor: {self.local_name: gr.update(choices=self._local_names())})
+        fields = [self.local_name, self.url, self.remote_name, key, self.benchmark, self.tokens, self.reuse]
+        self.applied = self.on(apply.click, self.apply, [self.place, *fields])
 
-    def show_fields(self, visitor: Visitor, remote: bool) -> Changes:
-        return {self.local_name: gr.update(visible=not remote), self.server: gr.update(visible=remote)}
+    def show_fields(self, visitor: Visitor, place: str) -> Changes:
+        parts = {"local": self.local_name, "server": self.server, "recording": self.benchmark}
+        return {part: gr.update(visible=name == place) for name, part in parts.items()}
+
+    def restore(self, visitor: Visitor) -> Changes:
+        settings, place = visitor.settings, self._place(visitor.settings)
+        changes = self.show_fields(visitor, place) | {
+            self.place: place,
+            self.box: gr.update(label=self._title(settings)),
+        }
+        if place == "server":
+            changes |= {self.url: settings.base_url, self.remote_name: settings.name}
+            if not settings.api_key:
+                changes[self.status] = notice(
+                    "A key is not kept over a reload. If the server needs one, apply it again."
+                )
+        elif place != "host":
+            named = self.local_name if place == "local" else self.benchmark
+            changes[named] = gr.update(visible=True, value=settings.name.removeprefix(PREFIX))
+        return changes | {self.tokens: settings.max_tokens or 0, self.reuse: settings.reuse}
 
     def apply(
-        self, visitor: Visitor, remote: bool, local: str, url: str, name: str, key: str, tokens: float, reuse: bool
+        self,
+        visitor: Visitor,
+        place: str,
+        local: str,
+        url: str,
+        name: str,
+        key: str,
+        benchmark: str,
+        tokens: float,
+        reuse: bool,
     ) -> Iterator[Changes]:
         limit = whole_number(tokens or 0, "The most tokens", 0, MAX_TOKENS) or None
-        if self._shared:
-            settings = replace(self._host, reuse=reuse)
-        elif remote:
-            settings = self._server_settings((url or "").strip(), (name or "").strip(), key, limit, reuse)
-        else:
-            settings = ModelSettings((local or "").strip() or DEFAULT_MODEL, max_tokens=limit, reuse=reuse)
-        model = settings.open_with_recording()
+        if place == "server" and not (url or "").strip():
+            raise InputError("Give the server's address, such as http://localhost:11434/v1 for Ollama.")
+        wishes = {
+            "local": ModelSettings((local or "").strip() or DEFAULT_MODEL, max_tokens=limit),
+            "server": ModelSettings((name or "").strip(), (url or "").strip(), key or "", limit),
+            "recording": ModelSettings(f"{PREFIX}{benchmark}"),
+        }
+        settings = replace(self._hosting.permit(wishes[place]) if place in wishes else self._hosting.host, reuse=reuse)
         yield {self.status: notice(f"Checking {short_name(settings.name)}", "busy")}
         if not settings.base_url:
-            model.fingerprint()
-        elif not self._shared:
+            settings.open().fingerprint()
+        elif place == "server":
             for progress in run([_greeting()], replace(settings, reuse=False).open()):
                 yield {self.status: notice(progress.status or "Waiting for the server", "busy")}
-        visitor.use(settings, model)
-        done = f"New answers now come from {short_name(settings.name)}. What is on the page keeps its own label."
+        visitor.use(settings)
+        done = f"New answers now come from {short_name(visitor.model.name)}. What is on the page keeps its own label."
         yield {self.box: gr.update(label=self._title(settings)), self.status: notice(done)}
 
-    def _server_settings(self, url: str, name: str, key: str, limit: int | None, reuse: bool) -> ModelSettings:
-        if not url:
-            raise InputError("Give the server's address, such as http://localhost:11434/v1 for Ollama.")
-        is_hosts = url.rstrip("/") == self._host.base_url.rstrip("/")  # the host's key goes nowhere else
-        return ModelSettings(name, url, key or (self._host.api_key if is_hosts else ""), limit, reuse)
+    def _local_names(self) -> list[str]:
+        return list(self._hosting.models) if self._hosting.shared else [*SUGGESTED_MODELS, *trained_students()]
+
+    def _place(self, settings: ModelSettings) -> str:
+        if self._hosting.shared and replace(settings, reuse=self._hosting.host.reuse) == self._hosting.host:
+            return "host"
+        return "server" if settings.base_url else "recording" if settings.replaying else "local"
 
     def _title(self, settings: ModelSettings) -> str:
-        place = "on a server" if settings.base_url else "on the lab's computer" if self._shared else "on this computer"
+        if settings.replaying:
+            return f"Model: GPT-3, as recorded on {find_benchmark(settings.name.split(':')[1]).title}"
+        place = (
+            "on a server"
+            if settings.base_url
+            else "on the lab's computer"
+            if self._hosting.shared
+            else "on this computer"
+        )
         return f"Model: {short_name(settings.name)}, {place}"
 
 

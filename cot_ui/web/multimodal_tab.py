@@ -1,4 +1,4 @@
-"""Tab 4: two engines side by side, each with a rationale about an image and the answer that follows from it."""
+"""Tab 5: two engines side by side, each with a rationale about an image and the answer that follows from it."""
 
 import os
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from cot_ui.web.markup import notice, render
 from cot_ui.web.scienceqa_browser import ScienceQaBrowser
 from cot_ui.web.viewing import Side, Viewing
 from cot_ui.web.visitor import Visitor
-from cot_ui.web.wiring import Changes, RunPanel, view, whole_number
+from cot_ui.web.wiring import Changes, RunPanel, Wiring, view, whole_number
 
 _INTRO = (
     "Multimodal-CoT answers in two stages: it writes a rationale from the image and the question, then infers the "
@@ -35,8 +35,8 @@ _NOTHING = "nothing"
 class MultimodalTab(RunPanel):
     job = "image"
 
-    def __init__(self, state: gr.State, opening: Visitor, *, shared: bool) -> None:
-        super().__init__(state)
+    def __init__(self, wiring: Wiring) -> None:
+        super().__init__(wiring)
         title, example = next(iter(EXAMPLES.items()))
         asked = example.item.asked
         view(render("intro", title=None, text=_INTRO))
@@ -45,8 +45,8 @@ class MultimodalTab(RunPanel):
                 with gr.Row(elem_classes="toolbar"):
                     self.upload = gr.UploadButton("Upload an image", scale=0, elem_id="upload-image")
                     self.example = gr.Dropdown(list(EXAMPLES), value=title, label="Or pick an example", min_width=230)
-                browser = ScienceQaBrowser(state, shared=shared)
-                self.picture = view(opening.viewing.picture(), elem_id="picture")
+                browser = ScienceQaBrowser(wiring)
+                self.picture = view(wiring.opening.desk.viewing.picture(), elem_id="picture")
                 self.question = gr.Textbox(asked.question, label="Question about the image", max_lines=4)
                 self.options = gr.Textbox(
                     "\n".join(asked.choices),
@@ -57,13 +57,13 @@ class MultimodalTab(RunPanel):
                 self.context = gr.Textbox(label="Context (optional)", max_lines=4)
             with gr.Column(scale=7, min_width=300):
                 with gr.Row(elem_classes="toolbar"):
-                    first, second = (side.engine for side in opening.viewing.sides)
+                    first, second = (side.engine for side in wiring.opening.desk.viewing.sides)
                     self.first = gr.Dropdown(list(ENGINES), value=first, label="Engine", min_width=130)
                     self.second = gr.Dropdown([*ENGINES, _NOTHING], value=second, label="Beside it", min_width=130)
                     self.add_buttons("Run both stages")
                 view(notice(_SCOPE))
                 self.status = view(elem_id="image-status")
-                self.sides = view(opening.viewing.cards(), elem_id="sides")
+                self.sides = view(wiring.opening.desk.viewing.cards(), elem_id="sides")
 
         fields, engines = [self.question, self.options, self.context], [self.first, self.second]
         self.on(self.upload.upload, self.take_image, [self.upload])
@@ -74,12 +74,26 @@ class MultimodalTab(RunPanel):
         self.on(self.sides.click, self.second_stage, fields)
         browser.connect(self.take_item, self.components())
 
+    def restore(self, visitor: Visitor) -> Changes:
+        viewing = visitor.desk.viewing
+        asked = viewing.problem or (viewing.item and viewing.item.asked)
+        engines = zip((self.first, self.second), (*(side.engine for side in viewing.sides), _NOTHING), strict=False)
+        title = next((title for title, example in EXAMPLES.items() if example.item is viewing.item), None)
+        views = {self.picture: viewing.picture(), self.sides: viewing.cards(), self.status: ""}
+        return {**(self._fields(asked) if asked else {}), **dict(engines), self.example: title, **views}
+
+    def perform(self, visitor: Visitor) -> Iterator[Changes]:
+        """Both stages, on the problem that a lesson has set."""
+        viewing = visitor.desk.viewing
+        assert viewing.problem
+        return self._run(visitor, viewing.problem, viewing.sides)
+
     def take_image(self, visitor: Visitor, path: str) -> Changes:
         return {**self._show(visitor, open_image(path)), self.example: None}
 
     def take_example(self, visitor: Visitor, title: str) -> Changes:
         example = EXAMPLES[title]
-        visitor.viewing.sides = [Side(engine) for engine in example.engines]
+        visitor.desk.viewing.sides = [Side(engine) for engine in example.engines]
         engines = dict(zip((self.first, self.second), (*example.engines, _NOTHING), strict=False))
         return self.take_item(visitor, example.item) | engines | {self.example: title}
 
@@ -87,7 +101,7 @@ class MultimodalTab(RunPanel):
         return {**self._show(visitor, item.problem().image, item), **self._fields(item.asked), self.example: None}
 
     def choose_engines(self, visitor: Visitor, *names: str) -> Changes:
-        viewing = visitor.viewing
+        viewing = visitor.desk.viewing
         kept = {side.engine: side for side in viewing.sides}
         chosen = [name for name in dict.fromkeys(names) if name in ENGINES]
         if chosen == list(kept):
@@ -99,7 +113,7 @@ class MultimodalTab(RunPanel):
     def both_stages(
         self, visitor: Visitor, question: str, options: str, context: str, *names: str
     ) -> Iterator[Changes]:
-        viewing = visitor.viewing
+        viewing = visitor.desk.viewing
         problem = viewing.ask(question, options, context)
         viewing.sides = [Side(name) for name in dict.fromkeys(names) if name in ENGINES]
         yield from self._run(visitor, problem, viewing.sides)
@@ -107,7 +121,7 @@ class MultimodalTab(RunPanel):
     def second_stage(
         self, visitor: Visitor, question: str, options: str, context: str, event: gr.EventData
     ) -> Iterator[Changes]:
-        viewing, text = visitor.viewing, str(event.rationale).strip()
+        viewing, text = visitor.desk.viewing, str(event.rationale).strip()
         if not 0 < len(text) <= MAX_CHARACTERS:
             raise InputError(f"Stage 2 needs a rationale, of at most {MAX_CHARACTERS:,} characters.")
         problem = viewing.ask(question, options, context)
@@ -117,7 +131,7 @@ class MultimodalTab(RunPanel):
         yield from self._run(visitor, problem, [viewing.sides[at]])
 
     def _run(self, visitor: Visitor, problem: Problem, sides: list[Side]) -> Iterator[Changes]:
-        viewing, stop = visitor.viewing, visitor.start(self.job)
+        viewing, stop = visitor.desk.viewing, visitor.start(self.job)
         yield {**self.busy(notice("Starting", "busy")), self.sides: viewing.cards(busy=True)}
         for side in sides:
             try:
@@ -125,7 +139,7 @@ class MultimodalTab(RunPanel):
                     yield {self.status: notice(message, "busy"), self.sides: viewing.cards(busy=True)}
             except LabError as error:  # the other engine may still answer
                 side.error = str(error)
-        now = visitor.viewing  # another image may have taken this one's place
+        now = visitor.desk.viewing  # another image may have taken this one's place
         ending = notice("Stopped.") if stop.is_set() and now is viewing else ""
         yield {**self.idle(ending), self.sides: now.cards(), self.picture: now.picture()}
 
@@ -134,8 +148,8 @@ class MultimodalTab(RunPanel):
 
     def _show(self, visitor: Visitor, image: Image.Image | None, item: Item | None = None) -> Changes:
         visitor.stop(self.job)
-        visitor.viewing = Viewing(image, item, sides=[Side(side.engine) for side in visitor.viewing.sides])
-        return {self.picture: visitor.viewing.picture(), self.sides: visitor.viewing.cards(), self.status: ""}
+        visitor.desk.viewing = Viewing(image, item, sides=[Side(side.engine) for side in visitor.desk.viewing.sides])
+        return {self.picture: visitor.desk.viewing.picture(), self.sides: visitor.desk.viewing.cards(), self.status: ""}
 
 
 def _work(side: Side, problem: Problem, visitor: Visitor, stop: Flag) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The upper half of the Compare tab: one question, with the answers streaming in."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import gradio as gr
 
@@ -14,7 +15,7 @@ from cot_ui.web.comparison_views import columns
 from cot_ui.web.markup import counted, notice, render
 from cot_ui.web.plans import carry_out, plan_for, price
 from cot_ui.web.visitor import Visitor, Work
-from cot_ui.web.wiring import Changes, RunPanel, view, whole_number
+from cot_ui.web.wiring import Changes, RunPanel, Wiring, view, whole_number
 
 _MOST_LISTED = 1000
 
@@ -22,9 +23,11 @@ _MOST_LISTED = 1000
 class OneQuestion(RunPanel):
     job = "one"
 
-    def __init__(self, state: gr.State, opening: Visitor, methods: gr.CheckboxGroup) -> None:
-        super().__init__(state)
-        work = opening.work
+    def __init__(self, wiring: Wiring, methods: Sequence[Any], choose: Callable[..., None]) -> None:
+        """`choose` makes the values of the `methods` controls the visitor's choices."""
+        super().__init__(wiring)
+        self._choose_methods = choose
+        work = wiring.opening.work
         view(render("intro", title="One question", text=None), elem_id="one-question")
         with gr.Row(elem_classes="toolbar"):
             self.picked = gr.Dropdown(
@@ -38,44 +41,52 @@ class OneQuestion(RunPanel):
         self.status = view(elem_id="one-status")
         self.columns = view(elem_id="columns")
 
-        self.controls = [methods, self.typed, self.expected]
-        self.keep_priced(self.price, self.controls)
-        self.on(self.picked.select, self.choose, [methods, self.picked], trigger_mode="always_last")
+        controls = [self.typed, self.expected, *methods]
+        self.keep_priced(self.price, controls)
+        self.on(self.picked.select, self.choose, [self.picked], trigger_mode="always_last")
         for event in (self.start.click, self.typed.submit):
-            self.on(event, self.run, self.controls)
+            self.on(event, self.run, controls)
 
-    def draw(self, visitor: Visitor, names: list[str]) -> Changes:
+    def draw(self, visitor: Visitor) -> Changes:
         work = visitor.work
         changes = {self.picked: gr.update(choices=_listing(work), value=work.selected)}
         if work.just_picked:  # a typed question would be asked in its place
             work.just_picked = False
             changes |= {self.typed: "", self.expected: ""}
-        return {**changes, self.columns: _shown(work, names), **self.reprice()}
+        return {**changes, self.columns: _shown(work, visitor.choices.methods), **self.reprice()}
 
-    def choose(self, visitor: Visitor, names: list[str], position: int) -> Changes:
+    def restore(self, visitor: Visitor) -> Changes:
+        return {**self.draw(visitor), self.status: ""}
+
+    def choose(self, visitor: Visitor, position: int) -> Changes:
         visitor.stop(self.job)
         visitor.work.pick(whole_number(position, "The question", 0, len(visitor.work.atlas.questions) - 1))
-        return self.draw(visitor, names)
+        return self.draw(visitor)
 
-    def show_row(self, visitor: Visitor, names: list[str], event: gr.EventData) -> Changes:
+    def show_row(self, visitor: Visitor, event: gr.EventData) -> Changes:
         if visitor.work.comparison:
             visitor.work.keep(visitor.work.comparison)
-        return self.choose(visitor, names, event.position)
+        return self.choose(visitor, event.position)
 
-    def price(self, visitor: Visitor, names: list[str], typed: str, expected: str) -> Changes:
-        return {self.cost: price(visitor, names, lambda: [_asked(visitor.work, typed, "")])}
+    def price(self, visitor: Visitor, typed: str, expected: str, *methods: Any) -> Changes:
+        def asked() -> list[int | Question]:
+            self._choose_methods(visitor, *methods)
+            return [_asked(visitor.work, typed, "")]
 
-    def run(self, visitor: Visitor, names: list[str], typed: str, expected: str) -> Iterator[Changes]:
+        return {self.cost: price(visitor, asked)}
+
+    def run(self, visitor: Visitor, typed: str, expected: str, *methods: Any) -> Iterator[Changes]:
+        self._choose_methods(visitor, *methods)
         work = visitor.work
         asked = _asked(work, typed, expected)
-        plan, stop = plan_for(visitor, names, [asked]), visitor.start(self.job)
+        plan, stop = plan_for(visitor, [asked]), visitor.start(self.job)
         names = [method.name for method in plan.methods]
         yield self.busy(notice("Starting", "busy"))
         if isinstance(asked, Question):
-            work.near_typed = Pool(work.atlas, visitor.model.budget).by_similarity(asked)[0]
+            work.near_typed = Pool(work.atlas, visitor.model).by_similarity(asked)[0]
         answers: Mapping[str, Answer] = {}
         try:
-            for update in carry_out(visitor, plan, stop):
+            for update in carry_out(visitor, plan, visitor.model, stop):
                 if isinstance(update, str):
                     yield {self.status: update, self.columns: columns(work, asked, names, {}, {})}
                     continue

@@ -7,36 +7,45 @@ from typing import Any
 
 import gradio as gr
 
-from cot_core import InputError
+from cot_core import InputError, load_benchmark
 from cot_core.background import reports_of
 from cot_core.demos.atlas import DEFAULT_SEED, MAX_K
-from cot_core.demos.embedding import embed
+from cot_core.demos.embedding import Encoder, embed
 from cot_core.demos.projection import pca_layout, suits_umap, umap_layout
+from cot_core.models.recorded import PREFIX
+from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.build import build_set
 from cot_core.questions.columns import Columns, recognise
 from cot_core.questions.files import parse_text, read_table
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.samples import GENERATORS, OPENING_SAMPLE, SAMPLES, load_sample
 from cot_core.questions.table import MAX_QUESTIONS, Table
+from cot_ui.settings import ModelSettings
 from cot_ui.web.figures import explorer_data
 from cot_ui.web.markup import STATIC, notice, render
-from cot_ui.web.visitor import Source, Visitor
-from cot_ui.web.wiring import Changes, Panel, view, whole_number
+from cot_ui.web.visitor import Source, Visitor, opening_work
+from cot_ui.web.wiring import Changes, Panel, Wiring, view, whole_number
 
 _NONE = ("(none)", "")
+_LANGUAGES = [("English", "english"), ("Other or mixed", "multilingual")]
 _TYPES = [("Recognise it", ""), ("Number", "number"), ("Choice", "choice"), ("Yes or no", "yes_no"), ("Text", "text")]
 
 
 class QuestionsTab(Panel):
-    def __init__(self, state: gr.State, opening: Visitor, plotly_url: str) -> None:
-        super().__init__(state)
-        self._opening_source = opening.work.source
+    def __init__(self, wiring: Wiring, plotly_url: str) -> None:
+        super().__init__(wiring)
+        opening = wiring.opening
         atlas = opening.work.atlas
         with gr.Row(elem_classes="toolbar"):
             self.upload = gr.UploadButton("Upload questions", variant="primary", scale=0, elem_id="upload-questions")
+            sets = SAMPLES | {name: f"Benchmark: {benchmark.title}" for name, benchmark in BENCHMARKS.items()}
             self.sample = gr.Dropdown(
-                [(title, name) for name, title in SAMPLES.items()], value=OPENING_SAMPLE, label="Or pick a sample"
+                [(title, name) for name, title in sets.items()],
+                value=OPENING_SAMPLE,
+                label="Or pick a sample",
+                min_width=220,
             )
+            self.encoder = gr.Dropdown(_LANGUAGES, value="english", label="Language", scale=0, min_width=170)
             self.k = gr.Slider(1, MAX_K, atlas.k, step=1, label="Clusters (k)", min_width=220, buttons=[])
             self.seed = gr.Number(atlas.seed, label="Seed", scale=0, min_width=110)
         with gr.Row(visible=False, elem_classes="toolbar") as self.generator:
@@ -83,6 +92,7 @@ class QuestionsTab(Panel):
             (correct.click, self.correct_columns, roles),
         ):
             self.on(event, handler, [*clustering, *inputs], trigger_mode="multiple")
+        self.on(self.encoder.select, self.change_encoder, [*clustering, self.encoder])
         for event in (self.k.change, self.seed.submit, self.seed.blur):
             self.on(event, self.recluster, clustering, trigger_mode="always_last")
         self.on(self.explorer.select, self.select, trigger_mode="always_last")
@@ -94,6 +104,23 @@ class QuestionsTab(Panel):
             self.explorer: explorer_data(work),
             self.detail: render("detail", work=work),
         }
+
+    def restore(self, visitor: Visitor) -> Changes:
+        source, atlas = visitor.work.source, visitor.work.atlas
+        controls = {self.sample: source.name, self.encoder: source.encoder, self.k: atlas.k, self.seed: atlas.seed}
+        generator = {self.generator: gr.update(visible=source.name in GENERATORS)}
+        return {**controls, **generator, **self.draw(visitor), **self._draw_mapping(source, False), self.status: ""}
+
+    def turn_to_gpt3(self, visitor: Visitor) -> None:
+        """Choose the open benchmark's recording as the model, and all that it can answer."""
+        source, choices = visitor.work.source, visitor.choices
+        visitor.use(visitor.hosting.permit(ModelSettings(f"{PREFIX}{source.name}")))
+        choices.tab, choices.methods = "compare", ("zero-shot", "zero-shot-cot")
+        choices.count, choices.shuffle = len(source.question_set), False
+
+    def change_encoder(self, visitor: Visitor, k: float, seed: float, encoder: Encoder) -> Iterator[Changes]:
+        source = visitor.work.source
+        yield from self._open(visitor, k, seed, source.question_set, source.table, source.columns, source.name, encoder)
 
     def select(self, visitor: Visitor, event: gr.EventData) -> Changes:
         visitor.work.pick(whole_number(event.position, "The question", 0, len(visitor.work.atlas.questions) - 1))
@@ -120,8 +147,14 @@ class QuestionsTab(Panel):
     ) -> Iterator[Changes]:
         yield {self.generator: gr.update(visible=name in GENERATORS)}
         size = whole_number(count, "The number of questions", 1, MAX_QUESTIONS)
-        sample = load_sample(name, count=size, seed=_clustering(k, seed)[1], names=whole_number(names, "Names", 1, 12))
-        yield from self._open(visitor, k, seed, sample, None, None)
+        if name in BENCHMARKS:
+            yield {self.status: notice(f"Fetching {BENCHMARKS[name].title}", "busy")}
+            sample = load_benchmark(name)
+        else:
+            sample = load_sample(
+                name, count=size, seed=_clustering(k, seed)[1], names=whole_number(names, "Names", 1, 12)
+            )
+        yield from self._open(visitor, k, seed, sample, None, None, name, "english")
 
     def correct_columns(self, visitor: Visitor, k: float, seed: float, *roles: Any) -> Iterator[Changes]:
         source = visitor.work.source
@@ -135,25 +168,36 @@ class QuestionsTab(Panel):
         yield from self._open(visitor, k, seed, found, source.table, columns)
 
     def _open(
-        self, visitor: Visitor, k: float, seed: float, found: QuestionSet, table: Table | None, columns: Columns | None
+        self,
+        visitor: Visitor,
+        k: float,
+        seed: float,
+        found: QuestionSet,
+        table: Table | None,
+        columns: Columns | None,
+        name: str | None = None,
+        encoder: Encoder | None = None,
     ) -> Iterator[Changes]:
-        clustering, stop = _clustering(k, seed), visitor.start("questions")
-        known = [self._opening_source, *(work.source for work in visitor.works)]
-        source = next((old for old in known if (old.question_set, old.columns) == (found, columns)), None)
-        wordings = [question.wording for question in found.questions]
-        if source is None and wordings == [question.wording for question in visitor.work.atlas.questions]:
-            source = replace(visitor.work.source, question_set=found, table=table, columns=columns)
+        clustering, stop, current = _clustering(k, seed), visitor.start("questions"), visitor.work.source
+        encoder = encoder or current.encoder
+        known = [opening_work().source, *(work.source for work in visitor.desk.works)]
+        source = next(
+            (old for old in known if (old.question_set, old.columns, old.encoder) == (found, columns, encoder)), None
+        )
+        same_text = [q.wording for q in found.questions] == [q.wording for q in current.question_set.questions]
+        if source is None and same_text and encoder == current.encoder:
+            source = replace(current, question_set=found, table=table, columns=columns, name=name)
         if source is None:
-            for report in reports_of(lambda tell: embed(found.questions, tell), stop):
+            for report in reports_of(lambda tell: embed(found.questions, tell, encoder), stop):
                 if isinstance(report, str):
                     yield {self.status: notice(report, "busy")}
                 else:
-                    source = Source(found, report, pca_layout(report), table, columns)
+                    source = Source(found, report, pca_layout(report), table, columns, name, encoder)
         if source is None or stop.is_set():
             return
         is_new_table = table is not visitor.work.source.table
         visitor.open(source, *clustering)
-        yield {**self.draw(visitor), **self._draw_mapping(source, is_new_table), self.status: ""}
+        yield {**self.draw(visitor), **self._draw_mapping(source, is_new_table), self.encoder: encoder, self.status: ""}
         if source.layout.method != "UMAP" and suits_umap(source.vectors):
             source.layout = umap_layout(source.vectors, DEFAULT_SEED)
             yield {self.explorer: explorer_data(visitor.work)}

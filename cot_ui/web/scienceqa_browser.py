@@ -12,14 +12,15 @@ from cot_core import InputError
 from cot_core.multimodal.scienceqa import Folder, Item
 from cot_ui.web.markup import notice
 from cot_ui.web.visitor import Visitor
-from cot_ui.web.wiring import Changes, Panel, view, whole_number
+from cot_ui.web.wiring import Changes, Panel, Wiring, view, whole_number
 
 
 class ScienceQaBrowser(Panel):
     """Visitors of a `shared` lab get the host's folder, and cannot name another."""
 
-    def __init__(self, state: gr.State, *, shared: bool) -> None:
-        super().__init__(state)
+    def __init__(self, wiring: Wiring) -> None:
+        super().__init__(wiring)
+        shared = wiring.register.hosting.shared
         data = os.environ.get("COT_LAB_DATA")
         self._hosts = str(Path(data, "scienceqa")) if data and Path(data, "scienceqa").is_dir() else ""
         self._shared = shared

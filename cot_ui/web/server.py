@@ -1,26 +1,32 @@
 """Serve the page."""
 
 import os
+import secrets
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from typing import NoReturn
 from urllib.parse import quote
 
 import gradio as gr
-import plotly
+from gradio import processing_utils
 
-from cot_core import InputError, LabError
+from cot_core import InputError, LabError, Question
 from cot_core.demos import projection
-from cot_core.loading import heavy_imports
+from cot_core.demos.embedding import embed
+from cot_core.loading import heavy_imports, on_zero_gpu
+from cot_core.models.catalog import run_here_as
 from cot_core.questions.table import MAX_BYTES
+from cot_ui.hosting import Hosting
 from cot_ui.settings import ModelSettings
-from cot_ui.web.markup import STATIC
+from cot_ui.web.markup import PLOTLY, STATIC
 from cot_ui.web.page import build_page
+from cot_ui.web.register import Register
 
-# Served from the installed package, so that the map needs no network.
-_PLOTLY = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_SECONDS_BEFORE_WARMING = 3
+_SECONDS_BEFORE_WARMING = 2
+_SECONDS_BETWEEN_TIDYINGS = 60
 
 
 def launch(settings: ModelSettings, host: str | None, port: int | None, *, open_browser: bool = False) -> None:
@@ -28,9 +34,15 @@ def launch(settings: ModelSettings, host: str | None, port: int | None, *, open_
         raise InputError(f"The port must be from 1 to 65535, not {port}.")
     on_space = "SPACE_ID" in os.environ
     host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space else "127.0.0.1")
-    gr.set_static_paths([_PLOTLY])
-    plotly_url = f"gradio_api/file={quote(_PLOTLY.as_posix())}"
-    page = build_page(settings, plotly_url, shared=on_space or host not in _LOOPBACK)
+    hosting = Hosting.from_environment(settings, shared=on_space or host not in _LOOPBACK)
+    if on_zero_gpu():
+        _use_zero_gpu(settings)
+    # Gradio would download any address that a request gives in place of an upload.
+    processing_utils.async_ssrf_protected_download = processing_utils.ssrf_protected_download = _refuse_address
+    gr.set_static_paths([PLOTLY])
+    register = Register(hosting)
+    page = build_page(register, f"gradio_api/file={quote(PLOTLY.as_posix())}")
+    scripts = "".join((STATIC / name).read_text("utf-8") for name in ("ticket.js", "plots.js"))
     try:
         _, url, _ = page.launch(
             server_name=host,
@@ -38,36 +50,58 @@ def launch(settings: ModelSettings, host: str | None, port: int | None, *, open_
             inbrowser=open_browser,
             prevent_thread_lock=True,
             quiet=True,
+            share=False,
+            auth=_password_check(hosting.password),
+            auth_message="Type any name, and the class's password.",
             theme=_theme(),
             css_paths=STATIC / "style.css",
+            head=f"<script>{scripts}</script>",
             favicon_path=STATIC / "icon.svg",
             footer_links=[],
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,
             max_file_size=MAX_BYTES,
-            max_threads=128,  # a run holds a thread while it waits for the model
+            max_threads=256,  # a run holds a thread while it waits for the model
         )
     except OSError as error:
         raise InputError(f"Cannot listen on {host}, port {port or 7860}. Is it in use? Choose another.") from error
     print(f"CoT Lab is at {url}  (Ctrl+C stops it)", flush=True)
-    for warm_up in (_warm_umap, _warm_imports):
-        timer = threading.Timer(_SECONDS_BEFORE_WARMING, warm_up)
-        timer.daemon = True
-        timer.start()
+    threading.Thread(target=_look_after, args=(register,), daemon=True).start()
     page.block_thread()
 
 
-def _warm_umap() -> None:
-    with suppress(LabError):  # the first map will try again, and say so
-        projection.warm_up()
+def _password_check(password: str) -> Callable[[str, str], bool] | None:
+    return (lambda name, typed: secrets.compare_digest(typed.encode(), password.encode())) if password else None
 
 
-def _warm_imports() -> None:
+def _refuse_address(*given: object, **named: object) -> NoReturn:
+    raise gr.Error("Upload the file itself. The lab fetches no addresses.", print_exception=False)
+
+
+def _use_zero_gpu(settings: ModelSettings) -> None:
+    import spaces  # before torch, which it patches
+
+    from cot_core.models.zero_gpu import ZeroGpuModel
+
+    if settings.base_url or settings.replaying:
+        spaces.GPU(lambda: None)  # such a Space does not start without one
+    else:
+        run_here_as(ZeroGpuModel(settings.name, spaces.GPU))
+
+
+def _look_after(register: Register) -> NoReturn:
+    """Warm up what the first upload needs, in the order in which it needs it. Then keep the register tidy."""
+    time.sleep(_SECONDS_BEFORE_WARMING)
     with heavy_imports():
         import sklearn.cluster  # noqa: F401
-    with heavy_imports():
-        import sentence_transformers  # noqa: F401
+    with suppress(LabError):  # the first upload will try again, and say so
+        embed([Question("", "Ready?")])
+    with suppress(LabError):
+        projection.warm_up()
+    while True:
+        time.sleep(_SECONDS_BETWEEN_TIDYINGS)
+        register.tidy()
 
 
 def _theme() -> gr.Theme:

@@ -5,6 +5,7 @@ import io
 import re
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from functools import cached_property
 
 from PIL import Image
 
@@ -58,19 +59,24 @@ class Viewing:
         pieces = [differences(side.text, other) for side, other in zip(self.sides, others, strict=True)]
         return render("sides", viewing=self, pieces=pieces, engines=ENGINES, busy=busy)
 
+    @cached_property
+    def _photo(self) -> str:
+        assert self.image
+        small, data = self.image.copy(), io.BytesIO()
+        small.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
+        small.save(data, "WEBP", quality=88)
+        return _data_url("webp", data)
+
     def picture(self) -> str:
         """The image as the model gets it: upright, on white, and in a format that browsers know."""
         if self.image is None:
             return render("picture", source=None)
-        small, data = self.image.copy(), io.BytesIO()
-        small.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
-        small.save(data, "WEBP", quality=88)
         looks = (side.rationale.attention for side in self.sides if side.rationale)
         attention = next(filter(None, looks), None)
         return render(
             "picture",
-            source=_data_url("webp", data),
-            ratio=small.width / small.height,
+            source=self._photo,
+            ratio=self.image.width / self.image.height,
             shade=attention and _shade(attention),
             cropped=attention and attention.cropped,
         )

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial, wraps
 from typing import Any
 
@@ -10,13 +11,36 @@ import gradio as gr
 
 from cot_core import InputError, LabError
 from cot_ui.web.markup import STATIC, notice
+from cot_ui.web.register import Register
+from cot_ui.web.visitor import Visitor
 
 Changes = dict[Any, Any]  # component → its new value or update
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Wiring:
+    """Every event carries its ticket in the hidden input `ticket`. `opening` is who the page is first drawn for."""
+
+    register: Register
+    ticket: gr.Textbox
+    opening: Visitor
+
+    def listen(
+        self,
+        event: Callable[..., Any],
+        handler: Callable[..., Any],
+        inputs: Sequence[Any],
+        outputs: Sequence[Any],
+        **options: Any,
+    ) -> Any:
+        sign = f"(...given) => [labTicket(), ...given.slice(1, {len(inputs) + 1})]"
+        quietly = {"show_progress": "hidden", "api_visibility": "private"}
+        return event(handler, [self.ticket, *inputs], list(outputs), js=sign, **quietly, **options)
+
+
 def view(value: str = "", *, elem_id: str | None = None) -> gr.HTML:
-    """HTML whose `data-action` elements fire its click event, with their data and form fields."""
+    """HTML whose `data-action` elements and plots fire its click event, with their data and form fields."""
     script = (STATIC / "actions.js").read_text("utf-8")
     return gr.HTML(value, js_on_load=script, apply_default_css=False, elem_classes="lab", elem_id=elem_id)
 
@@ -34,8 +58,8 @@ class Panel:
 
     status: gr.HTML
 
-    def __init__(self, state: gr.State) -> None:
-        self.state = state
+    def __init__(self, wiring: Wiring) -> None:
+        self.wiring = wiring
 
     def on(
         self,
@@ -48,29 +72,30 @@ class Panel:
     ) -> Any:
         """The handler may change this panel's components and `also`. Its errors appear in `status`."""
 
-        def failed(message: str) -> Changes:
-            return self.idle(notice(message, "error"))
-
         @wraps(handler)
-        def guarded(*arguments: Any) -> Iterator[Changes]:
-            try:
-                result = handler(*arguments)
-                for changes in result if isinstance(result, Iterator) else [result]:
-                    yield changes or {self.status: gr.skip()}
-            except LabError as error:
-                yield failed(str(error))
-            except Exception as error:
-                _log.exception("A handler failed")
-                yield failed(f"Something went wrong ({type(error).__name__}); the server's log has the details.")
+        def guarded(ticket: str, *arguments: Any) -> Iterator[Changes]:
+            for changes in self.guard(lambda: handler(self.wiring.register.find(ticket), *arguments)):
+                yield changes or {self.status: gr.skip()}
 
-        outputs = [*self.components(), *also]
-        return event(
-            guarded, [self.state, *inputs], outputs, show_progress="hidden", api_visibility="private", **options
-        )
+        return self.wiring.listen(event, guarded, inputs, list(dict.fromkeys([*self.components(), *also])), **options)
+
+    def guard(self, work: Callable[[], Changes | Iterator[Changes]]) -> Iterator[Changes]:
+        try:
+            result = work()
+            yield from result if isinstance(result, Iterator) else [result]
+        except LabError as error:
+            yield self.idle(notice(str(error), "error"))
+        except Exception as error:
+            _log.exception("A handler failed")
+            cause = f"Something went wrong ({type(error).__name__}); the server's log has the details."
+            yield self.idle(notice(cause, "error"))
 
     def components(self) -> list[Any]:
-        parts = [part for part in vars(self).values() if isinstance(part, gr.blocks.Block)]
-        return [part for part in parts if part is not self.state and not isinstance(part, gr.Tab)]
+        return [part for part in vars(self).values() if isinstance(part, gr.blocks.Block)]
+
+    def restore(self, visitor: Visitor) -> Changes:
+        """Set the controls too, and not only the views, from what the visitor has."""
+        return {}
 
     def idle(self, status: str) -> Changes:
         """The work has ended, and this is what there is to say."""
@@ -85,9 +110,13 @@ class RunPanel(Panel):
     def add_buttons(self, label: str) -> None:
         self.start = gr.Button(label, variant="primary", scale=0, min_width=50 + 8 * len(label))
         self.stop = gr.Button("Stop", interactive=False, scale=0, min_width=90, elem_id=f"stop-{self.job}")
-        self.stop.click(lambda visitor: visitor.stop(self.job), self.state, api_visibility="private")
 
-    def keep_priced(self, price: Callable[..., Changes], controls: Sequence[Any]) -> None:
+        def stop(ticket: str) -> None:
+            self.wiring.register.find(ticket).stop(self.job)
+
+        self.wiring.listen(self.stop.click, stop, [], [])
+
+    def keep_priced(self, price: Callable[..., Changes | Iterator[Changes]], controls: Sequence[Any]) -> None:
         """One listener prices the run, so a slow answer for old values never replaces that for the new ones."""
         self._outdated = gr.State(0.0)
         changes = [part.change for part in (*controls, self._outdated)]

@@ -12,3 +12,9 @@ element.addEventListener("submit", (event) => {
 });
 // Gradio patches the old elements in place, which would leave typed text in a redrawn form.
 watch("value", () => element.querySelectorAll("form").forEach((form) => form.reset()));
+
+const redraw = () => requestAnimationFrame(() => drawPlots(element, (fields) => fire({ dataset: fields })));
+let width;
+watch("value", redraw);
+new ResizeObserver(() => width !== (width = element.clientWidth) && redraw()).observe(element);
+new MutationObserver(redraw).observe(document.body, { attributeFilter: ["class"] });

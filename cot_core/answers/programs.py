@@ -1,0 +1,96 @@
+"""Run a model's program in Monty, an interpreter of its own in another process, with no files or network."""
+
+import ast
+import atexit
+import math
+import re
+import threading
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from cot_core.answers.cleaning import without_thinking
+
+MAX_CHARACTERS = 10_000
+MAX_DIGITS = 100
+_LIMITS: Any = {"max_feed_duration_secs": 0.5, "max_memory": 20_000_000, "max_recursion_depth": 200}
+_FORBIDDEN = {"open", "exec", "eval", "compile", "input", "__import__"}
+_starting = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Either the value of `ans`, written as an answer, or why there is none."""
+
+    value: str | None = None
+    error: str | None = None
+
+
+def program_in(reply: str) -> str:
+    """The fenced code if there is some, and else the reply."""
+    text = without_thinking(reply)
+    fenced = re.search(r"```(?:python|py)?[ \t]*\n(.*?)(?:```|\Z)", text, re.S)
+    return (fenced[1] if fenced and fenced[1].strip() else text.partition("```")[0]).strip()
+
+
+def evaluate(code: str) -> Outcome:
+    from pydantic_monty import MontyError
+
+    if len(code) > MAX_CHARACTERS:
+        return Outcome(error=f"The program is longer than {MAX_CHARACTERS:,} characters.")
+    try:
+        tree = ast.parse(code)
+        names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        imports = _OnlyMath()
+        source = ast.unparse(imports.visit(tree))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return Outcome(error=f"It is not Python: {error}")
+    if used := names & (_FORBIDDEN | imports.dropped):
+        return Outcome(error=f"It uses {min(used)}. Programs get arithmetic and the math module, and nothing else.")
+    try:
+        with _starting:
+            workers = _workers()
+        with workers.checkout(limits=_LIMITS) as session:
+            return _as_answer(session.feed_run(f"{source}\nans", print_callback=lambda *_: None))
+    except MontyError as error:
+        return Outcome(error=str(error)[:300])
+
+
+class _OnlyMath(ast.NodeTransformer):
+    """Models import libraries that they never use, so an import is no fault until its name is used."""
+
+    def __init__(self) -> None:
+        self.dropped: set[str] = set()
+
+    def visit_Import(self, node: ast.Import) -> ast.stmt:
+        return self._keep(node, [alias for alias in node.names if alias.name == "math"])
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt:
+        return self._keep(node, node.names if node.module == "math" else [])
+
+    def _keep(self, node: ast.Import | ast.ImportFrom, kept: list[ast.alias]) -> ast.stmt:
+        self.dropped |= {(alias.asname or alias.name).partition(".")[0] for alias in node.names if alias not in kept}
+        node.names = kept
+        return node if kept else ast.Pass()
+
+
+def _as_answer(value: object) -> Outcome:
+    if isinstance(value, bool):
+        return Outcome("yes" if value else "no")
+    if isinstance(value, int | float):
+        if not (abs(value) < 10**MAX_DIGITS and math.isfinite(value)):
+            return Outcome(error=f"The result is not a number of at most {MAX_DIGITS} digits.")
+        return Outcome(str(value) if isinstance(value, int) else f"{value:z.10f}".rstrip("0").removesuffix("."))
+    if isinstance(value, str) and 0 < len(value) <= 200:
+        return Outcome(value)
+    return Outcome(error="ans is not a number, a truth value or a short text.")
+
+
+@cache
+def _workers() -> Any:
+    from pydantic_monty import Monty
+
+    # Processor time, so that a busy machine does not fail a sound program.
+    pool = Monty(max_processes=2, execution_clock="cpu", request_timeout=20)
+    atexit.register(pool.__exit__, None, None, None)
+    return pool.__enter__()

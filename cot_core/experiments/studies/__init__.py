@@ -1,0 +1,1 @@
+"""One module for each study of the Auto-CoT paper."""

@@ -1,0 +1,86 @@
+"""Study 1: methods by data sets, the paper's main table."""
+
+from cot_core.experiments.comparison import Plan
+from cot_core.experiments.replay import replay
+from cot_core.experiments.studies.findings import SIGNIFICANT, Chart, Finding, Point, accuracy, paired_p, verdict
+from cot_core.experiments.studies.study import Setup, Study
+from cot_core.methods.registry import find_methods
+from cot_core.models.recorded import PREFIX
+from cot_core.models.runner import Recipe
+from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
+
+# GPT-3 (text-davinci-002), in the order of BENCHMARKS.
+PAPER = {
+    "zero-shot": (22.7, 12.5, 77.0, 22.4, 78.7, 58.8, 72.6, 54.3, 0.2, 53.8),
+    "zero-shot-cot": (78.7, 40.7, 74.7, 33.5, 78.7, 63.7, 64.6, 54.8, 57.6, 91.4),
+    "few-shot": (33.8, 15.6, 83.3, 24.8, 82.7, 65.7, 79.5, 65.9, 0.2, 57.2),
+    "manual-cot": (91.7, 46.9, 81.3, 35.8, 86.6, 68.9, 73.5, 65.4, 59.0, 97.2),
+    "random": (87.1, 40.4, 82.7, 31.5, 81.5, 66.7, 71.9, 58.0, 58.2, 95.9),
+    "auto": (92.0, 47.9, 84.8, 36.5, 87.0, 69.5, 74.4, 65.4, 59.7, 99.9),
+}
+_TITLES = [benchmark.title for benchmark in BENCHMARKS.values()]
+_TRIGGERS = "Some logs were made with another answer trigger than the paper's table, and so differ from it."
+
+
+def conduct(setup: Setup) -> Recipe[Finding]:
+    if setup.model.is_recording:
+        return _from_logs(setup)
+    methods, points = find_methods(setup.methods or PAPER), []
+    for each in (setup, *map(setup.on, setup.others)):
+        name = each.atlas.question_set.name
+        Plan(each.atlas, each.asked, methods, each.rules, None, each.settings).context(each.model)  # refuses a misfit
+        for method in methods:
+            points.append(
+                accuracy(method.title, name, (yield from each.answers(method.solve)), _paper(method.name, name))
+            )
+    sentence = _sentence(points)
+    if not any(point.paper for point in points):
+        points += [Point(m.title, "MultiArith", (), _paper(m.name, "MultiArith")) for m in methods if m.name in PAPER]
+    return Finding(sentence, (Chart("Methods by data sets", "Accuracy", tuple(points)),))
+
+
+def _from_logs(setup: Setup) -> Finding:
+    points = []
+    for name in setup.benchmarks or BENCHMARKS:
+        title = find_benchmark(name).title
+        for method in find_methods(["zero-shot", "zero-shot-cot"]):
+            answers = [answer for answer, _ in replay(f"{PREFIX}{name}:{method.name}")]
+            points.append(accuracy(method.title, title, answers, _paper(method.name, title)))
+    return Finding(_sentence(points), (Chart("Methods by data sets", "Accuracy", tuple(points)),), (_TRIGGERS,))
+
+
+def _paper(method: str, data_set: str) -> float | None:
+    return PAPER[method][_TITLES.index(data_set)] / 100 if method in PAPER and data_set in _TITLES else None
+
+
+def _sentence(points: list[Point]) -> str:
+    found = {(point.series, point.x): point for point in points}
+    names = list(dict.fromkeys(point.x for point in points))
+    if not all((method, names[0]) in found for method in ("Zero-Shot", "Zero-Shot-CoT")):
+        best = [max((point for point in points if point.x == name), key=lambda p: p.value or 0) for name in names]
+        return " ".join(f"On {point.x}, none got more than {point.series}'s {point.value:.0%}." for point in best)
+    pairs = [(found["Zero-Shot-CoT", name], found["Zero-Shot", name]) for name in names]
+    if len(pairs) > 1:
+        groups: dict[str, list[str]] = {"helps": [], "hurts": [], "makes no clear difference": []}
+        for steps, direct in pairs:
+            effect = "helps" if (steps.value or 0) > (direct.value or 0) else "hurts"
+            groups[effect if paired_p(steps, direct) < SIGNIFICANT else "makes no clear difference"].append(steps.x)
+        effects = "; it ".join(f"{effect} on {', '.join(sets)}" for effect, sets in groups.items() if sets)
+        return f"Against answering at once, reasoning in steps {effects}."
+    steps, direct = pairs[0]
+    text = f"Reasoning in steps takes accuracy from {direct.value:.0%} to {steps.value:.0%}. "
+    paper_gains = steps.paper is None or direct.paper is None or steps.paper > direct.paper
+    text += verdict(steps, direct) if paper_gains else verdict(direct, steps)
+    if auto := found.get(("Auto-CoT", names[0])):
+        text += f" Auto-CoT gets {auto.value:.0%} against Zero-Shot-CoT's {steps.value:.0%}. {verdict(auto, steps)}"
+    return text
+
+
+STUDY = Study(
+    "reasoning",
+    "Does reasoning help?",
+    "Steps lift GPT-3 far above a direct answer on most sets, and Auto-CoT matches written demonstrations.",
+    conduct,
+    48,
+    from_recording=True,
+)

@@ -1,0 +1,63 @@
+"""Least-to-Most (Zhou et al., 2022): split the question, then solve the parts in order."""
+
+import re
+
+from cot_core.answers.cleaning import without_thinking
+from cot_core.demos.chains import Chain, ask, opening, write
+from cot_core.methods.method import Context, Method, Solution, failure_of
+from cot_core.methods.views import SubQuestions
+from cot_core.models.runner import Recipe
+from cot_core.questions.question import Question
+
+_MOST_PARTS = 4
+_SPLITTING = """List the simpler questions that must be answered first. Do not answer them.
+
+Q: A lift carries 8 people a trip. 30 people are waiting, and 6 take the stairs. How many trips does it make?
+A: First we need to know:
+1. How many people take the lift?
+
+Q: Pens cost $2 and pads cost $5. Mira buys 4 pens and 3 pads with $30. How much change does she get?
+A: First we need to know:
+1. What do the pens cost?
+2. What do the pads cost?
+3. What does Mira spend in all?
+
+Q: Could a tortoise cross a football pitch within a day?
+A: First we need to know:
+1. How long is a football pitch?
+2. How far does a tortoise walk in an hour?"""
+_SOLVING = """Problem: A lift carries 8 people a trip. 30 people are waiting, and 6 take the stairs. How many trips does it make?
+
+Q: How many people take the lift?
+A: 6 of the 30 take the stairs, so 30 - 6 = 24 take the lift. The answer is 24.
+
+Q: A lift carries 8 people a trip. 30 people are waiting, and 6 take the stairs. How many trips does it make?
+A: 24 people ride, 8 at a time, so it makes 24 / 8 = 3 trips. The answer is 3."""  # noqa: E501
+_ENDS = ("\nQ:", "\nProblem:")
+
+
+def solve(question: Question, context: Context) -> Recipe[Solution]:
+    tokens, draw = context.pool.budget.reasoning, context.draw
+    splitting = f"{_SPLITTING}\n\n{opening(question)} First we need to know:"
+    calls = [(yield from write(splitting, tokens, _ENDS, lasting=True, draw=draw))]
+    parts = re.findall(r"(?m)^[ *]{0,4}(?:\d+[.)]|-)[ *]{1,4}([^\n?]{1,300}\?)", without_thinking(calls[0].reply.text))
+    prompt, solved = f"{_SOLVING}\n\nProblem: {question.wording}", []
+    for part in list(dict.fromkeys(parts))[:_MOST_PARTS]:
+        calls.append((yield from write(f"{prompt}\n\nQ: {part}\nA:", tokens, _ENDS, draw=draw)))
+        solved.append((part, " ".join(without_thinking(calls[-1].reply.text).split())))
+        prompt += f"\n\nQ: {part}\nA: {solved[-1][1]}"
+    if failed := failure_of(calls):
+        return failed
+    final = yield from ask(f"{prompt}\n\n{opening(question)}", question, tokens, stop=_ENDS, draw=draw)
+    chain = Chain((*calls, *final.calls), final.answer)
+    return Solution(chain, view=SubQuestions(tuple(solved)), output=final.calls[0].reply.text)
+
+
+METHOD = Method(
+    "least-to-most",
+    "Least-to-Most",
+    "Simpler questions first, each answer feeding the next.",
+    110,
+    solve,
+    open_ended=True,
+)

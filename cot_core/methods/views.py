@@ -1,0 +1,85 @@
+"""What a method can show of its work, beyond its prompts and replies. `kind` names each in pages and files."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Ballot:
+    answer: str | None
+    text: str
+    steps: int
+    counted: bool = True
+
+
+@dataclass(frozen=True)
+class Votes:
+    ballots: tuple[Ballot, ...]
+    base: str  # the title of the method that was sampled
+    kind: Literal["votes"] = "votes"
+
+    @property
+    def tally(self) -> list[tuple[str, int]]:
+        """Most votes first; among equals, the answer that was sampled first."""
+        answers = [ballot.answer for ballot in self.ballots if ballot.counted and ballot.answer is not None]
+        spelling = {answer.casefold(): answer for answer in reversed(answers)}
+        return [(spelling[key], count) for key, count in Counter(map(str.casefold, answers)).most_common()]
+
+
+@dataclass(frozen=True)
+class SubQuestions:
+    solved: tuple[tuple[str, str], ...]
+    kind: Literal["sub_questions"] = "sub_questions"
+
+
+@dataclass(frozen=True)
+class Program:
+    code: str
+    value: str | None
+    error: str | None
+    kind: Literal["program"] = "program"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    batch: int  # from 1
+    earlier: int
+    kind: Literal["arrival"] = "arrival"
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`explanation` is None if the model could not answer its own question, so that the pair was dropped."""
+
+    question: str
+    answer: str
+    explanation: str | None
+
+
+@dataclass(frozen=True)
+class Passage:
+    topic: str
+    entity: str
+    text: str
+    pairs: tuple[Pair, ...]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    passages: tuple[Passage, ...]
+    kind: Literal["corpus"] = "corpus"
+
+
+@dataclass(frozen=True)
+class Training:
+    """`curve` is each epoch's accuracy on the training questions. `chances` are the policy's, for its two picks."""
+
+    curve: tuple[float, ...]
+    questions: int
+    candidates: int
+    chances: tuple[float, ...]
+    kind: Literal["training"] = "training"
+
+
+View = Votes | SubQuestions | Program | Arrival | Corpus | Training

@@ -1,0 +1,25 @@
+"""A cap on live model calls."""
+
+import threading
+from collections.abc import Sequence
+
+from cot_core.errors import ModelError
+
+_lock = threading.Lock()
+
+
+class Allowance:
+    """`refusal` is what the user is told once it is spent."""
+
+    def __init__(self, calls: int, refusal: str) -> None:
+        self.left, self.refusal = calls, refusal
+
+
+def spend(allowances: Sequence[Allowance]) -> ModelError | None:
+    """Take one call from each, or from none."""
+    with _lock:
+        if spent := next((allowance for allowance in allowances if allowance.left <= 0), None):
+            return ModelError(spent.refusal)
+        for allowance in allowances:
+            allowance.left -= 1
+    return None

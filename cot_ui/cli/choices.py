@@ -1,0 +1,31 @@
+"""From flags to the model, rules and settings that they choose."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+from cot_core import MethodSettings, QuestionSet, Rules
+from cot_core.demos.written import read_written
+from cot_core.methods.settings import COUNTS
+from cot_core.models.catalog import open_recording
+from cot_core.models.protocol import Model
+from cot_core.models.stored import StoredModel
+from cot_ui.settings import ModelSettings
+
+
+def settings_of(arguments: Namespace) -> ModelSettings:
+    return ModelSettings.of_host(arguments.model, arguments.base_url, arguments.max_tokens, not arguments.no_cache)
+
+
+def model_of(arguments: Namespace) -> StoredModel:
+    return open_recording(arguments.recording) if arguments.recording else settings_of(arguments).open()
+
+
+def rules_of(arguments: Namespace, questions: QuestionSet, model: Model) -> Rules:
+    given = {name: getattr(arguments, name) for name in ("max_words", "max_lines", "max_tries")}
+    usual = Rules.suited_to(questions.answer_type, chats=model.chats)
+    return replace(usual, **{name: value for name, value in given.items() if value is not None})
+
+
+def method_settings(arguments: Namespace) -> MethodSettings:
+    given = {name: getattr(arguments, name) for name in (*COUNTS, "temperature", "base")}
+    return MethodSettings(**given, written=read_written(arguments.written) if arguments.written else None)

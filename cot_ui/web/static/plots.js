@@ -1,0 +1,15 @@
+// Draws each `.plot` from its figure, in the page's colours. `pick` gets what a clicked point stands for.
+window.drawPlots = (root, pick) => {
+  for (const plot of root.querySelectorAll(".plot")) {
+    if (!plot.clientWidth || !window.Plotly) continue;
+    const { color, fontFamily } = getComputedStyle(plot);
+    const { data, layout } = JSON.parse(plot.dataset.figure, (key, value) =>
+      key === "color" && value === "currentColor" ? color : value);
+    const area = document.createElement("div");
+    if (plot.firstElementChild) Plotly.purge(plot.firstElementChild);
+    plot.replaceChildren(area);
+    const size = { width: plot.clientWidth, height: plot.clientHeight, font: { color, family: fontFamily } };
+    Plotly.newPlot(area, data, { ...layout, ...size }, { displayModeBar: false }).then(() =>
+      area.on("plotly_click", ({ points: [point] }) => point.customdata && pick(point.customdata)));
+  }
+};
