@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -33,8 +34,9 @@ def new_home(tmp_path_factory, model_folder):
 @pytest.fixture(autouse=True)
 def home(new_home, monkeypatch):
     folder = new_home()
-    for name in ("COT_LAB_MODEL", "COT_LAB_BASE_URL", "COT_LAB_API_KEY", "COT_LAB_PRECISION"):
-        monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith("COT_LAB_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("COT_LAB_DATA", str(DATA))
     monkeypatch.setenv("COT_LAB_HOME", str(folder))
     return folder
 

@@ -38,13 +38,14 @@ class ScriptedModel:
 
     def __init__(self, script=adder):
         self.script = script
-        self.prompts = []
+        self.prompts, self.requests = [], []
 
     def fingerprint(self):
         return self.name
 
     def submit(self, request, listen, cancelled):
         self.prompts.append(request.prompt)
+        self.requests.append(request)
         reply = self.script(request.prompt)
         if reply is not None:  # None never answers
             listen(Reply(reply, "stop", self.name, 5, 3, 0.1) if isinstance(reply, str) else reply)
@@ -95,7 +96,7 @@ class FakeServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = lambda body: adder(body["messages"][0]["content"])
-        self.requests = []
+        self.requests, self.extra, self.prompt_tokens = [], {}, 7
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -123,7 +124,8 @@ class _Handler(BaseHTTPRequestHandler):
             result = [{"delta": {"content": result}}, {"delta": {}, "finish_reason": "stop"}]
         for choice in result:
             self.wfile.write(f"data: {json.dumps({'choices': [{'index': 0, **choice}]})}\n\n".encode())
-        usage = {"choices": [], "usage": {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}}
+        usage = {"choices": [], "usage": {"prompt_tokens": self.server.prompt_tokens, "completion_tokens": 3}}
+        usage |= self.server.extra
         self.wfile.write(f"data: {json.dumps(usage)}\n\ndata: [DONE]\n\n".encode())
 
     def log_message(self, *_):

@@ -85,6 +85,16 @@ def test_see(lab):
         ("demos FILE --base-url http://127.0.0.1:1/v1", "Name the model"),
         ("see FILE --question Why", "not a picture"),
         ("see FILE --question Why --engine magic", "no engine"),
+        ("compare FILE --methods self-prompting", "only for questions with text answers"),
+        ("compare FILE --methods self-consistency --base complexity", "takes a vote already"),
+        ("compare FILE --samples 0", "from 1 to 100"),
+        ("questions benchmark:nope", "no benchmark “nope”"),
+        ("replay FILE", "is not a log"),
+        ("study choice FILE --seeds 0", "number of seeds"),
+        ("export FILE --to out.pdf", "must end in"),
+        ("export FILE --to out.csv", "not an experiment"),
+        ("deploy lab --dry-run", "OWNER/NAME"),
+        ("deploy a/b --dry-run --send HOME", "COT_LAB_ variable"),
         ("--port 70000", "port must be"),
     ],
 )
@@ -97,8 +107,10 @@ def test_bad_input_exits_with_2_and_names_the_cause(capsys, file, arguments, cau
 def test_the_page_is_built_with_nothing_heavy_loaded():
     program = """import sys
 from cot_ui.settings import ModelSettings
+from cot_ui.hosting import Hosting
 from cot_ui.web.page import build_page
-build_page(ModelSettings(), "", shared=False)
+from cot_ui.web.register import Register
+build_page(Register(Hosting(ModelSettings())), "")
 print(*{"torch", "transformers", "umap", "sklearn", "openai"} & set(sys.modules))"""
     assert (
         subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, check=True).stdout.split() == []

@@ -11,7 +11,7 @@ from cot_core import InputError, Question, QuestionSet, Rules
 from cot_core.demos.atlas import build_atlas
 from cot_core.demos.auto_cot import select_all
 from cot_core.demos.demo import Demo, edit, spoil
-from cot_core.demos.demo_file import export_demos, import_demos
+from cot_core.demos.demo_file import export_demos, import_demos, read_demos
 from cot_core.demos.embedding import embed
 from cot_core.demos.pool import Pool
 from cot_core.demos.projection import umap_layout
@@ -152,18 +152,9 @@ def test_the_real_encoder_and_umap_keep_a_theme_together():
     assert layout.points[list(ages.members)].std(0).sum() < layout.points.std(0).sum() / 2
 
 
-def test_gpt3s_rationales_give_the_authors_demonstrations(data):
-    log = (data / "zero_shot_cot/log/multiarith_zero_shot_cot.log").read_text()
-    blocks = re.findall(
-        r"^Q: (.*?)\nA: Let's think step by step\.(.*?)\nTherefore, the answer \(arabic numerals\) is(.*?)\npred_",
-        log,
-        re.S | re.M,
-    )
-    recorded = {" ".join(question.split()): replies for question, *replies in reversed(blocks)}
-    model = ScriptedModel(lambda prompt: recorded[prompt[3:].partition("\nA:")[0]][prompt.endswith(" is")])
-    built = cot_core.build_demos(
-        cot_core.read_questions(data / "zero_shot_cot/dataset/MultiArith/MultiArith.json"), model
-    )
-    authors = import_demos(data / "auto-cot/demos/multiarith_auto", built.atlas)
-    assert len({demo.question.text for demo in built.demos} & {s.demo.question.text for s in authors}) >= 6
-    assert len(built.written) <= 40
+def test_gpt3s_recording_gives_the_authors_demonstrations(data, lab):
+    log = data / "zero_shot_cot/log/multiarith_zero_shot_cot.log"
+    found = lab("demos", "benchmark:multiarith", "--recording", log)
+    authors = {demo.question.text for demo in read_demos(data / "auto-cot/demos/multiarith_auto")}
+    assert len({demo["question"] for demo in found["demos"]} & authors) >= 6
+    assert found["rationales_used"] <= 40

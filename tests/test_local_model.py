@@ -1,18 +1,23 @@
+import contextvars
+import pickle
 import queue
 import threading
 import weakref
 
 import pytest
+import spaces
 import torch
 from helpers import SMALLEST
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import cot_core
 from cot_core import ModelError
-from cot_core.models import hardware, hub, linear
+from cot_core.models import engines, hardware, hub, linear, packed
 from cot_core.models.local import LocalModel
 from cot_core.models.packed import _PLAIN_ATTENTION
 from cot_core.models.protocol import Partial, Reply, Request
+from cot_core.models.runner import last, run
+from cot_core.models.zero_gpu import ZeroGpuModel
 
 PREFIX = "".join(f"Q: What is {n} plus {n + 1}?\nA: {n} + {n + 1} = {2 * n + 1}.\n\n" for n in range(8))
 PROMPTS = [f"{PREFIX}Q: What is 20 plus 3?\nA:", f"{PREFIX}Q: Name a red fruit.\nA:", "Once upon a time", PREFIX]
@@ -73,6 +78,64 @@ def test_each_architecture_matches_transformers(tmp_path, architecture):
     tokenizer.save_pretrained(tmp_path)
     made = cot_core.generate(PROMPTS, LocalModel(str(tmp_path)), max_tokens=6)
     assert made.outputs == tuple(plain_generate(tmp_path, PROMPTS, 6))
+
+
+def test_shared_attention_off_the_cpu_is_the_same_sum(model, monkeypatch):
+    expected = cot_core.generate(PROMPTS[:2], model, max_tokens=6).outputs
+    monkeypatch.setattr(packed, "_attend_to_part", packed._in_plain_steps)
+    assert cot_core.generate(PROMPTS[:2], model, max_tokens=6).outputs == expected
+
+
+def test_rows_share_one_copy_of_their_prefix_and_stay_within_their_memory(model, monkeypatch):
+    prompts = [f"{PREFIX}Q: Count from {n} to 90.\nA: {n}, {n + 1}," for n in range(6)]
+    expected = cot_core.generate(prompts, model, max_tokens=14).outputs
+    join_workers()
+    engine, seen = model._engine, []
+    per_token, read = engine._network.bytes_per_token, engine._network.read
+
+    def watched(work):
+        seen.append((len(work), engines.bytes_of([*engine._active.values(), *engine._finished]) / per_token))
+        return read(work)
+
+    engine._finished.clear()
+    monkeypatch.setattr(engines, "_SPARE_TOKENS", 4)
+    monkeypatch.setattr(engine, "_budget", 380 * per_token)  # two copies of the prefix would not fit
+    monkeypatch.setattr(engine._network, "read", watched)
+    assert cot_core.generate(prompts, model, max_tokens=14).outputs == expected
+    assert max(rows for rows, _ in seen) >= 3
+    assert max(tokens for _, tokens in seen) <= 380 + 14
+
+
+def test_a_sample_depends_on_its_name_and_not_on_its_batch(model):
+    def sampled(*names):
+        def one(name):
+            return (yield Request("Once upon a time,", 8, temperature=1.0, sample=name)).text
+
+        return last(run(map(one, names), model)).results
+
+    together = sampled("a", "b", "c", "d")
+    assert len(set(together.values())) > 2
+    assert sampled("c")[0] == together[2]
+
+
+def test_zero_gpu_turns_give_the_same_text_through_pickles(model):
+    turns = []
+
+    def lend(duration):
+        def wrap(work):
+            def in_a_worker(requests):
+                turns.append(visitor.get())
+                yield from (pickle.loads(pickle.dumps(found)) for found in work(pickle.loads(pickle.dumps(requests))))
+
+            return spaces.GPU(duration=duration)(in_a_worker)
+
+        return wrap
+
+    visitor = contextvars.ContextVar("visitor")
+    visitor.set("whose quota")
+    made = cot_core.generate(PROMPTS, ZeroGpuModel(SMALLEST, lend, "cpu"), max_tokens=4)
+    assert made.outputs == cot_core.generate(PROMPTS, model, max_tokens=4).outputs
+    assert set(turns) == {"whose quota"}
 
 
 def test_text_streams_and_ends_at_a_stop_string_or_the_limit(model):

@@ -129,3 +129,11 @@ def test_at_most_four_requests_are_under_way(server):
     server.script = script
     ask(open_model("m", base_url=server.url), *map(str, range(12)))
     assert max(peak) == 4
+
+
+def test_a_prompt_that_ollama_cut_is_no_answer(server):
+    server.extra = {"system_fingerprint": "fp_ollama"}
+    model = open_model("m", base_url=server.url, cache=False)
+    assert ask(model).error is None
+    server.prompt_tokens = 4096
+    assert "cut the prompt" in ask(model).error

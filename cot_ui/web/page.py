@@ -1,7 +1,6 @@
 """Put the tabs together, and lead from one to the next."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import gradio as gr
 
@@ -46,11 +45,12 @@ def build_page(register: Register, plotly_url: str) -> gr.Blocks:
             with gr.Tab("Multimodal", id="multimodal") as multimodal_tab:
                 multimodal = MultimodalTab(wiring)
 
-        def remember(name: str, ticket: str) -> None:
-            register.find(ticket).choices.tab = name
+        def remember(ticket: str, event: gr.SelectData, request: gr.Request) -> None:
+            if register.is_connected(ticket, request.session_hash):  # a page that is loading selects its first tab
+                register.find(ticket).choices.tab = event.value.lower()
 
         for tab in (questions_tab, demos_tab, compare_tab, experiments_tab, multimodal_tab):
-            wiring.listen(tab.select, partial(remember, tab.id), [], [])
+            wiring.listen(tab.select, remember, [], [])
 
         # A tab is drawn from the visitor's work whenever it is opened, so no tab has to know of another.
         questions.on(questions_tab.select, questions.draw)
@@ -94,9 +94,10 @@ def build_page(register: Register, plotly_url: str) -> gr.Blocks:
             yield compare.one.draw(visitor)
 
         def arrive(ticket: str, request: gr.Request) -> Changes:
+            tab = register.find(ticket).choices.tab
             visitor, returning = register.connect(ticket, request.session_hash)
             linked = lessons.follow_link(visitor, request.query_params.get("lesson"))
-            return restore(visitor) | linked if returning else linked
+            return restore(visitor) | linked | {tabs: gr.Tabs(selected=tab)} if returning else linked
 
         def leave(request: gr.Request) -> None:
             register.disconnect(request.session_hash)

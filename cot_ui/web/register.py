@@ -44,6 +44,9 @@ class Register:
         entry.connection = connection
         return entry.visitor, returning
 
+    def is_connected(self, ticket: object, connection: str | None) -> bool:
+        return self._entry(ticket).connection == connection
+
     def disconnect(self, connection: str | None) -> None:
         for entry in list(self._entries.values()):
             if connection and entry.connection == connection:

@@ -42,7 +42,6 @@ def launch(settings: ModelSettings, host: str | None, port: int | None, *, open_
     gr.set_static_paths([PLOTLY])
     register = Register(hosting)
     page = build_page(register, f"gradio_api/file={quote(PLOTLY.as_posix())}")
-    scripts = "".join((STATIC / name).read_text("utf-8") for name in ("ticket.js", "plots.js"))
     try:
         _, url, _ = page.launch(
             server_name=host,
@@ -55,7 +54,6 @@ def launch(settings: ModelSettings, host: str | None, port: int | None, *, open_
             auth_message="Type any name, and the class's password.",
             theme=_theme(),
             css_paths=STATIC / "style.css",
-            head=f"<script>{scripts}</script>",
             favicon_path=STATIC / "icon.svg",
             footer_links=[],
             run_history=False,

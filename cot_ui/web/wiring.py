@@ -15,6 +15,8 @@ from cot_ui.web.register import Register
 from cot_ui.web.visitor import Visitor
 
 Changes = dict[Any, Any]  # component → its new value or update
+_TICKET = (STATIC / "ticket.js").read_text("utf-8")
+_ACTIONS = "".join((STATIC / name).read_text("utf-8") for name in ("plots.js", "actions.js"))
 _log = logging.getLogger(__name__)
 
 
@@ -34,15 +36,14 @@ class Wiring:
         outputs: Sequence[Any],
         **options: Any,
     ) -> Any:
-        sign = f"(...given) => [labTicket(), ...given.slice(1, {len(inputs) + 1})]"
+        sign = f"(...given) => [{_TICKET}, ...given.slice(1, {len(inputs) + 1})]"
         quietly = {"show_progress": "hidden", "api_visibility": "private"}
         return event(handler, [self.ticket, *inputs], list(outputs), js=sign, **quietly, **options)
 
 
 def view(value: str = "", *, elem_id: str | None = None) -> gr.HTML:
     """HTML whose `data-action` elements and plots fire its click event, with their data and form fields."""
-    script = (STATIC / "actions.js").read_text("utf-8")
-    return gr.HTML(value, js_on_load=script, apply_default_css=False, elem_classes="lab", elem_id=elem_id)
+    return gr.HTML(value, js_on_load=_ACTIONS, apply_default_css=False, elem_classes="lab", elem_id=elem_id)
 
 
 def whole_number(value: object, name: str, lowest: int, highest: int) -> int:

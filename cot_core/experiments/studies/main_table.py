@@ -19,7 +19,10 @@ PAPER = {
     "auto": (92.0, 47.9, 84.8, 36.5, 87.0, 69.5, 74.4, 65.4, 59.7, 99.9),
 }
 _TITLES = [benchmark.title for benchmark in BENCHMARKS.values()]
-_TRIGGERS = "Some logs were made with another answer trigger than the paper's table, and so differ from it."
+_TRIGGERS = (
+    "Some logs used another answer trigger than the paper's table. In the Zero-Shot logs of StrategyQA and Coin, GPT-3 "
+    "mostly gives no yes or no at all. The answers are read anew here, which also moves a figure by a few points."
+)
 
 
 def conduct(setup: Setup) -> Recipe[Finding]:

@@ -1,5 +1,5 @@
 // Draws each `.plot` from its figure, in the page's colours. `pick` gets what a clicked point stands for.
-window.drawPlots = (root, pick) => {
+const drawPlots = (root, pick) => {
   for (const plot of root.querySelectorAll(".plot")) {
     if (!plot.clientWidth || !window.Plotly) continue;
     const { color, fontFamily } = getComputedStyle(plot);

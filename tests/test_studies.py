@@ -1,0 +1,134 @@
+import re
+from dataclasses import replace
+
+import pytest
+import tiny
+from helpers import ScriptedModel, adder, atlas_of, sums
+
+import cot_core
+from cot_core import InputError, ModelError, Question, Rules
+from cot_core.experiments.distillation import split, trained_students
+from cot_core.experiments.studies.conducting import STUDIES, conduct, count_calls
+from cot_core.experiments.studies.study import Setup
+from cot_core.models.cache import ReplyCache
+from cot_core.models.runner import last
+from cot_core.models.stored import StoredModel
+
+
+def imitator(prompt):
+    """Misreads most even questions on its own, and behind examples is as right as most of them are."""
+    *examples, asked = prompt.split("Q: ")[1:]
+    number = int(re.search(r"\d+", asked)[0])
+    marks = [f"answer is {int(re.search(r'[0-9]+', text)[0]) + 100}." in text for text in examples]
+    misled = 2 * sum(marks) < len(marks) if marks else number % 2 == 0 and number % 8 != 0
+    return " It gives 1." if misled else adder(prompt)
+
+
+def found(name, script=imitator, questions=None, **options):
+    setup = Setup(atlas_of(questions or sums(60)), StoredModel(ScriptedModel(script), None), Rules(), **options)
+    return last(conduct(STUDIES[name], setup, 100_000)).finding
+
+
+def values(chart):
+    return {(point.series, point.x): point.value for point in chart.points}
+
+
+def test_the_sentence_follows_the_result_whichever_way_it_goes():
+    def only(direct):
+        return lambda prompt: adder(prompt) if ("step by step" not in prompt) == direct else " 1."
+
+    table = {"methods": ["zero-shot", "zero-shot-cot"]}
+    assert "from 0% to 100%. That agrees with the paper" in found("reasoning", only(False), limit=10, **table).sentence
+    assert "from 100% to 0%. That contradicts the paper" in found("reasoning", only(True), limit=10, **table).sentence
+    assert "too few to tell" in found("reasoning", only(False), limit=4, **table).sentence
+
+
+def test_more_seeds_are_no_more_questions():
+    one, three = (found("choice", limit=10, seeds=seeds).charts[0].points[0] for seeds in (1, 3))
+    assert (len(three.cases), len(three.by_question), three.interval) == (30, 10, pytest.approx(one.interval))
+
+
+@pytest.mark.parametrize("rationale", [None, "Add them."])
+def test_similar_questions_mislead_until_their_rationales_are_right(rationale):
+    finding = found("similarity", questions=[replace(question, rationale=rationale) for question in sums(60)])
+    shares, unmended = (list(values(chart).values()) for chart in finding.charts)
+    assert shares[0] > shares[1]
+    assert unmended[0] > unmended[1]
+    assert unmended[2:] == [0, 0]
+    assert finding.charts[1].points[2].x == ("Gold rationales" if rationale else "Right rationales only")
+
+
+def test_errors_gather_only_where_they_do():
+    gathered = found("clusters")
+    assert "22 of its 30 questions wrong" in gathered.sentence
+    assert "agrees with the paper" in gathered.sentence
+    assert [point.x for point in gathered.charts[0].points].count("10") == 10
+    spread = found("clusters", lambda prompt: " 1." if int(re.search(r"\d+", prompt)[0]) % 3 == 0 else adder(prompt))
+    assert "too few to tell" in spread.sentence
+
+
+def test_wrong_demonstrations_come_in_the_stated_share():
+    chart = found("wrong-demos", limit=8).charts[0]
+    for point in chart.points:
+        for case in point.cases:
+            wrong = [int(demo.answer) != demo.position + 100 for demo in case.answer.demos]
+            assert sum(wrong) == round(len(wrong) * int(point.x[:-1]) / 100)
+    assert (values(chart)["One from each cluster", "0%"], values(chart)["One from each cluster", "100%"]) == (1, 0)
+
+
+def test_the_first_streaming_batch_is_zero_shot_cot():
+    scores = values(found("streaming", limit=40).charts[0])
+    assert scores["Streaming Auto-CoT", "1"] == scores["Zero-Shot-CoT", "1"]
+    assert len(scores) == 8
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_study_is_priced_first_obeys_its_cap_and_resumes(name, tmp_path):
+    scripted, study = ScriptedModel(imitator), STUDIES[name]
+    setup = Setup(atlas_of(sums(24)), StoredModel(scripted, ReplyCache(tmp_path / "cache")), Rules(), 8)
+    estimate = count_calls(study, setup)[1]
+    assert scripted.prompts == []
+    with pytest.raises(ModelError, match="cap of 5 new calls"):
+        last(conduct(study, setup, 5))
+    assert len(scripted.prompts) == 5
+    calls = last(conduct(study, setup)).calls
+    assert (calls["cached"], len(scripted.prompts)) == (5, calls.total())
+    assert estimate / 2 <= calls.total() <= estimate * 2
+    assert count_calls(study, setup) == (calls.total(), 0)
+
+
+def test_a_study_needs_gold_answers():
+    with pytest.raises(InputError, match="needs gold answers"):
+        found("clusters", questions=[question.without_gold() for question in sums()])
+
+
+def test_gpt3s_recording_shows_the_papers_effects_with_no_model(data, lab):
+    recorded = ("benchmark:multiarith", "--recording", "gpt3:multiarith")
+    similar, random = lab("study", "similarity", *recorded)["charts"][0]["points"]
+    assert similar["value"] > 0.3 > random["value"]
+    table = lab("study", "reasoning", *recorded, "--also", "multiarith,aqua")
+    assert ("helps on MultiArith, AQuA" in table["sentence"], table["model_calls"]) == (True, 0)
+
+
+def test_look_alikes_are_never_on_both_sides_of_the_split():
+    things = "pens cups hats maps keys bags nuts eggs".split()
+    questions = [
+        Question("", f"{name} has {n} {thing}. How many has {'she' if n else 'he'}?", gold="1")
+        for thing in things
+        for n, name in enumerate(["Tom", "Ann", "Eva"])
+    ]
+    training, held_out = ({question.text.split()[3] for question in side} for side in split(questions, 0))
+    assert (len(training), len(held_out), training & held_out) == (6, 2, set())
+
+
+def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path):
+    server.script = lambda body: "7." if body["messages"][0]["content"].endswith(" is") else "It is seven."
+    rows = "".join(f"How many {thing}?,7\n" for thing in "pens cups hats maps keys bags nuts eggs cats dogs".split())
+    (tmp_path / "q.csv").write_text(f"question,answer\n{rows}")
+    flags = ["--model", "m", "--base-url", server.url, "--student", tiny.t5(tmp_path / "t5"), "--epochs", 150]
+    students = lab("distill", tmp_path / "q.csv", *flags)["students"]
+    assert [(student["n"], student["accuracy"]) for student in students.values()] == [(2, 1), (2, 1)]
+    assert trained_students() == sorted(student["folder"] for student in students.values())
+    model = cot_core.open_model(students["fine-tune-cot"]["folder"])
+    row = cot_core.compare(cot_core.read_questions(tmp_path / "q.csv"), ["zero-shot-cot"], model, limit=1).rows[0]
+    assert "seven. --> 7" in row.answers["zero-shot-cot"].output
