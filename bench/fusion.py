@@ -3,10 +3,11 @@
 python bench/fusion.py SCIENCEQA_FOLDER
 """
 
-import resource
 import statistics
 import sys
 import time
+
+from workload import peak_memory
 
 from cot_core.multimodal.engines import open_engine
 from cot_core.multimodal.scienceqa import Folder
@@ -18,6 +19,5 @@ if __name__ == "__main__":
         engine.solve([item.problem()], lambda message: None)
         waits.append(time.perf_counter() - started)
     first, *warm = waits
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     print(f"First, with loading: {first:.1f} s")
-    print(f"Then: median {statistics.median(warm):.1f} s, worst {max(warm):.1f} s. Peak memory: {peak:.1f} GB")
+    print(f"Then: median {statistics.median(warm):.1f} s, worst {max(warm):.1f} s. Peak memory: {peak_memory()}")

@@ -1,6 +1,6 @@
 """Time the lab's main job in a real browser, with the default model and an empty cache.
 
-python bench/main_job.py MultiArith.json [FOLDER_FOR_SCREENSHOTS]
+python bench/main_job.py [FOLDER_FOR_SCREENSHOTS]
 """
 
 import os
@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import Page, expect, sync_playwright
+from workload import Memory, multiarith
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import walk
@@ -25,26 +26,24 @@ def timed(step: str, page: Page | None = None) -> Iterator[None]:
     started = time.perf_counter()
     yield
     print(f"| {step} | {time.perf_counter() - started:.1f} s |", flush=True)
-    if page and sys.argv[2:]:
-        page.screenshot(path=Path(sys.argv[2], re.sub(r"\W+", "-", step) + ".png"), full_page=True)
+    if page and sys.argv[1:]:
+        page.screenshot(path=Path(sys.argv[1], re.sub(r"\W+", "-", step) + ".png"), full_page=True)
 
 
 def main_job(page: Page) -> None:
-    with timed("Upload 600 questions, to a first map"):
-        walk.upload_questions(page, sys.argv[1])
-        expect(page.locator(".explorer-map .trace").first.locator(".point")).to_have_count(600)
-    with timed("From there to the UMAP map", page):
-        expect(page.locator(".explorer-caption")).to_contain_text(re.compile("^UMAP"))
+    walk.upload_questions(page, multiarith())
+    expect(page.locator(".explorer-map .trace").first.locator(".point")).to_have_count(600)
+    expect(page.locator(".explorer-caption")).to_contain_text(re.compile("^UMAP"))
     walk.open_tab(page, "Demos")
     with timed("Load the model and build 8 demonstrations", page):
         walk.build_demos(page)
     walk.open_tab(page, "Compare")
-    with timed("Five methods on 20 questions", page):
-        walk.compare_many(page, 20)
+    with timed("Five methods on 3 questions", page):
+        walk.compare_many(page, 3)
     print(page.locator("#results").inner_text(), flush=True)
-    page.get_by_role("button", name="Run comparison").click()
-    expect(page.locator("#results")).not_to_contain_text("live")
-    print("Repeated:", page.locator("#many-status .notice:not(.busy)").inner_text(), flush=True)
+    with timed("The same comparison again"):
+        page.get_by_role("button", name="Run comparison").click()
+        page.wait_for_function("() => !document.querySelector('#results .origin').textContent.includes('live')")
     page.get_by_label("Or type your own").fill(
         "A club has 31 members. 7 leave, and the rest form teams of 4. How many teams?"
     )
@@ -53,6 +52,8 @@ def main_job(page: Page) -> None:
         expect(page.locator("#columns .asked")).to_contain_text("A club")
         expect(page.locator("#columns .verdict")).to_have_count(5)
     walk.open_tab(page, "Multimodal")
+    with timed("Load the fusion model and its twin, and run both stages", page):
+        walk.run_both_stages(page)
     walk.choose_engines(page, "vlm")
     with timed("Load the vlm engine and run both stages", page):
         walk.ask_about_image(page, ROOT / "assets/images/shapes.png", "What colour is the circle?", ["blue", "red"])
@@ -68,7 +69,7 @@ if __name__ == "__main__":
         launched = time.perf_counter()
         with serving(command, url, Path(home, "log"), env={**os.environ, "COT_LAB_HOME": home}) as lab:
             print(f"| Start, until the page answers | {time.perf_counter() - launched:.1f} s |", flush=True)
+            memory = Memory(lab.pid)
             tab.goto(url)
             main_job(tab)
-            if sys.platform == "linux":
-                print(*re.findall(r"Vm(?:HWM|RSS).*", Path(f"/proc/{lab.pid}/status").read_text()), sep="\n")
+            print(memory)

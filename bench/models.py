@@ -1,15 +1,16 @@
 """Accuracy, waiting time and memory of local models, for choosing the default.
 
-    python bench/models.py MultiArith.json [MODEL ...]
+    python bench/models.py [MODEL ...]
 
-Each model runs in a process of its own, with no cache. The questions are the 40 that follow,
-in the page's random order, the 20 that bench/main_job.py reports on.
+Each model runs in a process of its own, with no cache. The questions are numbers 21 to 60 of
+MultiArith in the page's random order.
 """
 
 import multiprocessing
-import resource
 import sys
 import time
+
+from workload import multiarith, peak_memory
 
 import cot_core
 from cot_core.answers.grading import is_right
@@ -21,8 +22,8 @@ from cot_core.models.catalog import SUGGESTED_MODELS
 from cot_core.models.runner import last, run
 
 
-def measure(path: str, name: str) -> None:
-    everything = cot_core.read_questions(path).questions
+def measure(name: str) -> None:
+    everything = cot_core.read_questions(multiarith()).questions
     questions = [everything[at] for at in pick(len(everything), 60, DEFAULT_SEED)[20:]]
     model = cot_core.open_model(name, cache=False)
     started = time.perf_counter()
@@ -30,15 +31,14 @@ def measure(path: str, name: str) -> None:
     seconds = (time.perf_counter() - started - done.loading_seconds) / len(questions)
     rate = Rate(sum(bool(is_right(done.results[at].answer, q)) for at, q in enumerate(questions)), len(questions))
     tokens = sum(chain.calls[0].reply.output_tokens or 0 for chain in done.results.values()) / len(questions)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     low, high = rate.interval
     accuracy = f"{rate.right}/{rate.total} ({low:.0%} to {high:.0%})"
-    print(f"| {name} | {accuracy} | {tokens:.0f} | {seconds:.1f} s | {done.loading_seconds:.0f} s | {peak:.1f} GB |")
+    print(f"| {name} | {accuracy} | {tokens:.0f} | {seconds:.1f} s | {done.loading_seconds:.0f} s | {peak_memory()} |")
 
 
 if __name__ == "__main__":
     print("| Model | Right | Tokens in a rationale | Time for a question | Loading | Peak memory |", flush=True)
-    for candidate in sys.argv[2:] or SUGGESTED_MODELS:
-        process = multiprocessing.get_context("spawn").Process(target=measure, args=(sys.argv[1], candidate))
+    for candidate in sys.argv[1:] or SUGGESTED_MODELS:
+        process = multiprocessing.get_context("spawn").Process(target=measure, args=(candidate,))
         process.start()
         process.join()

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import subprocess
+import sys
 import threading
 import time
 import urllib.request
@@ -21,6 +22,7 @@ from cot_core.models.protocol import Budget, Reply
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 DATA = Path(os.environ.get("COT_LAB_DATA", SHARED / "data"))
+ODD = "<img src=x onerror=alert(1)> </script> {{7*7}} ${value} $5 and $7"
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
@@ -87,6 +89,18 @@ def serving(command, url, log, **options):
         process.wait()
 
 
+@contextmanager
+def lab_at(home, *flags, program=(sys.executable, ROOT / "app.py"), **variables):
+    """The real lab, on loopback even where it takes itself for a Space. Gives its address."""
+    port = free_port()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("COT_LAB_")}
+    command = [*program, *(["--host", "127.0.0.1"] if "SPACE_ID" in variables else []), "--port", str(port), *flags]
+    url = f"http://127.0.0.1:{port}/"
+    with serving(command, url, home / "log", env={**environment, "COT_LAB_HOME": str(home), **variables}):
+        yield url
+    assert "Traceback" not in (home / "log").read_text()
+
+
 class FakeServer(ThreadingHTTPServer):
     """Speaks OpenAI's chat protocol. `script(body)` gives a text, (status, message), or a list of choices."""
 
@@ -97,11 +111,16 @@ class FakeServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = lambda body: adder(body["messages"][0]["content"])
         self.requests, self.extra, self.prompt_tokens = [], {}, 7
+        self.connections = 0
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+    def verify_request(self, *_):
+        self.connections += 1
+        return True
 
     def handle_error(self, *_):
         pass  # a client that stops hangs up

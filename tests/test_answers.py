@@ -199,3 +199,9 @@ def test_any_output_gives_a_standard_answer_or_none(output, answer_type):
 @pytest.mark.parametrize("hedge", ["C or D.", "(C) or (D).", "probably C or D.", "most likely A, C, or D."])
 def test_two_options_are_no_answer(hedge):
     assert score(f"The answer is {hedge}", "D", "choice", list("vwxyz")) == (None, False)
+
+
+@pytest.mark.parametrize("name", ["Vincent van Gogh", "Strait of Gibraltar", "Gabriel García Márquez"])
+def test_a_long_name_after_the_trigger_is_no_sentence(name):
+    reply = f" {name}. It is famous all over the world, and has been for a long time."
+    assert read_answer(reply, Question("", "", "text"), after_trigger=True).answer == name

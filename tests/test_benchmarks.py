@@ -32,7 +32,10 @@ accuracy : 0.0
 """
 # Where we are over a point from the log's own accuracy; docs/benchmarks.md shows why.
 APART = {"multiarith:zero-shot-cot", "gsm8k:zero-shot-cot", "svamp:zero-shot-cot", "csqa:zero-shot-cot"}
-APART |= {"letters:zero-shot-cot", *(f"{name}:zero-shot{cot}" for name in ("addsub", "singleeq") for cot in ("", "-cot"))}
+APART |= {
+    "letters:zero-shot-cot",
+    *(f"{name}:zero-shot{cot}" for name in ("addsub", "singleeq") for cot in ("", "-cot")),
+}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

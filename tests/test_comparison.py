@@ -5,11 +5,11 @@ import pytest
 from helpers import ScriptedModel, adder, atlas_of, sums
 from scipy.stats import binomtest
 
-from cot_core import ModelError, Question, Rules, open_model
+from cot_core import ModelError, Question, Rules
 from cot_core.demos.auto_cot import Selection
 from cot_core.demos.demo import Demo
 from cot_core.experiments.comparison import Plan, compare, count_calls
-from cot_core.experiments.recording import OPENING_METHODS, load_recording
+from cot_core.experiments.recording import OPENING_METHODS
 from cot_core.experiments.statistics import PairedTest, Rate
 from cot_core.methods.registry import find_methods
 from cot_core.models.cache import ReplyCache
@@ -20,7 +20,9 @@ from cot_ui.web.comparison_views import finding
 
 
 def plan_for(questions, methods=None, selections=None):
-    return Plan(atlas_of(questions), range(len(questions)), find_methods(methods or OPENING_METHODS), Rules(), selections)
+    return Plan(
+        atlas_of(questions), range(len(questions)), find_methods(methods or OPENING_METHODS), Rules(), selections
+    )
 
 
 def run(plan, model=None):
@@ -128,11 +130,3 @@ def test_the_statistics_agree_with_scipy(hits, count):
     reference = binomtest(hits, count)
     assert Rate(hits, count).interval == pytest.approx(tuple(reference.proportion_ci(method="wilson")), abs=1e-6)
     assert PairedTest("a", "b", hits, count - hits).p_value == pytest.approx(reference.pvalue)
-
-
-def test_the_recording_holds_every_reply_that_the_page_opens_with():
-    """If this fails, a prompt or the sample has changed: run `cot-lab record`."""
-    recording, live = load_recording(), ScriptedModel()
-    default = open_model()
-    comparison = run(recording.plan, StoredModel(live, None, default.budget).with_recording(recording.replies))
-    assert (live.prompts, recording.model, len(comparison.rows)) == ([], default.name, recording.asked)

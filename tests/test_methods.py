@@ -70,7 +70,9 @@ def test_complexity_takes_the_most_steps_and_drops_the_shortest_chain():
     def script(prompt):
         if prompt.count("Q: ") > 1:
             return next(sampled)
-        return (" A step." * 3 if re.search(r"is (8|10) plus", prompt) and prompt.endswith("step.") else "") + adder(prompt)
+        return (" A step." * 3 if re.search(r"is (8|10) plus", prompt) and prompt.endswith("step.") else "") + adder(
+            prompt
+        )
 
     (answer,) = answers("complexity", ScriptedModel(script), atlas_of(questions))
     assert ({demo.question.id for demo in answer.demos}, answer.answer) == ({"8", "10"}, "2")
@@ -100,7 +102,9 @@ def test_the_labs_written_demonstrations_are_of_their_type_and_add_up(answer_typ
         assert evaluate(f"ans = {sum_}").value == result
 
 
-@given(st.lists(st.sampled_from(["Q:", "A:", "\n", " ", "Why?", "The answer is", "4", ".", "(A) x (B) y"])).map("".join))
+@given(
+    st.lists(st.sampled_from(["Q:", "A:", "\n", " ", "Why?", "The answer is", "4", ".", "(A) x (B) y"])).map("".join)
+)
 def test_any_text_gives_written_demonstrations_or_a_plain_error(text):
     try:
         demos = parse_written(text)
@@ -112,11 +116,15 @@ def test_any_text_gives_written_demonstrations_or_a_plain_error(text):
 def test_least_to_most_shows_each_part_the_earlier_answers():
     def script(prompt):
         if prompt.endswith("know:"):
-            return "\n1. **What is first?** (easy)\n2) What is next?\n3. What is next?"
+            return "\n1. **What is first?** (easy)\n2) What is next?\n3. What is next?\n4. The rest."
         return {"first?\nA:": " It is 40.", "next?\nA:": " It is 60."}.get(prompt.rpartition("What is ")[2], " So 100.")
 
     (answer,) = answers("least-to-most", ScriptedModel(script))
-    assert answer.solution.view.solved == (("What is first?", "It is 40."), ("What is next?", "It is 60."))
+    assert answer.solution.view.solved == (
+        ("What is first?", "It is 40."),
+        ("What is next?", "It is 60."),
+        ("The rest.", "So 100."),
+    )
     assert re.search(r"It is 40.*It is 60.*What is 0 plus 100", answer.calls[-1].request.prompt, re.S)
     assert answer.correct
 
@@ -132,15 +140,24 @@ def test_self_prompting_keeps_only_the_pairs_that_it_can_answer_again():
         ending = prompt.rpartition("\n")[2]
         if ending == "Question:":
             return " Where is it?" if "Answer: Norway" in prompt else " When was it founded?"
-        replies = {"1.": " Oslo - a port", "Text:": " Oslo lies in Norway. It began in 1040. And", "Short answer:": " Norway."}
+        replies = {
+            "1.": " Oslo - a port",
+            "Text:": " Oslo lies in Norway. It began in 1040. And",
+            "Short answer:": " Norway.",
+        }
         return replies.get(ending, " Sweden and Norway." if ending.endswith(" is") else " Oslo is in Norway.")
 
     facts = QuestionSet("facts", (Question("1", "Where is Bergen?", "text", gold="Norway"),))
     (answer,) = answers("self-prompting", ScriptedModel(script), build_atlas(facts, embed(facts.questions)), passages=1)
     (passage,) = answer.solution.view.passages
     assert (passage.entity, passage.text) == ("Oslo", "Oslo lies in Norway. It began in 1040.")
-    assert [(pair.answer, pair.explanation) for pair in passage.pairs] == [("Norway", "Oslo is in Norway."), ("1040", None)]
-    assert answer.prompt.startswith("Q: Where is it?\nA: The answer is Norway. Oslo is in Norway.\n\nQ: Where is Bergen?")
+    assert [(pair.answer, pair.explanation) for pair in passage.pairs] == [
+        ("Norway", "Oslo is in Norway."),
+        ("1040", None),
+    ]
+    assert answer.prompt.startswith(
+        "Q: Where is it?\nA: The answer is Norway. Oslo is in Norway.\n\nQ: Where is Bergen?"
+    )
     assert (exact_match(answer.answer, "Norway"), f1(answer.answer, "Norway")) == (False, 0.5)
     assert exact_match("The  U.S.", "us")
 

@@ -54,7 +54,9 @@ def test_a_program_cannot_write_a_file(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@given(st.lists(st.sampled_from(["ans", "=", "1", "/", "0", "\n", " ", "(", ")", "```", "python", "'", "\0"])).map("".join))
+@given(
+    st.lists(st.sampled_from(["ans", "=", "1", "/", "0", "\n", " ", "(", ")", "```", "python", "'", "\0"])).map("".join)
+)
 def test_any_reply_gives_a_value_or_an_error(reply):
     outcome = evaluate(program_in(reply))
     assert (outcome.value is None) != (outcome.error is None)
@@ -65,6 +67,8 @@ def test_the_recorded_programs_give_their_recorded_values(data, name):
     rows = map(json.loads, (data / f"Program-of-Thoughts/outputs/{name}.jsonl").read_text().splitlines())
     ran = [row for row in rows if row.get("executed") is not None]
     values = [evaluate("".join(row["generated"])).value for row in ran]
-    same = [v is not None and math.isclose(float(v), r["executed"], abs_tol=1e-4) for v, r in zip(values, ran, strict=True)]
+    same = [
+        v is not None and math.isclose(float(v), r["executed"], abs_tol=1e-4) for v, r in zip(values, ran, strict=True)
+    ]
     print(name, sum(same), len(ran))
     assert sum(same) >= 0.98 * len(ran) > 500

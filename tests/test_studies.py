@@ -111,7 +111,7 @@ def test_gpt3s_recording_shows_the_papers_effects_with_no_model(data, lab):
 
 
 def test_look_alikes_are_never_on_both_sides_of_the_split():
-    things = "pens cups hats maps keys bags nuts eggs".split()
+    things = ["pens", "cups", "hats", "maps", "keys", "bags", "nuts", "eggs"]
     questions = [
         Question("", f"{name} has {n} {thing}. How many has {'she' if n else 'he'}?", gold="1")
         for thing in things
@@ -121,11 +121,16 @@ def test_look_alikes_are_never_on_both_sides_of_the_split():
     assert (len(training), len(held_out), training & held_out) == (6, 2, set())
 
 
-def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path):
+def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path, monkeypatch):
     server.script = lambda body: "7." if body["messages"][0]["content"].endswith(" is") else "It is seven."
-    rows = "".join(f"How many {thing}?,7\n" for thing in "pens cups hats maps keys bags nuts eggs cats dogs".split())
+    rows = "".join(
+        f"How many {thing}?,7\n"
+        for thing in ["pens", "cups", "hats", "maps", "keys", "bags", "nuts", "eggs", "cats", "dogs"]
+    )
     (tmp_path / "q.csv").write_text(f"question,answer\n{rows}")
-    flags = ["--model", "m", "--base-url", server.url, "--student", tiny.t5(tmp_path / "t5"), "--epochs", 150]
+    tiny.t5(tmp_path / "t5")
+    monkeypatch.setattr("cot_core.experiments.tutoring._LEARNING_RATE", 0.03)  # it starts from noise
+    flags = ["--model", "m", "--base-url", server.url, "--student", tmp_path / "t5", "--epochs", 60]
     students = lab("distill", tmp_path / "q.csv", *flags)["students"]
     assert [(student["n"], student["accuracy"]) for student in students.values()] == [(2, 1), (2, 1)]
     assert trained_students() == sorted(student["folder"] for student in students.values())

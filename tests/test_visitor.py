@@ -7,10 +7,10 @@ import pytest
 
 from cot_core.demos.demo import edit
 from cot_core.models.runner import last
-from cot_ui.settings import ModelSettings
-from cot_ui.web.building import build_demos, unfinished_clusters
 from cot_ui.hosting import Hosting
+from cot_ui.settings import ModelSettings
 from cot_ui.web import register
+from cot_ui.web.building import build_demos, unfinished_clusters
 from cot_ui.web.visitor import Visitor
 
 

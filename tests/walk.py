@@ -1,7 +1,9 @@
 """What a user does on the page, step by step. The browser tests and bench/main_job.py share it."""
 
 import re
+from contextlib import contextmanager
 
+from helpers import sums
 from playwright.sync_api import expect
 
 _AN_HOUR = 3_600_000
@@ -77,3 +79,63 @@ def ask_about_image(page, path, question, options):
     page.get_by_label("Question about the image").fill(question)
     page.get_by_role("textbox", name="Options").fill("\n".join(options))
     run_both_stages(page)
+
+
+@contextmanager
+def visit(browser, url, query="", **options):
+    page = browser.new_page(**{"viewport": {"width": 1400, "height": 1000}, **options})
+    errors, elsewhere = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda r: r.url.startswith("http") and not r.url.startswith(url) and elsewhere.append(r.url))
+    page.goto(url + query)
+    expect(page.locator(".explorer-map .point").first).to_be_visible()
+    yield page
+    page.close()
+    assert (errors, elsewhere) == ([], [])
+
+
+def squeezed(page):
+    """Texts that have been pressed into a column of single letters."""
+    return page.evaluate("""() => [...document.querySelectorAll(".lab *")].flatMap(part => [...part.childNodes])
+        .filter(node => node.nodeType === Node.TEXT_NODE).filter(node => {
+            const range = new Range();
+            range.selectNode(node);
+            const box = range.getBoundingClientRect();
+            return box.width < 40 && box.height > 80;
+        }).map(node => node.data)""")
+
+
+def paste(page, text):
+    box = page.get_by_role("textbox", name=re.compile("^Questions"))
+    if not box.is_visible():
+        page.get_by_role("button", name="Or paste questions").click()
+    box.fill(text)
+    page.get_by_role("button", name="Use these questions").click()
+
+
+def use_sums(page, server):
+    paste(page, "question\tanswer\n" + "".join(f"{question.text}\t{question.gold}\n" for question in sums()))
+    expect(page.locator("#summary")).to_contain_text("12 questions")
+    apply_model(page, "m", server.url)
+    expect(page.locator("#model-status")).to_contain_text("now come from m")
+
+
+def choose(page, label, option):
+    page.get_by_label(label, exact=True).click()
+    page.get_by_role("option", name=option).click()
+
+
+def only_methods(page, *titles):
+    boxes = page.get_by_test_id("checkbox-group").filter(visible=True)
+    expect(boxes.get_by_label(titles[0], exact=True)).to_be_visible()
+    for label in boxes.locator("label").all():
+        label.get_by_role("checkbox").set_checked(label.inner_text().strip() in titles)
+
+
+def download(page, button, folder):
+    if not page.get_by_role("button", name=button, exact=True).is_visible():
+        page.locator("#work-panel > button").click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name=button, exact=True).click()
+    started.value.save_as(path := folder / started.value.suggested_filename)
+    return path

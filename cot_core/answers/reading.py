@@ -30,7 +30,8 @@ _MARKER = re.compile(
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _RETRACTION = re.compile(r"\bwait\W{1,3}(?:that(?:'s| is) (?:wrong|not right|incorrect)|I made a mistake)", re.I)
-_OWN_SENTENCE = re.compile(r"[\s*#-]{0,9}(?:(?!Yes|No)(?:[A-Z][a-z']+,?|A|I) [\w$]+ [\w$]|Step|1\. )")
+_NAME = r"(?:[A-Z][\w'’-]+ (?:(?:van|von|de|da|del|of|the|and) ){0,2}){1,4}[A-Z][\w'’-]+(?:[.,]|$)"
+_OWN_SENTENCE = re.compile(rf"[\s*#-]{{0,9}}(?:(?!Yes|No|{_NAME})(?:[A-Z][a-z']+,?|A|I) [\w$]+ [\w$]|Step|1\. )")
 
 
 @dataclass(frozen=True)

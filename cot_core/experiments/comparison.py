@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from random import Random
 from threading import Event as Flag
 
@@ -22,6 +23,7 @@ from cot_core.models.stored import StoredModel
 from cot_core.questions.question import Question
 
 MAX_RUN = 3000  # questions in one run of the page
+_METHODS_SIDE_BY_SIDE, _QUESTIONS_IN_A_TURN = 5, 12
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,13 @@ def compare(plan: Plan, model: Model, stop: Flag | None = None) -> Iterator[Upda
     atlas, names = plan.atlas, tuple(method.name for method in plan.methods)
     context, questions = plan.context(model), plan.asked
     positions = [item if isinstance(item, int) else None for item in plan.questions]
-    recipes = (method.solve(question, context) for question in context.asked for method in plan.methods)
+    tasks = _in_order(len(questions), len(names))
+    recipes = (plan.methods[method].solve(context.asked[at], context) for at, method in tasks)
     rows: dict[int, Row] = {}
     for progress in run(recipes, model, stop):
         answers: dict[int, dict[str, Answer]] = {}
         for task, solution in sorted(progress.results.items()):
-            at, method = divmod(task, len(names))
+            at, method = tasks[task]
             if at not in rows:
                 answers.setdefault(at, {})[names[method]] = Answer(questions[at], solution)
         for at, found in answers.items():
@@ -98,13 +101,22 @@ def compare(plan: Plan, model: Model, stop: Flag | None = None) -> Iterator[Upda
                 rows[at] = Row(questions[at], position, None if position is None else atlas.cluster_of[position], found)
         current = next((at for at in range(len(questions)) if at not in rows), None)
         writing = {
-            names[task % len(names)]: request.prompt.rpartition("\nA:")[2] + text
+            names[tasks[task][1]]: request.prompt.rpartition("\nA:")[2] + text
             for task, (request, text) in progress.writing.items()
-            if task // len(names) == current
+            if tasks[task][0] == current
         }
         whole = tuple(rows[at] for at in sorted(rows))
         comparison = Comparison(model.name, names, whole, len(questions), progress.calls)
         yield Update(comparison, {} if current is None else answers.get(current, {}), writing, progress.status)
+
+
+def _in_order(questions: int, methods: int) -> list[tuple[int, int]]:
+    """Question by question, so that whole rows come early.
+
+    The prompts of many methods do not all fit in a local model's memory, so those take a few questions each in turn.
+    """
+    block = 1 if methods <= _METHODS_SIDE_BY_SIDE else _QUESTIONS_IN_A_TURN
+    return sorted(product(range(questions), range(methods)), key=lambda task: (task[0] // block, task[1]))
 
 
 def count_calls(plan: Plan, model: StoredModel) -> tuple[int, int]:

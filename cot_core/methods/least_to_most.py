@@ -40,7 +40,9 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     tokens, draw = context.pool.budget.reasoning, context.draw
     splitting = f"{_SPLITTING}\n\n{opening(question)} First we need to know:"
     calls = [(yield from write(splitting, tokens, _ENDS, lasting=True, draw=draw))]
-    parts = re.findall(r"(?m)^[ *]{0,4}(?:\d+[.)]|-)[ *]{1,4}([^\n?]{1,300}\?)", without_thinking(calls[0].reply.text))
+    parts = re.findall(
+        r"(?m)^[ *]{0,4}(?:\d+[.)]|-)[ *]{1,4}([^\n?]{1,300}(?:\?|$))", without_thinking(calls[0].reply.text)
+    )
     prompt, solved = f"{_SOLVING}\n\nProblem: {question.wording}", []
     for part in list(dict.fromkeys(parts))[:_MOST_PARTS]:
         calls.append((yield from write(f"{prompt}\n\nQ: {part}\nA:", tokens, _ENDS, draw=draw)))

@@ -74,5 +74,5 @@ STUDY = Study(
     "Wrong demonstrations",
     "Auto-CoT holds up with as many as half of its demonstrations wrong. Those from the question's own cluster do not.",
     conduct,
-    16,
+    12,
 )

@@ -13,6 +13,14 @@ element.addEventListener("submit", (event) => {
 // Gradio patches the old elements in place, which would leave typed text in a redrawn form.
 watch("value", () => element.querySelectorAll("form").forEach((form) => form.reset()));
 
+// A pressed button may be gone after the redraw. The keyboard then goes on from this view, and not from the page's top.
+let pressed = false;
+element.addEventListener("click", (event) => (pressed = event.detail === 0));
+watch("value", () => requestAnimationFrame(() => {
+  if (pressed && document.activeElement === document.body) element.querySelector("article :is(button, a), button")?.focus();
+  pressed = false;
+}));
+
 const redraw = () => requestAnimationFrame(() => drawPlots(element, (fields) => fire({ dataset: fields })));
 let width;
 watch("value", redraw);

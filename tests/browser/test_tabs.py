@@ -1,18 +1,14 @@
 """The page in a real browser, served by the real command."""
 
 import json
-import os
 import re
-import shutil
-import sys
 import threading
 import time
-from contextlib import contextmanager
 
 import pytest
 import tiny
-from helpers import DATA, ROOT, SMALLEST, adder, free_port, serving, sums
-from playwright.sync_api import expect, sync_playwright
+from helpers import DATA, ODD, ROOT, SMALLEST, adder, free_port
+from playwright.sync_api import expect
 from walk import (
     apply_model,
     ask_about_image,
@@ -20,84 +16,16 @@ from walk import (
     choose_engines,
     compare_many,
     open_tab,
+    paste,
     run_both_stages,
+    squeezed,
     upload,
     upload_questions,
+    use_sums,
+    visit,
 )
 
 from cot_core.experiments.recording import load_recording
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        installed = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=installed, args=quiet)
-
-
-@contextmanager
-def lab(home, *flags, **variables):
-    port = free_port()
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("COT_LAB_")}
-    command = [sys.executable, ROOT / "app.py", "--host", "127.0.0.1", "--port", str(port), *flags]
-    url = f"http://127.0.0.1:{port}/"
-    with serving(command, url, home / "log", env={**environment, "COT_LAB_HOME": str(home), **variables}):
-        yield url
-    assert "Traceback" not in (home / "log").read_text()
-
-
-@pytest.fixture(scope="module")
-def url(new_home):
-    with lab(new_home()) as address:
-        yield address
-
-
-@contextmanager
-def visit(browser, url, **options):
-    page = browser.new_page(**{"viewport": {"width": 1400, "height": 1000}, **options})
-    errors, elsewhere = [], []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda r: r.url.startswith("http") and not r.url.startswith(url) and elsewhere.append(r.url))
-    page.goto(url)
-    expect(page.locator(".explorer-map .point").first).to_be_visible()
-    yield page
-    page.close()
-    assert (errors, elsewhere) == ([], [])
-
-
-@pytest.fixture
-def page(browser, url):
-    with visit(browser, url) as opened:
-        yield opened
-
-
-def squeezed(page):
-    """Texts that have been pressed into a column of single letters."""
-    return page.evaluate("""() => [...document.querySelectorAll(".lab *")].flatMap(part => [...part.childNodes])
-        .filter(node => node.nodeType === Node.TEXT_NODE).filter(node => {
-            const range = new Range();
-            range.selectNode(node);
-            const box = range.getBoundingClientRect();
-            return box.width < 40 && box.height > 80;
-        }).map(node => node.data)""")
-
-
-def paste(page, text):
-    box = page.get_by_role("textbox", name=re.compile("^Questions"))
-    if not box.is_visible():
-        page.get_by_role("button", name="Or paste questions").click()
-    box.fill(text)
-    page.get_by_role("button", name="Use these questions").click()
-
-
-def use_sums(page, server):
-    paste(page, "question\tanswer\n" + "".join(f"{question.text}\t{question.gold}\n" for question in sums()))
-    expect(page.locator("#summary")).to_contain_text("12 questions")
-    apply_model(page, "m", server.url)
-    expect(page.locator("#model-status")).to_contain_text("now come from m")
 
 
 def test_it_opens_on_the_recorded_run(page):
@@ -209,14 +137,14 @@ def test_columns_can_be_corrected_and_k_changed(page, tmp_path):
     rows = "".join(f"What is {n} plus 1?;{n};{n + 1}\n" for n in range(5))
     (tmp_path / "mine.csv").write_text(f"question;answer;checked\n{rows}")
     upload_questions(page, tmp_path / "mine.csv")
-    expect(page.locator(".chip")).to_have_count(5)
+    expect(page.locator(".explorer .chip")).to_have_count(5)
     page.get_by_role("button", name="Correct the columns").click()
     page.get_by_label("Gold answer column").click()
     page.get_by_role("option", name="checked").click()
     page.get_by_role("button", name="Read it this way").click()
     expect(page.locator(".explorer-row .gold")).to_have_text(["1", "2", "3", "4", "5"])
     page.get_by_label("number input for Clusters (k)").fill("2")
-    expect(page.locator(".chip")).to_have_count(2)
+    expect(page.locator(".explorer .chip")).to_have_count(2)
 
 
 def test_a_generated_sample_opens(page):
@@ -229,7 +157,7 @@ def test_a_generated_sample_opens(page):
 
 
 def test_markup_in_questions_and_replies_stays_text(page, server):
-    odd = "<img src=x onerror=alert(1)> {{7*7}} ${value} $5 and $7"
+    odd = ODD
     server.script = lambda body: f"<think>hm</think>{odd}. The answer is 3."
     paste(page, f"Is {odd} 1 or 2?\nHow many is 3 and 4?")
     for place in ("#detail", ".explorer-rows"):
@@ -342,7 +270,7 @@ def test_a_folder_can_be_browsed_and_bad_images_get_a_message(page, tmp_path):
 def test_identical_questions_make_one_cluster(page, count):
     paste(page, "How many is 2 and 2?\n" * count)
     expect(page.locator(".explorer-row")).to_have_count(count)
-    expect(page.locator(".chip")).to_have_count(1)
+    expect(page.locator(".explorer .chip")).to_have_count(1)
 
 
 def test_every_tab_fits_a_phone(browser, url):
@@ -350,6 +278,7 @@ def test_every_tab_fits_a_phone(browser, url):
         for tab, part in (
             ("Demos", "#demo-cards"),
             ("Compare", "#results"),
+            ("Experiments", "#finding .sentence"),
             ("Multimodal", "#picture"),
             ("Questions", "#detail"),
         ):
@@ -357,18 +286,6 @@ def test_every_tab_fits_a_phone(browser, url):
             expect(page.locator(part)).to_be_visible()
             assert page.evaluate("document.documentElement.scrollWidth") <= 375
             assert squeezed(page) == []
-
-
-def test_a_shared_lab_keeps_its_hosts_model_and_key(browser, new_home, server):
-    flags = ["--model", "m", "--base-url", server.url]
-    with lab(new_home(), *flags, SPACE_ID="test/lab", COT_LAB_API_KEY="host-key") as url, visit(browser, url) as page:
-        page.locator("#model-panel > button").click()
-        expect(page.locator("#model-panel")).to_contain_text("its host chooses the model")
-        expect(page.get_by_label("Server address")).to_be_hidden()
-        open_tab(page, "Demos")
-        build_demos(page)
-        assert server.requests[0][0]["Authorization"] == "Bearer host-key"
-        assert "host-key" not in page.request.get(f"{url}config").text() + page.content()
 
 
 def test_the_main_job_with_the_smallest_real_models(page, data):
@@ -387,7 +304,7 @@ def test_the_main_job_on_the_shipped_sample(page):
 
 def walk_the_rest(page, questions):
     page.get_by_label("number input for Clusters (k)").fill("2")
-    expect(page.locator(".chip")).to_have_count(2)
+    expect(page.locator(".explorer .chip")).to_have_count(2)
     apply_model(page, SMALLEST, max_tokens=48)
     expect(page.locator("#model-status")).to_contain_text("now come from SmolLM2-135M")
     open_tab(page, "Demos")
