@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event as Flag
@@ -24,7 +25,7 @@ from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import check_max_tokens, open_model
 from cot_core.models.hub import Report
 from cot_core.models.protocol import Model, Reply, Request
-from cot_core.models.runner import Recipe, run
+from cot_core.models.runner import Recipe, last, run
 from cot_core.multimodal.engines import open_engine
 from cot_core.multimodal.images import as_seen, open_image
 from cot_core.multimodal.stages import Problem, Rationale, Verdict, outcome
@@ -42,6 +43,7 @@ class Demonstrations:
     atlas: Atlas
     selections: tuple[Selection, ...]
     written: tuple[Demo, ...]
+    recorded: tuple[Demo, ...] = ()  # a recording has a rationale for every question, at no cost
 
     @property
     def demos(self) -> list[Demo]:
@@ -49,7 +51,7 @@ class Demonstrations:
 
     def error_rate(self, cluster: int) -> float | None:
         """Zero-Shot-CoT's, if every question of the cluster has a gold answer and a rationale."""
-        known = {demo.question.wording: demo for demo in self.written if not demo.error}
+        known = {demo.question.wording: demo for demo in (*self.recorded, *self.written) if not demo.error}
         questions = [self.atlas.questions[member] for member in self.atlas.clusters[cluster].members]
         marks = [is_right(known[q.wording].answer, q) if q.wording in known else None for q in questions]
         return None if None in marks else marks.count(False) / len(marks)
@@ -96,7 +98,11 @@ def build_demos(
         raise ModelError(f"A rationale could not be written. {failed.error}")
     if accept_best:
         selections = [selection if selection.demo else selection.with_best() for selection in selections]
-    return Demonstrations(atlas, tuple(selections), tuple(pool.written.values()))
+    written, recorded = tuple(pool.written.values()), dict[int, Demo]()
+    if getattr(model, "is_recording", False):
+        with suppress(ModelError):  # it was made on other questions
+            recorded |= last(run(map(pool.demo, range(len(questions))), model)).results
+    return Demonstrations(atlas, tuple(selections), written, tuple(recorded.values()))
 
 
 def compare(

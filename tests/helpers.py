@@ -90,15 +90,15 @@ def serving(command, url, log, **options):
 
 
 @contextmanager
-def lab_at(home, *flags, program=(sys.executable, ROOT / "app.py"), **variables):
-    """The real lab, on loopback even where it takes itself for a Space. Gives its address."""
+def lab_at(home, *flags, program=(sys.executable, ROOT / "app.py"), refusals=False, **variables):
+    """The real lab, on loopback even where it takes itself for a Space. Gradio logs its `refusals` as errors."""
     port = free_port()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("COT_LAB_")}
     command = [*program, *(["--host", "127.0.0.1"] if "SPACE_ID" in variables else []), "--port", str(port), *flags]
     url = f"http://127.0.0.1:{port}/"
     with serving(command, url, home / "log", env={**environment, "COT_LAB_HOME": str(home), **variables}):
         yield url
-    assert "Traceback" not in (home / "log").read_text()
+    assert refusals or "Traceback" not in (home / "log").read_text()
 
 
 class FakeServer(ThreadingHTTPServer):

@@ -8,11 +8,11 @@ from helpers import ScriptedModel, adder, atlas_of, sums
 
 import cot_core
 from cot_core import InputError, Question, QuestionSet, Rules
-from cot_core.demos.atlas import build_atlas
+from cot_core.demos.atlas import build_atlas, cluster_outward
 from cot_core.demos.auto_cot import select_all
 from cot_core.demos.demo import Demo, edit, spoil
 from cot_core.demos.demo_file import export_demos, import_demos, read_demos
-from cot_core.demos.embedding import embed
+from cot_core.demos.embedding import embed, looks_english
 from cot_core.demos.pool import Pool
 from cot_core.demos.projection import umap_layout
 from cot_core.models.protocol import Reply
@@ -158,3 +158,17 @@ def test_gpt3s_recording_gives_the_authors_demonstrations(data, lab):
     authors = {demo.question.text for demo in read_demos(data / "auto-cot/demos/multiarith_auto")}
     assert len({demo["question"] for demo in found["demos"]} & authors) >= 6
     assert found["rationales_used"] <= 40
+    assert max(cluster["error_rate"] for cluster in found["clusters"]) > 0.5
+
+
+def test_other_languages_are_noticed_and_the_multilingual_encoder_groups_them_by_meaning():
+    texts = [
+        "Wie viele Äpfel liegen im Korb?",
+        "篮子里有多少个苹果？",
+        "Wie schnell fährt der Zug?",
+        "火车的速度有多快？",
+    ]
+    questions = [cot_core.Question(str(at), text) for at, text in enumerate(texts)]
+    assert (looks_english(questions), looks_english(cot_core.load_sample("yes-no").questions)) == (False, True)
+    clusters = cluster_outward(embed(questions, encoder="multilingual"), 2, 0)
+    assert sorted(map(sorted, clusters)) == [[0, 1], [2, 3]]

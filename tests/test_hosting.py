@@ -37,7 +37,7 @@ def url(new_home, servers):
         "COT_LAB_CALLS_IN_ALL": "5",
     }
     home = new_home()
-    with lab_at(home, "--model", "m", "--base-url", servers[0].url, **variables) as address:
+    with lab_at(home, "--model", "m", "--base-url", servers[0].url, refusals=True, **variables) as address:
         yield address
     assert not any(b"-key-" in file.read_bytes() for file in home.iterdir() if file.is_file())
 

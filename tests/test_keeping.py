@@ -140,7 +140,7 @@ def test_a_killed_run_leaves_the_cache_whole_and_goes_on(server, home, lab, tmp_
         if len(server.requests) > 24 and not released.is_set():
             halfway.set()
             released.wait(60)
-        return adder(body["prompt"])
+        return [{"text": adder(body["prompt"]), "finish_reason": "stop"}]
 
     server.script = script
     (tmp_path / "p.jsonl").write_text("".join(json.dumps({"prompt": f"Q: {n} and 1?\nA:"}) + "\n" for n in range(50)))

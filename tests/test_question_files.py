@@ -257,3 +257,18 @@ documents = st.recursive(
 def test_any_text_gives_questions_or_a_plain_error(text, suffix):
     with suppress(InputError):
         assert all(question.text for question in build_set(parse_text("a", text, suffix)).questions)
+
+
+@pytest.mark.parametrize(
+    ("row", "count", "cause"),
+    [
+        (b"<row><c><v>1</v></c></row>", 51_000, "more than 50,000 rows"),
+        (b"<c/>", 9_000_000, "2 million cells"),
+        (b">", 2_000_000, "million characters"),
+    ],
+)
+def test_a_workbook_that_is_small_on_disk_and_huge_inside_is_refused_unparsed(tmp_path, row, count, cause):
+    with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", row * count)
+    with pytest.raises(InputError, match=cause):
+        read_questions(tmp_path / "big.xlsx")

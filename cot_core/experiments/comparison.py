@@ -56,9 +56,9 @@ class Plan:
         def judge(position: int, answer: str | None) -> bool | None:
             return is_right(answer, atlas.questions[position])
 
-        return Context(
-            Pool(atlas, model), atlas.k, atlas.seed, self.rules, self.selections, self.settings, asked, judge
-        )
+        arrival = {question: at for at, question in enumerate(asked)}
+        pool = Pool(atlas, model)
+        return Context(pool, atlas.k, atlas.seed, self.rules, self.selections, self.settings, asked, arrival, judge)
 
 
 @dataclass(frozen=True)

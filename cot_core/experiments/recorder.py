@@ -47,8 +47,8 @@ def record(model: StoredModel, asked: int, folder: Path = FOLDER) -> Iterator[st
             yield update.status or f"Questions: {len(update.comparison.rows)} of {len(plan.questions)}"
     for study in STUDIES.values():
         setup = Setup(atlas, model, Rules(), study.usual_limit and min(study.usual_limit, asked))
-        for progress in run([study.conduct(setup)], recorder):
-            yield progress.status or f"{study.title}, calls: {progress.calls.total()}"
+        for step in run([study.conduct(setup)], recorder):
+            yield step.status or f"{study.title}, calls: {step.calls.total()}"
     if failed := next((reply.error for reply in recorder.replies.values() if reply.error), None):
         raise ModelError(f"Nothing was recorded, because a call failed: {failed}")
     saved = {

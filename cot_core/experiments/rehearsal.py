@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from threading import Event as Flag
 
-from cot_core.errors import LabError
+from cot_core.errors import InputError, LabError
 from cot_core.models.protocol import Listener, Reply, Request
 from cot_core.models.stored import StoredModel
 from cot_core.questions.question import Question
 
+MOST_CALLS = 60_000
 _WRONG_ONE_IN = 4
 
 
@@ -20,12 +21,16 @@ class Rehearsal:
     def __init__(self, model: StoredModel, knows: Iterable[Question] = ()) -> None:
         self.name, self.chats, self.budget = model.name, model.chats, model.budget
         self._model: StoredModel | None = model
+        self._calls = 0
         self._gold = {question.wording: question.gold for at, question in enumerate(knows) if at % _WRONG_ONE_IN}
 
     def fingerprint(self) -> str:
         return "rehearsal"
 
     def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
+        self._calls += 1
+        if self._calls > MOST_CALLS:
+            raise InputError(f"That takes more than {MOST_CALLS:,} model calls, too many to count. Ask for less.")
         try:
             stored = self._model.recall(request) if self._model else None
         except LabError:  # the run itself will say what is wrong with the model

@@ -33,7 +33,7 @@ def _answer(entry: Entry, number: int) -> Answer:
 
 def _question(entry: Entry, number: int) -> Question:
     hints: dict[str, AnswerType] = {"arabic": "number", "Yes or No": "yes_no", "through": "choice"}
-    kind = next((kind for hint, kind in hints.items() if hint in entry.trigger), "text")
+    kind: AnswerType = next((kind for hint, kind in hints.items() if hint in entry.trigger), "text")
     question = Question(str(number), entry.question, kind)
     if kind == "choice":
         question = replace(typed_question(entry.question, kind), id=str(number))

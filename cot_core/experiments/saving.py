@@ -199,7 +199,7 @@ def _fits_together(plan: _Map, values: list[Any]) -> bool:
             case Row():
                 return set(value.answers) <= set(all_methods()) and in_map(value.position, value.cluster)
             case Selection():
-                return in_map(value.demo and value.demo.position, value.cluster)
+                return in_map(value.demo.position if value.demo else None, value.cluster)
             case Rejection():
                 return in_map(value.position, None)
             case Studied():

@@ -1,6 +1,6 @@
 """What a prompting method is, and what it has to work with."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -31,6 +31,7 @@ class Context:
     selections: Sequence[Selection] | None = None
     settings: MethodSettings = field(default_factory=MethodSettings)
     asked: Sequence[Question] = ()
+    arrival: Mapping[Question, int] = field(default_factory=dict)  # each one's place in `asked`
     judge: Callable[[int, str | None], bool | None] = lambda position, answer: None
     draw: Draw = GREEDY
 

@@ -19,7 +19,7 @@ from cot_core.questions.question import Question
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
     size = context.settings.batch_size
-    batch = context.asked.index(question) // size
+    batch = context.arrival[question] // size
     if not batch:
         chain = yield from zero_shot_chain(question, context.pool.budget, context.draw)
         return Solution(chain, view=Arrival(1, 0))

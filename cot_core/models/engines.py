@@ -35,10 +35,10 @@ class BatchEngine:
 
     def step(self) -> bool:
         """Do a little work. False if there was none."""
-        for job in [job for job in self._active if not job.wanted]:
-            self._retire(job)
-        while job := self._intake.take_if(self._fits):
-            self._admit(job)
+        for unwanted in [job for job in self._active if not job.wanted]:
+            self._retire(unwanted)
+        while admitted := self._intake.take_if(self._fits):
+            self._admit(admitted)
         work = self._plan()
         if not work:
             return False

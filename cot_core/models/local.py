@@ -63,7 +63,7 @@ class LocalModel:
                     self._working = False
                     break
         if _latest != [self]:  # it was at work when another was loaded; its run may yet have a next call
-            timer = threading.Timer(_SECONDS_OF_GRACE, lambda: _latest == [self] or self._unload_if_idle())
+            timer = threading.Timer(_SECONDS_OF_GRACE, self._unload_if_replaced)
             timer.daemon = True
             timer.start()
 
@@ -79,6 +79,10 @@ class LocalModel:
         _latest[:] = [self]
         return_memory()
         self._line.tell_everyone(Ready())
+
+    def _unload_if_replaced(self) -> None:
+        if _latest != [self]:
+            self._unload_if_idle()
 
     def _unload_if_idle(self) -> None:
         with self._lock:

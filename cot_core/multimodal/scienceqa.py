@@ -47,7 +47,7 @@ class Folder:
             self.splits[split.strip().lower()] = [as_text(name) for name in ids]
         if not self.splits:
             for name, fields in self._problems.items():
-                self.splits.setdefault(as_text(fields.get("split")).lower() or "train", []).append(name)
+                self.splits.setdefault(as_text(fields.get("split")).lower().strip(".,; ") or "train", []).append(name)
 
     @property
     def filled_splits(self) -> list[str]:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from cot_core.errors import InputError
 from cot_core.questions.columns import is_named
-from cot_core.questions.table import Record, Table, within_limit
+from cot_core.questions.table import MAX_QUESTIONS, Record, Table, within_limit
 
 _NUMBERED = re.compile(r"(?:(?:Q|Question ?)(\d*)[.:)]|\(?(\d{1,5})(?:[.)](?=\s)|、)|[-*•](?=\s))\s*", re.IGNORECASE)
 _OPTION = re.compile(r"(?P<star>\*)?\(?(?P<letter>[A-J])[.)]\s*\S|(?:answer choices|choices|options):", re.IGNORECASE)
@@ -13,6 +14,7 @@ _ANSWER = re.compile(r"(?:A\d*:|A\d+[.)]|Ans\.|(?:Ans|Answer|Correct answer) ?\d
 _RATIONALE = re.compile(r"(?:Solution|Explanation|Rationale|Reasoning):\s*(.*)", re.IGNORECASE)
 _ANSWER_ON_THE_LINE = re.compile(r"(?<=[?.？]) +(?=(?:Ans|Answer):)", re.IGNORECASE)
 _KEY_HEADING = re.compile(r"\W*(?:answers|answer key|solutions)\W*", re.IGNORECASE)
+_MAX_LINES = 600_000
 _Lines = list[tuple[int, str]]
 
 
@@ -55,6 +57,8 @@ def looks_like_list(text: str) -> bool:
 
 
 def read_lines(name: str, text: str) -> Table:
+    if text.count("\n") > _MAX_LINES:
+        raise InputError(f"There are more than {_MAX_LINES:,} lines, which is the limit. Split the file.")
     numbered_lines = enumerate(text.split("\n"), 1)
     lines = [(at, part) for at, line in numbered_lines for part in _ANSWER_ON_THE_LINE.split(line.strip()) if part]
     lines, key = _split_off_key(lines)
@@ -69,6 +73,8 @@ def read_lines(name: str, text: str) -> Table:
         label = _NUMBERED.match(line)
         if label or not items or not items[-1].take(line, wrapped=numbered or number in running_on):
             items.append(_Item(number, label and (label[1] or label[2]), [line[label.end() :] if label else line]))
+        if len(items) > MAX_QUESTIONS:
+            break
     for item in items:
         item.answer = item.answer or key.get(item.label)
     warnings = [f"“{lines[0][1][:60]}” was taken for a title."] if first else []

@@ -13,12 +13,14 @@ from typing import Any
 
 from cot_core.errors import InputError
 from cot_core.questions.columns import is_named
-from cot_core.questions.table import MAX_BYTES, MAX_COLUMNS, Record, Table, as_text, within_limit
+from cot_core.questions.table import MAX_BYTES, MAX_COLUMNS, MAX_QUESTIONS, Record, Table, as_text, within_limit
 
 _Rows = list[tuple[int, Sequence[object]]]
 _HEADER_DEPTH = 30
 _MAX_UNPACKED_BYTES = 4 * MAX_BYTES
+_MAX_TAGS = 8_000_000  # about two million cells
 _LAST_EXCEL_ROW = 2**20
+_FILLED_ROW = re.compile(rb"</(?:v|is)></c>(?:<c [^<>]{0,80}/>){0,200}+</row>")
 
 
 def find_separator(text: str, *, needs_header: bool) -> str | None:
@@ -50,13 +52,26 @@ def read_delimited(name: str, text: str, separator: str | None) -> Table:
     return replace(_table(name, rows), semicolons=separator == ";")
 
 
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """On the raw XML, since parsing a workbook that is past a limit would take minutes."""
+    if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
+        raise InputError(f"The workbook unpacks to more than {_MAX_UNPACKED_BYTES // 10**6} MB, the limit.")
+    tags = 0
+    for xml in (archive.read(name) for name in archive.namelist() if name.endswith(".xml")):
+        if next(islice(_FILLED_ROW.finditer(xml), MAX_QUESTIONS + _HEADER_DEPTH, None), None):
+            raise InputError(f"A sheet has more than {MAX_QUESTIONS:,} rows, which is the limit. Split the file.")
+        if re.search(rb">[^<]{1000000}", xml):
+            raise InputError("A cell has more than a million characters, far over the limit for a question.")
+        if (tags := tags + xml.count(b"<")) > _MAX_TAGS:
+            raise InputError("The workbook has more than 2 million cells, which is the limit. Keep only the questions.")
+
+
 def read_workbook(name: str, data: bytes) -> Table:
     """The first sheet with a question column, or else the first that holds anything."""
     import openpyxl
 
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > _MAX_UNPACKED_BYTES:
-            raise InputError(f"The workbook unpacks to more than {_MAX_UNPACKED_BYTES // 10**6} MB, the limit.")
+        _check_size(zipfile.ZipFile(io.BytesIO(data)))
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
 
         def rows_of(title: str) -> Iterator[tuple[int, Sequence[object]]]:

@@ -44,6 +44,7 @@ def results(work: Work) -> str:
         return render("results", comparison=None)
     calls = [call for row in comparison.rows for answer in row.answers.values() for call in answer.calls]
     recorded = comparison.model == load_recording().model and all(call.reply.origin == "recorded" for call in calls)
+    used = work.conditions.selections if work.conditions else None
     return render(
         "results",
         atlas=work.atlas,
@@ -51,8 +52,7 @@ def results(work: Work) -> str:
         fewest_demos=min(len(row.answers["auto"].demos) if "auto" in row.answers else MAX_K for row in comparison.rows),
         finding=finding(comparison),
         origin=provenance(calls) + (f" · {load_recording().date}" if recorded else ""),
-        outdated="auto" in comparison.methods
-        and _texts(work.selections) != _texts(work.conditions and work.conditions.selections),
+        outdated="auto" in comparison.methods and _texts(work.selections) != _texts(used),
     )
 
 

@@ -1,10 +1,12 @@
 """Study 1: methods by data sets, the paper's main table."""
 
+from functools import cache
+
 from cot_core.experiments.comparison import Plan
 from cot_core.experiments.replay import replay
 from cot_core.experiments.studies.findings import SIGNIFICANT, Chart, Finding, Point, accuracy, paired_p, verdict
 from cot_core.experiments.studies.study import Setup, Study
-from cot_core.methods.registry import find_methods
+from cot_core.methods.registry import all_methods, find_methods
 from cot_core.models.recorded import PREFIX
 from cot_core.models.runner import Recipe
 from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
@@ -43,13 +45,16 @@ def conduct(setup: Setup) -> Recipe[Finding]:
 
 
 def _from_logs(setup: Setup) -> Finding:
-    points = []
-    for name in setup.benchmarks or BENCHMARKS:
-        title = find_benchmark(name).title
-        for method in find_methods(["zero-shot", "zero-shot-cot"]):
-            answers = [answer for answer, _ in replay(f"{PREFIX}{name}:{method.name}")]
-            points.append(accuracy(method.title, title, answers, _paper(method.name, title)))
+    names = setup.benchmarks or BENCHMARKS
+    points = [_from_log(name, method) for name in names for method in ("zero-shot", "zero-shot-cot")]
     return Finding(_sentence(points), (Chart("Methods by data sets", "Accuracy", tuple(points)),), (_TRIGGERS,))
+
+
+@cache
+def _from_log(benchmark: str, method: str) -> Point:
+    """The twenty logs never change, so a class reads them once."""
+    title, answers = find_benchmark(benchmark).title, (answer for answer, _ in replay(f"{PREFIX}{benchmark}:{method}"))
+    return accuracy(all_methods()[method].title, title, answers, _paper(method, title))
 
 
 def _paper(method: str, data_set: str) -> float | None:

@@ -39,6 +39,7 @@ def conduct(setup: Setup) -> Recipe[Finding]:
         f"For {len(mistakes)} of Zero-Shot-CoT's mistakes, {shares[0].value:.0%} of the similar demonstrations are "
         f"wrong, and {shares[1].value:.0%} of the random ones. {verdict(*shares)}"
     )
+    notes: tuple[str, ...]
     if setup.model.is_recording:
         unmended = [Point(title, _GENERATED, (), _PAPER[title]) for title in _ORDERS]
         notes = (
