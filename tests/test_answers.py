@@ -196,7 +196,7 @@ def test_any_output_gives_a_standard_answer_or_none(output, answer_type):
         assert score(f"The answer is {answer}.", None, answer_type, PETS)[0] == answer or answer_type == "text"
 
 
-@pytest.mark.parametrize("hedge", ["C or D.", "(C) or (D).", "probably C or D.", "most likely A, C, or D."])
+@pytest.mark.parametrize("hedge", ["C or D.", "(C) or (D).", "C and D.", "probably C or D.", "most likely A, C, or D."])
 def test_two_options_are_no_answer(hedge):
     assert score(f"The answer is {hedge}", "D", "choice", list("vwxyz")) == (None, False)
 

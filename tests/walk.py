@@ -82,16 +82,18 @@ def ask_about_image(page, path, question, options):
 
 
 @contextmanager
-def visit(browser, url, query="", **options):
+def visit(browser, url, query="", expected=(), **options):
     page = browser.new_page(**{"viewport": {"width": 1400, "height": 1000}, **options})
     errors, elsewhere = [], []
     page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda r: r.url.startswith("http") and not r.url.startswith(url) and elsewhere.append(r.url))
+    outside = re.compile(f"^(?!{re.escape(url)})http")
+    page.route(outside, lambda route: elsewhere.append(route.request.url) or route.abort())
     page.goto(url + query)
     expect(page.locator(".explorer-map .point").first).to_be_visible()
     yield page
     page.close()
-    assert (errors, elsewhere) == ([], [])
+    unexpected = [trouble for trouble in map(str, errors + elsewhere) if not trouble.startswith(expected)]
+    assert not unexpected, unexpected
 
 
 def squeezed(page):

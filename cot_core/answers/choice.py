@@ -13,6 +13,7 @@ _LABEL = re.compile(
     re.VERBOSE,
 )
 _OPENING = re.compile(r"""(?:option |choice |letter |[\s*_$"'`(\[{]){0,9}([A-Z])(?![\w'’]|\.\w\.)""", re.IGNORECASE)
+_TWO_OPTIONS = re.compile(r"\b[A-Z]\)?,? (?:or \(?[A-Z]\b|and \(?[A-Z]\W{0,3}$)")
 _NEGATION = re.compile(r"\b(?:not|cannot|incorrect|wrong|neither)\b|n't\b")
 _VERDICT = re.compile(r"\b(?:correct|best|right|answer)\b")
 
@@ -55,7 +56,7 @@ def _named(sentence: str, question: Question) -> str | None:
     negated_options = [choice for choice in question.choices if _NEGATION.search(choice)]
     if _NEGATION.search(clause) and not any(choice.lower() in clause.lower() for choice in negated_options):
         return None
-    if re.search(r"\b[A-Z]\)?,? or \(?[A-Z]\b", clause) and not re.search(r"\b(?:so|but|then)\b", clause):
+    if _TWO_OPTIONS.search(clause) and not re.search(r"\b(?:so|but|then)\b", clause):
         return None  # "C or D" names neither
     labels = {"".join(groups).upper() for groups in _LABEL.findall(clause)} & set(_letters(question))
     letters = labels or _spelled(clause, question)

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 
 from cot_core.models.hardware import batch_bytes
-from cot_core.models.jobs import Intake, Job
-from cot_core.models.packed import PackedNetwork, Reading
+from cot_core.models.jobs import Intake, Job, Vocabulary
+from cot_core.models.line import Line
+from cot_core.models.packed import PackedNetwork, Reading, can_pack
 from cot_core.models.rows import WORTH_SHARING, Row, Span, bytes_of
 
 _MAX_ROWS = 32
@@ -21,6 +22,10 @@ _MOST_TOKENS_PER_STEP = {"cpu": 256, "mps": 512, "cuda": 1024}
 # With few rows a step is bound by reading the weights, so checking guessed tokens is nearly free.
 _MOST_ROWS_THAT_GUESS = 3
 _GUESSES = 2
+
+
+def new_engine(network: Any, vocabulary: Vocabulary, line: Line) -> "BatchEngine | SerialEngine":
+    return (BatchEngine if can_pack(network.config) else SerialEngine)(network, Intake(line, vocabulary))
 
 
 class BatchEngine:

@@ -75,7 +75,10 @@ class LocalModel:
 
         for other in list(_models):
             other._unload_if_idle()
-        self._engine = new_engine(*load_network(self.name, report), self._line)
+        network, vocabulary = load_network(self.name, report)
+        from cot_core.models.engines import new_engine
+
+        self._engine = new_engine(network, vocabulary, self._line)
         _latest[:] = [self]
         return_memory()
         self._line.tell_everyone(Ready())
@@ -116,11 +119,3 @@ def load_network(name: str, report: hub.Report, device: str | None = None) -> tu
     context = getattr(config.get_text_config(), "max_position_embeddings", None) or 4096
     network = place(network, narrow=can_pack(config), folder=folder, device=device)
     return network, Vocabulary(name, tokenizer, frozenset(ends), context)
-
-
-def new_engine(network: Any, vocabulary: "Vocabulary", line: Line) -> Any:
-    from cot_core.models.engines import BatchEngine, SerialEngine
-    from cot_core.models.jobs import Intake
-    from cot_core.models.packed import can_pack
-
-    return (BatchEngine if can_pack(network.config) else SerialEngine)(network, Intake(line, vocabulary))

@@ -14,8 +14,9 @@ from typing import Any
 
 from cot_core.errors import ModelError
 from cot_core.models import hub
+from cot_core.models.engines import new_engine
 from cot_core.models.line import Line
-from cot_core.models.local import LocalModel, load_network, new_engine
+from cot_core.models.local import LocalModel, load_network
 from cot_core.models.protocol import Broken, Event, Listener, Partial, Reply, Request, Status
 
 _SECONDS_LENT, _SECONDS_USED = 40, 30

@@ -152,7 +152,7 @@ def test_a_generated_sample_opens(page):
     page.get_by_role("option", name="Coin Flip").click()
     expect(page.locator("#summary")).to_contain_text("100 questions")
     page.get_by_label("Questions to generate").fill("7")
-    page.get_by_role("button", name="Generate").click()
+    page.get_by_role("button", name="Generate", exact=True).click()
     expect(page.locator(".explorer-row")).to_have_count(7)
 
 

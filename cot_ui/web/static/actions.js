@@ -16,10 +16,12 @@ watch("value", () => element.querySelectorAll("form").forEach((form) => form.res
 // A pressed button may be gone after the redraw. The keyboard then goes on from this view, and not from the page's top.
 let pressed = false;
 element.addEventListener("click", (event) => (pressed = event.detail === 0));
-watch("value", () => requestAnimationFrame(() => {
-  if (pressed && document.activeElement === document.body) element.querySelector("article :is(button, a), button")?.focus();
-  pressed = false;
-}));
+document.addEventListener("pointerdown", () => (pressed = false));
+document.addEventListener("focusin", (event) => (pressed &&= element.contains(event.target)));
+new MutationObserver(() => {
+  const first = element.querySelector("article :is(button, a)") ?? element.querySelector("button");
+  if (pressed && document.activeElement === document.body) first?.focus();
+}).observe(element, { childList: true, subtree: true });
 
 const redraw = () => requestAnimationFrame(() => drawPlots(element, (fields) => fire({ dataset: fields })));
 let width;
