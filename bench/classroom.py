@@ -50,9 +50,11 @@ def attend(url: str, seat: int, questions: list[cot_core.Question]) -> Caller:
     waits["Upload, to a first map"].append(first_map[0] - started)
     waits["Upload, to the UMAP map"].append(time.perf_counter() - started)
     caller.values["Clusters (k)"] = 2
-    timed("Change k", caller, "Clusters (k)", "change")
+    caller.fire("Clusters (k)", "change")
     timed("Build 2 demonstrations", caller, "Build demonstrations")
-    timed("Redraw the map, while others generate", caller, "Questions", "select")
+    for k in (4, 2):
+        caller.values["Clusters (k)"] = k
+        timed("Change k, while others generate", caller, "Clusters (k)", "change")
     timed("Two methods on 2 questions", caller, "Run comparison")
     assert "Accuracy on 2 questions" in "".join(caller.heard)
     assert set(re.findall(r"Seat (\d+) asks", "".join(caller.heard))) == {str(seat)}

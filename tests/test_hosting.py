@@ -11,6 +11,7 @@ from helpers import SMALLEST, FakeServer, lab_at
 from wire import Caller
 
 from cot_core import InputError
+from cot_ui.cli.main import main
 from cot_ui.hosting import Hosting
 from cot_ui.settings import ModelSettings
 from cot_ui.web.page import build_page
@@ -175,7 +176,7 @@ def test_by_default_it_listens_on_loopback_and_downloaded_models_need_no_network
     assert (listening, watcher.connections) == ({"127.0.0.1"}, 0)
 
 
-def test_a_dry_run_stages_the_lab_alone_and_a_real_one_sends_secrets_as_secrets(lab, tmp_path, monkeypatch):
+def test_a_dry_run_stages_the_lab_alone_and_a_real_one_sends_secrets_as_secrets(lab, tmp_path, monkeypatch, capsys):
     hub = create_autospec(huggingface_hub.HfApi)
     hub.return_value.repo_exists.return_value = False
     monkeypatch.setattr(huggingface_hub, "HfApi", hub)
@@ -200,3 +201,10 @@ def test_a_dry_run_stages_the_lab_alone_and_a_real_one_sends_secrets_as_secrets(
     hub.return_value.add_space_variable.assert_called_once_with("me/lab", "COT_LAB_MODEL", "m")
     assert hub.return_value.create_repo.call_args.kwargs["private"]
     hub.return_value.upload_folder.assert_called_once()
+
+    hub.return_value.repo_exists.return_value = True
+    hub.return_value.get_space_runtime.return_value.requested_hardware = "t4-small"
+    hub.return_value.space_info.return_value.private = False
+    assert main(["deploy", "me/lab", "--send", "COT_LAB_API_KEY"]) == 0
+    assert "The Space is public" in capsys.readouterr().err
+    hub.return_value.request_space_hardware.assert_not_called()

@@ -18,6 +18,7 @@ from cot_core.demos.embedding import embed
 from cot_core.demos.written import as_written, parse_written, usual_demos
 from cot_core.experiments.comparison import Plan, compare
 from cot_core.methods.registry import all_methods, find_methods
+from cot_core.methods.views import Ballot, Votes
 from cot_core.models.runner import last
 from cot_core.questions.question import ANSWER_TYPES
 
@@ -180,3 +181,8 @@ def test_prompt_pg_learns_which_examples_help_and_never_trains_on_what_it_answer
         assert not any(answer.question.text in call.request.prompt for call in answer.solution.preparation)
     with pytest.raises(InputError, match="needs at least 8"):
         answers("prompt-pg", atlas=atlas_of([question.without_gold() for question in sums()]))
+
+
+def test_spellings_of_one_answer_vote_together():
+    ballots = tuple(Ballot(answer, "", 1) for answer in ("Congo", "the Nile", "Nile."))
+    assert Votes(ballots, "").tally == [("the Nile", 2), ("Congo", 1)]

@@ -72,3 +72,15 @@ def test_the_recorded_programs_give_their_recorded_values(data, name):
     ]
     print(name, sum(same), len(ran))
     assert sum(same) >= 0.98 * len(ran) > 500
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "x = 2\nans = x\n```\n\nThis gives two.",
+        "Sure:\n```Python\nx = 2\nans = x\n```\nDone.",
+        "1.\n  ```\n  x = 2\n  ans = x",
+    ],
+)
+def test_the_program_is_found_however_it_is_fenced(reply):
+    assert program_in(reply) == "x = 2\nans = x"

@@ -11,6 +11,7 @@ from cot_core.experiments.distillation import split, trained_students
 from cot_core.experiments.studies.conducting import STUDIES, conduct, count_calls
 from cot_core.experiments.studies.study import Setup
 from cot_core.models.cache import ReplyCache
+from cot_core.models.protocol import Reply
 from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
 
@@ -137,3 +138,25 @@ def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path, mo
     model = cot_core.open_model(students["fine-tune-cot"]["folder"])
     row = cot_core.compare(cot_core.read_questions(tmp_path / "q.csv"), ["zero-shot-cot"], model, limit=1).rows[0]
     assert "seven. --> 7" in row.answers["zero-shot-cot"].output
+
+
+def test_each_data_set_learns_from_its_own_questions():
+    other = atlas_of([replace(question, text=f"Also: {question.text}") for question in sums(8)])
+    settings = cot_core.MethodSettings(batch_size=2, policy_epochs=1)
+    table = found("reasoning", adder, limit=4, settings=settings, others=[other], methods=["streaming", "prompt-pg"])
+    shown = [(a.question.text[:4], demo.question.text[:4]) for a in table.answers for demo in a.demos]
+    assert set(shown) == {("What", "What"), ("Also", "Also")}
+
+
+def test_a_study_that_could_not_make_its_conditions_says_so():
+    assert "shows nothing" in found("wrong-demos", lambda prompt: " 1.", limit=4).sentence
+    failure = Reply.failure("scripted", "busy")
+    with pytest.raises(ModelError, match="busy"):
+        found("similarity", lambda prompt: adder(prompt) if "is 3 plus" in prompt else failure, sums(12))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_large_family_is_never_held_out(seed):
+    odd = [Question("", f"How many {thing}?", gold="1") for thing in ("pens", "cups", "hats", "maps")]
+    training, held_out = split(sums(20) + odd, seed)
+    assert (len(training), len(held_out)) == (20, 4)

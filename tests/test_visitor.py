@@ -4,14 +4,17 @@ from dataclasses import replace
 from threading import Event
 
 import pytest
+from helpers import ROOT
 
+from cot_core import MethodSettings, open_experiment
 from cot_core.demos.demo import edit
 from cot_core.models.runner import last
 from cot_ui.hosting import Hosting
 from cot_ui.settings import ModelSettings
 from cot_ui.web import register
 from cot_ui.web.building import build_demos, unfinished_clusters
-from cot_ui.web.visitor import Visitor
+from cot_ui.web.keeping import take_up
+from cot_ui.web.visitor import Desk, Visitor
 
 
 @pytest.fixture
@@ -67,3 +70,28 @@ def test_the_register_is_bounded_and_empty_visits_go_first(monkeypatch):
     monkeypatch.setattr(register, "HOURS_KEPT", 0)
     visitors.tidy()
     assert visitors.find("a" * 32) is not worker
+
+
+def test_questions_brought_during_a_lesson_come_back_with_the_visitor(visitor):
+    before = visitor.work
+    visitor.change_desk(Desk.opening())
+    visitor.turn_to(brought := replace(visitor.work, source=replace(visitor.work.source)))
+    visitor.change_desk(Desk.opening())
+    visitor.change_desk(None)
+    assert visitor.desk.works == [before, brought]
+
+
+def test_an_opened_file_keeps_its_studies_and_takes_no_text_from_the_last(visitor):
+    saved = open_experiment(ROOT / "tests/stored/format-1.cotlab")
+    take_up(visitor, saved)
+    assert (visitor.choices.study.study, visitor.work.studied_under) == ("clusters", {"clusters": None})
+    take_up(visitor, replace(saved, method_settings=MethodSettings()))
+    assert visitor.method_settings.written is None
+
+
+def test_building_again_keeps_an_edited_card_from_outside_the_set(visitor):
+    work = visitor.work
+    outside = replace(work.built[0], cluster=None, demo=edit(work.built[0].demo, "Mine.", "1"))
+    work.selections = (*work.selections, outside)
+    last(build_demos(visitor, list(range(8)), Event()))
+    assert work.selections[-1] == outside

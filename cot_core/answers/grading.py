@@ -42,6 +42,11 @@ def score(
     return answer, is_right(answer, question)
 
 
+def plain_spelling(answer: str) -> str:
+    """Equal for answers that grading would not tell apart."""
+    return min(_spellings(answer), key=len)
+
+
 def _spellings(text: str) -> set[str]:
     """Case, spaces, punctuation and a leading article do not count; a number's sign and point do."""
     text = text.casefold()

@@ -7,6 +7,7 @@ import re
 import threading
 from dataclasses import dataclass
 from functools import cache
+from textwrap import dedent
 from typing import Any
 
 from cot_core.answers.cleaning import without_thinking
@@ -28,9 +29,11 @@ class Outcome:
 
 def program_in(reply: str) -> str:
     """The fenced code if there is some, and else the reply."""
-    text = without_thinking(reply)
-    fenced = re.search(r"```(?:python|py)?[ \t]*\n(.*?)(?:```|\Z)", text, re.S)
-    return (fenced[1] if fenced and fenced[1].strip() else text.partition("```")[0]).strip()
+    before, *fenced = re.split(r"```\w*", without_thinking(reply))
+    # The prompt opened a fence, which the reply may only close.
+    return dedent(
+        fenced[0] if fenced and not re.search(r"(?m)^\s*ans ?=", before) and fenced[0].strip() else before
+    ).strip()
 
 
 def evaluate(code: str) -> Outcome:

@@ -85,7 +85,8 @@ def split(questions: Sequence[Question], seed: int) -> tuple[list[Question], lis
         raise InputError("Distilling needs at least 5 different questions with a gold answer.")
     total, training, held_out = sum(map(len, families.values())), list[Question](), list[Question]()
     for family in Random(seed).sample(list(families.values()), len(families)):
-        (held_out if len(held_out) < _HELD_OUT * total else training).extend(family)
+        fits = len(held_out) < _HELD_OUT * total and len(held_out) + len(family) <= 2 * _HELD_OUT * total
+        (held_out if fits else training).extend(family)
     return training, held_out
 
 

@@ -37,9 +37,9 @@ class _Policy:
 
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
-    first, second = yield Once(("folds", context.seed), partial(_folds, context))
+    first, second = yield Once(("folds", context.pool), partial(_folds, context))
     fold = second if any(context.pool.questions[at].identity == question.identity for at in first) else first
-    policy, training, calls = yield Once(fold, partial(_train, fold, replace(context, draw=GREEDY)))
+    policy, training, calls = yield Once((fold, context.pool), partial(_train, fold, replace(context, draw=GREEDY)))
     if failed := failure_of(calls):
         return failed
     chances = policy.log_chances([question], context)[0].detach().exp()

@@ -38,7 +38,7 @@ class _Library:
 
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
-    library: _Library = yield Once("library", partial(_build, context))
+    library: _Library = yield Once(("library", context.pool), partial(_build, context))
     if failed := failure_of(library.calls):
         return failed
     demos = []

@@ -23,7 +23,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     if not batch:
         chain = yield from zero_shot_chain(question, context.pool.budget, context.draw)
         return Solution(chain, view=Arrival(1, 0))
-    clusters: list[list[Demo]] = yield Once(("clusters", batch, context.seed), partial(_clusters, batch, context))
+    clusters: list[list[Demo]] = yield Once(("clusters", batch, context.pool), partial(_clusters, batch, context))
     others = ([demo for demo in cluster if demo.question.identity != question.identity] for cluster in clusters)
     solution = yield from with_demos(question, [cluster[0] for cluster in others if cluster], context, lasting=True)
     return replace(solution, view=Arrival(batch + 1, batch * size))
@@ -39,7 +39,7 @@ def _clusters(batch: int, context: Context) -> Recipe[list[list[Demo]]]:
 
 
 def _once_for(batch: int, context: Context) -> Recipe[list[Demo]]:
-    return (yield Once(("chains", batch, context.seed), partial(_chains, batch, replace(context, draw=GREEDY))))
+    return (yield Once(("chains", batch, context.pool), partial(_chains, batch, replace(context, draw=GREEDY))))
 
 
 def _chains(batch: int, context: Context) -> Recipe[list[Demo]]:

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+from cot_core.answers.grading import plain_spelling
+
 
 @dataclass(frozen=True)
 class Ballot:
@@ -23,8 +25,8 @@ class Votes:
     def tally(self) -> list[tuple[str, int]]:
         """Most votes first; among equals, the answer that was sampled first."""
         answers = [ballot.answer for ballot in self.ballots if ballot.counted and ballot.answer is not None]
-        spelling = {answer.casefold(): answer for answer in reversed(answers)}
-        return [(spelling[key], count) for key, count in Counter(map(str.casefold, answers)).most_common()]
+        spelling = {plain_spelling(answer): answer for answer in reversed(answers)}
+        return [(spelling[key], count) for key, count in Counter(map(plain_spelling, answers)).most_common()]
 
 
 @dataclass(frozen=True)

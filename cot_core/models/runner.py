@@ -28,7 +28,7 @@ _FAILURES_IN_A_ROW = 24
 
 @dataclass(frozen=True)
 class Once:
-    """Work that many recipes of a run need. The first to ask starts it, and all are sent its result."""
+    """Work that many recipes of a run need. The first to ask starts it, and all with that key get its result."""
 
     key: Hashable
     recipe: Callable[[], Recipe[Any]]

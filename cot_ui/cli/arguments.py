@@ -138,7 +138,7 @@ def _recording_flags(parser: ArgumentParser) -> None:
 
 def _space_flags(parser: ArgumentParser) -> None:
     parser.add_argument("space", metavar="OWNER/NAME")
-    parser.add_argument("--hardware", default="cpu", help="cpu (the default), zerogpu, or a paid kind such as t4-small")
+    parser.add_argument("--hardware", help="cpu, zerogpu, or a paid kind such as t4-small (default: as it is, or cpu)")
     parser.add_argument("--public", action="store_true", help="make a new Space public; else only you can open it")
     parser.add_argument("--send", action="append", default=[], metavar="VARIABLE", help="set it there as it is here")
     parser.add_argument("--stage", type=Path, metavar="FOLDER", help="keep a copy of the uploaded files")

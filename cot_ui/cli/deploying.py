@@ -5,8 +5,11 @@ import re
 import shutil
 import tempfile
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import metadata, requires
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cot_core
 import cot_ui
@@ -19,31 +22,41 @@ _ZERO_GPU_TORCH = "torch>=2.8,<2.12"
 _APP = "import sys\n\nfrom cot_ui.cli.main import main\n\nif __name__ == '__main__':\n    sys.exit(main())\n"
 
 
+class _Space(NamedTuple):
+    hardware: str
+    public: bool
+
+
 def deploy(arguments: Namespace, terminal: Terminal) -> Result:
     """Create or update a Hugging Face Space that runs this lab."""
     from huggingface_hub import SpaceHardware
 
     if not re.fullmatch(r"[\w.-]+/[\w.-]+", arguments.space):
         raise InputError(f"Name the Space as OWNER/NAME, not as “{arguments.space}”.")
-    hardware, known = _HARDWARE.get(arguments.hardware, arguments.hardware), [kind.value for kind in SpaceHardware]
-    if hardware not in known:
-        raise InputError(f"There is no hardware “{hardware}”. Give cpu, zerogpu, or one of: {', '.join(known)}.")
+    wanted, known = _HARDWARE.get(arguments.hardware, arguments.hardware), [kind.value for kind in SpaceHardware]
+    if wanted and wanted not in known:
+        raise InputError(f"There is no hardware “{wanted}”. Give cpu, zerogpu, or one of: {', '.join(known)}.")
     if unset := [name for name in arguments.send if not (name.startswith("COT_LAB_") and os.environ.get(name))]:
         raise InputError(
             f"--send takes a COT_LAB_ variable that is set here, and {unset[0].partition('=')[0]} is none."
         )
-    if "COT_LAB_API_KEY" in arguments.send and arguments.public and "COT_LAB_PASSWORD" not in arguments.send:
-        terminal.warn("Anyone can spend this key, up to the cap on calls. Send COT_LAB_PASSWORD too.")
+    existing = None if arguments.dry_run else _existing(arguments.space)
+    hardware = wanted or (existing.hardware if existing else _HARDWARE["cpu"])
+    public = existing.public if existing else arguments.public
+    if "COT_LAB_API_KEY" in arguments.send and public and "COT_LAB_PASSWORD" not in arguments.send:
+        terminal.warn(
+            "The Space is public. Unless it has a password, anyone can spend this key up to the cap on calls."
+        )
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.stage or Path(scratch)
-        files = stage(folder, zero_gpu=hardware == _HARDWARE["zerogpu"])
+        files = stage(folder, zero_gpu=hardware.startswith("zero"))
         size = sum((folder / file).stat().st_size for file in files) / 1e6
         if not arguments.dry_run:
             terminal.progress(f"Uploading {size:.0f} MB")
-            _upload(arguments, folder, hardware)
+            _upload(arguments, folder, hardware, existing)
     url, done = f"https://huggingface.co/spaces/{arguments.space}", "Would upload" if arguments.dry_run else "Uploaded"
     text = f"{done} {len(files)} files ({size:.0f} MB) to {url}, on {hardware}."
-    text += f" A new Space is {'public' if arguments.public else 'private'}."
+    text += f" {'A new' if arguments.dry_run else 'The'} Space is {'public' if public else 'private'}."
     text += f" Settings sent: {', '.join(arguments.send)}." if arguments.send else ""
     document = {"url": url, "hardware": hardware, "files": files, "sent": arguments.send, "dry_run": arguments.dry_run}
     return Result(document, text)
@@ -79,23 +92,36 @@ def stage(folder: Path, *, zero_gpu: bool) -> list[str]:
     return sorted(file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
 
 
-def _upload(arguments: Namespace, folder: Path, hardware: str) -> None:
-    from huggingface_hub import HfApi, SpaceHardware, get_token
-
-    if not get_token():
-        raise InputError("Log in first, with `hf auth login` and a token that may write.")
-    hub, space, kind = HfApi(), arguments.space, SpaceHardware(hardware)
-    try:
+def _existing(space: str) -> _Space | None:
+    with _hub() as hub:
         if not hub.repo_exists(space, repo_type="space"):
-            hub.create_repo(
-                space, repo_type="space", space_sdk="gradio", space_hardware=kind, private=not arguments.public
-            )
-        elif hub.get_space_runtime(space).requested_hardware != hardware:
-            hub.request_space_hardware(space, kind)
+            return None
+        hardware = hub.get_space_runtime(space).requested_hardware or _HARDWARE["cpu"]
+        return _Space(getattr(hardware, "value", hardware), not hub.space_info(space).private)
+
+
+def _upload(arguments: Namespace, folder: Path, hardware: str, existing: _Space | None) -> None:
+    space = arguments.space
+    with _hub() as hub:
+        if not existing:
+            private = not arguments.public
+            hub.create_repo(space, repo_type="space", space_sdk="gradio", space_hardware=hardware, private=private)
+        elif existing.hardware != hardware:
+            hub.request_space_hardware(space, hardware)
         for name in arguments.send:
             (hub.add_space_secret if name in _SECRETS else hub.add_space_variable)(space, name, os.environ[name])
         outdated = ["cot_core/*", "cot_ui/*", "assets/*"]
         hub.upload_folder(repo_id=space, repo_type="space", folder_path=folder, delete_patterns=outdated)
+
+
+@contextmanager
+def _hub() -> Iterator[Any]:
+    from huggingface_hub import HfApi, get_token
+
+    if not get_token():
+        raise InputError("Log in first, with `hf auth login` and a token that may write.")
+    try:
+        yield HfApi()
     except Exception as error:
         cause = " ".join(str(error).split())
         for secret in filter(None, map(os.environ.get, _SECRETS)):

@@ -49,5 +49,8 @@ def build_demos(visitor: Visitor, clusters: list[int], stop: Flag) -> Iterator[B
         # A stopped or broken run keeps what it has, unless an import has come in between.
         if done and work.built is before:
             changed = changed_by_user(work)
+            # Imported cards may share a cluster, or have none.
+            mine = [selection for selection in work.selections or () if selection not in before]
+            extra = [s for s in mine if s.demo and (s.cluster is None or changed[s.cluster] is not s)]
             work.built = tuple(done.get(at) or earlier.get(at) or Selection(at, None) for at in every)
-            work.selections = tuple(changed.get(selection.cluster, selection) for selection in work.built)
+            work.selections = (*(changed.get(selection.cluster, selection) for selection in work.built), *extra)

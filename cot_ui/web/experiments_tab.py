@@ -102,7 +102,7 @@ class ExperimentsTab(RunPanel):
                 text += ". That is over the cap, so it will take several runs." if new > visitor.choices.cap else ""
                 if (
                     not new
-                    and work.studied_under.get(study.name) != conditions
+                    and work.studied_under.get(study.name, ()) not in (conditions, None)
                     and (found := last(conduct(study, setup)).finding)
                 ):
                     work.studies[study.name], work.studied_under[study.name] = (

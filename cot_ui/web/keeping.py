@@ -7,13 +7,14 @@ from datetime import date
 
 from cot_core.experiments.experiment import Experiment
 from cot_core.experiments.exports import as_csv, as_python, as_workbook
+from cot_core.experiments.studies.conducting import STUDIES
 from cot_core.experiments.studies.findings import Chart, accuracy
 from cot_core.methods.registry import all_methods
 from cot_ui.web.charts import chart_figure, study_html
 from cot_ui.web.comparison_views import results
 from cot_ui.web.figures import map_figure
 from cot_ui.web.markup import PLOTLY, STATIC, render
-from cot_ui.web.visitor import Source, Visitor, Work
+from cot_ui.web.visitor import Source, StudyChoices, Visitor, Work
 
 
 def experiment_of(visitor: Visitor) -> Experiment:
@@ -31,6 +32,7 @@ def work_of(experiment: Experiment) -> Work:
     work.comparison, work.conditions = experiment.comparison, experiment.conditions
     work.answered = {row.position: row for row in experiment.answered if row.position is not None}
     work.studies = {studied.study: studied for studied in experiment.studies}
+    work.studied_under = dict.fromkeys(work.studies)
     work.select(next(iter(work.answered), 0))
     return work
 
@@ -40,6 +42,10 @@ def take_up(visitor: Visitor, experiment: Experiment) -> None:
     visitor.turn_to(work_of(experiment))
     desk, settings = visitor.desk, experiment.method_settings
     desk.rules, desk.choices.settings = experiment.rules, replace(settings, written=None)
+    desk.written.pop(experiment.questions.answer_type, None)
+    if experiment.studies:
+        name = experiment.studies[-1].study
+        desk.choices.study = StudyChoices(name, limit=STUDIES[name].usual_limit)
     if settings.written:
         desk.written[experiment.questions.answer_type] = settings.written
     if (comparison := experiment.comparison) and experiment.conditions:

@@ -68,8 +68,7 @@ class LessonPanel(Panel):
         if action == "leave":
             progress.lesson = progress.shown = None
             if progress.own:
-                visitor.stop()
-                visitor.desk, progress.own = progress.own, None
+                visitor.change_desk(None)
             yield self._restore_page(visitor)
             return
         if not (lesson := all_lessons().get(event.lesson)):
@@ -84,9 +83,7 @@ class LessonPanel(Panel):
             yield from self._show(visitor, lesson, live=action == "live")
 
     def _show(self, visitor: Visitor, lesson: Lesson, *, live: bool) -> Iterator[Changes]:
-        visitor.stop()
-        visitor.progress.own = visitor.progress.own or visitor.desk
-        desk = visitor.desk = _desk_for(lesson, recorded=not live)
+        visitor.change_desk(desk := _desk_for(lesson, recorded=not live))
         own = visitor.hosting.host if visitor.settings.replaying else visitor.settings
         settings = replace(own, reuse=False) if live else replaying()
         if live:
@@ -105,7 +102,8 @@ class LessonPanel(Panel):
                 yield changes
         if visitor.desk is desk:
             _show_a_telling_question(visitor.work)
-            visitor.progress.shown = _result(lesson, desk)
+            if visitor.progress.lesson == lesson.name:
+                visitor.progress.shown = _result(lesson, desk)
             statuses = {panel.status for panel in (self._compare.many, self._experiments, self._multimodal)}
             yield self._restore_page(visitor) | {part: ending[part] for part in statuses & set(ending) if live}
 

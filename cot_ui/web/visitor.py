@@ -90,7 +90,11 @@ class Work:
     comparison: Comparison | None = None
     conditions: Conditions | None = None
     studies: dict[str, Studied] = field(default_factory=dict)
-    studied_under: dict[str, object] = field(default_factory=dict)
+    studied_under: dict[str, object] = field(default_factory=dict)  # None: only Run study may replace it
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.selections or self.comparison or self.studies or self.answered or self.shown)
 
     def keep(self, comparison: Comparison) -> None:
         self.answered.update({row.position: row for row in comparison.rows if row.position is not None})
@@ -170,9 +174,19 @@ class Visitor:
             self.stop("demos", "one", "many", "study")
             before = self.usual_rules()
             # Sliding k passes many values; only those with something done under them are worth a place.
-            used = [w for w in self.desk.works if w is not work and (w.selections or w.comparison or w.studies)]
+            used = [w for w in self.desk.works if w is not work and w.is_used]
             self.desk.works = [*used, work][-_WORKS_KEPT:]
             self._follow(before)
+
+    def change_desk(self, lesson: Desk | None) -> None:
+        """To a lesson's desk, or back to their own. What they brought to a lesson goes with them."""
+        self.stop()
+        own = self.progress.own or self.desk
+        if self.desk is not own:
+            brought = [work for work in self.desk.works if work.source is not opening_work().source]
+            own.works = [*own.works, *brought][-_WORKS_KEPT:]
+            own.viewing = own.viewing if self.desk.viewing.item else self.desk.viewing
+        self.desk, self.progress.own = (lesson, own) if lesson else (own, None)
 
     def open_model(self, settings: ModelSettings) -> StoredModel:
         model = settings.open_with_recording()

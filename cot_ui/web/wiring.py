@@ -81,15 +81,20 @@ class Panel:
         return self.wiring.listen(event, guarded, inputs, list(dict.fromkeys([*self.components(), *also])), **options)
 
     def guard(self, work: Callable[[], Changes | Iterator[Changes]]) -> Iterator[Changes]:
+        """An error ends the run that it happened in, and leaves the buttons of any other as they are."""
+        began = False
         try:
             result = work()
-            yield from result if isinstance(result, Iterator) else [result]
+            for changes in result if isinstance(result, Iterator) else [result]:
+                began = began or getattr(self, "stop", None) in changes
+                yield changes
+            return
         except LabError as error:
-            yield self.idle(notice(str(error), "error"))
+            cause = str(error)
         except Exception as error:
             _log.exception("A handler failed")
             cause = f"Something went wrong ({type(error).__name__}); the server's log has the details."
-            yield self.idle(notice(cause, "error"))
+        yield self.idle(notice(cause, "error")) if began else {self.status: notice(cause, "error")}
 
     def components(self) -> list[Any]:
         return [part for part in vars(self).values() if isinstance(part, gr.blocks.Block)]

@@ -7,7 +7,7 @@ from cot_core.demos.auto_cot import Selection, walk
 from cot_core.demos.demo import Demo
 from cot_core.experiments.studies.findings import Chart, Finding, accuracy, verdict
 from cot_core.experiments.studies.study import Setup, Study
-from cot_core.methods.method import Context, Solution, with_demos, with_first_of
+from cot_core.methods.method import Context, Solution, with_demos
 from cot_core.models.runner import Recipe
 from cot_core.questions.question import Question
 
@@ -39,10 +39,17 @@ def _one_of_each(choice: str, question: Question, context: Context) -> Recipe[So
 
 
 def _all_from_one(question: Question, context: Context) -> Recipe[Solution]:
-    """The seed picks the cluster, among those that are large enough if any is."""
+    """The seed picks the cluster, among those that are large enough if any is. The same rules hold."""
     clusters = [cluster.members for cluster in context.pool.clusters]
     large = [members for members in clusters if len(members) > context.k] or clusters
-    return with_first_of(Random(context.seed).choice(large), question, context)
+    members = context.pool.distinct(Random(context.seed).choice(large), avoid=question)
+    demos: list[Demo] = []
+    while len(demos) < context.k:  # each walk goes on where the last one ended
+        found = yield from walk(context.pool, members, context.rules, question)
+        if not (demo := found.demo or found.failure):
+            break
+        demos.append(demo)
+    return (yield from with_demos(question, demos, context, lasting=True))
 
 
 STUDY = Study(

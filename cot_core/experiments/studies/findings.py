@@ -88,19 +88,25 @@ def accuracy(series: str, x: str, answers: Iterable[Answer], paper: float | None
     return Point(series, x, tuple(Case(answer, float(bool(answer.correct))) for answer in answers), paper)
 
 
-def paired_p(first: Point, second: Point) -> float:
-    """A sign test over the questions, which for one seed is McNemar's."""
+def lead(first: Point, second: Point) -> tuple[int, float]:
+    """1 if the first is clearly higher, -1 if the second is, else 0; and p.
+
+    A sign test over the questions, which for one seed is McNemar's. The means must point the same way.
+    """
     gaps = [score - second.by_question[name] for name, score in first.by_question.items() if name in second.by_question]
-    return PairedTest("", "", sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)).p_value
+    test = PairedTest("", "", sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps))
+    direction = 1 if test.only_first > test.only_second else -1
+    return direction * (test.p_value < SIGNIFICANT and direction * sum(gaps) > 0), test.p_value
 
 
 def verdict(higher: Point, lower: Point) -> str:
     """Where the paper found the first above the second."""
-    p_value = paired_p(higher, lower)
-    if p_value >= SIGNIFICANT:
-        return f"These {len(higher.by_question)} questions are too few to tell the two apart ({as_p(p_value)})."
-    agrees = (higher.value or 0) > (lower.value or 0)
-    return f"That {'agrees with' if agrees else 'contradicts'} the paper ({as_p(p_value)})."
+    direction, p_value = lead(higher, lower)
+    if direction:
+        return f"That {'agrees with' if direction > 0 else 'contradicts'} the paper ({as_p(p_value)})."
+    if p_value < SIGNIFICANT:
+        return "One leads on more questions and the other on average, so neither is clearly higher."
+    return f"These {len(higher.by_question)} questions are too few to tell the two apart ({as_p(p_value)})."
 
 
 def as_p(p_value: float) -> str:

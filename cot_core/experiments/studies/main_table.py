@@ -4,7 +4,7 @@ from functools import cache
 
 from cot_core.experiments.comparison import Plan
 from cot_core.experiments.replay import replay
-from cot_core.experiments.studies.findings import SIGNIFICANT, Chart, Finding, Point, accuracy, paired_p, verdict
+from cot_core.experiments.studies.findings import Chart, Finding, Point, accuracy, lead, verdict
 from cot_core.experiments.studies.study import Setup, Study
 from cot_core.methods.registry import all_methods, find_methods
 from cot_core.models.recorded import PREFIX
@@ -69,15 +69,13 @@ def _sentence(points: list[Point]) -> str:
         return " ".join(f"On {point.x}, none got more than {point.series}'s {point.value:.0%}." for point in best)
     pairs = [(found["Zero-Shot-CoT", name], found["Zero-Shot", name]) for name in names]
     if len(pairs) > 1:
-        groups: dict[str, list[str]] = {"helps": [], "hurts": [], "makes no clear difference": []}
-        for steps, direct in pairs:
-            effect = "helps" if (steps.value or 0) > (direct.value or 0) else "hurts"
-            groups[effect if paired_p(steps, direct) < SIGNIFICANT else "makes no clear difference"].append(steps.x)
+        words = {1: "helps", -1: "hurts", 0: "makes no clear difference"}
+        groups = {word: [pair[0].x for pair in pairs if lead(*pair)[0] == sign] for sign, word in words.items()}
         effects = "; it ".join(f"{effect} on {', '.join(sets)}" for effect, sets in groups.items() if sets)
         return f"Against answering at once, reasoning in steps {effects}."
     steps, direct = pairs[0]
     text = f"Reasoning in steps takes accuracy from {direct.value:.0%} to {steps.value:.0%}. "
-    paper_gains = steps.paper is None or direct.paper is None or steps.paper > direct.paper
+    paper_gains = steps.paper is None or direct.paper is None or steps.paper >= direct.paper
     text += verdict(steps, direct) if paper_gains else verdict(direct, steps)
     if auto := found.get(("Auto-CoT", names[0])):
         text += f" Auto-CoT gets {auto.value:.0%} against Zero-Shot-CoT's {steps.value:.0%}. {verdict(auto, steps)}"

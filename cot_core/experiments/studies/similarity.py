@@ -8,6 +8,7 @@ from statistics import fmean
 
 from cot_core.demos.chains import THINK
 from cot_core.demos.demo import Demo
+from cot_core.errors import InputError, ModelError
 from cot_core.experiments.results import Answer
 from cot_core.experiments.studies.findings import Case, Chart, Finding, Point, verdict
 from cot_core.experiments.studies.study import Setup, Study
@@ -33,7 +34,9 @@ def conduct(setup: Setup) -> Recipe[Finding]:
     questions, shares = [answer.question for answer in mistakes], []
     for title, order in _ORDERS.items():
         cases = yield [_wrong_share(setup, order, answer, context) for context in setup.contexts for answer in mistakes]
-        shares.append(Point(title, f"{setup.atlas.k} demonstrations", tuple(cases)))
+        shares.append(Point(title, f"{setup.atlas.k} demonstrations", tuple(filter(None, cases))))
+    if not all(point.cases for point in shares):
+        raise InputError("Too few questions have a gold answer to tell which demonstrations are wrong.")
     charts = [Chart("Demonstrations for Zero-Shot-CoT's mistakes", "Share that is wrong", tuple(shares))]
     sentence = (
         f"For {len(mistakes)} of Zero-Shot-CoT's mistakes, {shares[0].value:.0%} of the similar demonstrations are "
@@ -72,19 +75,24 @@ def _mistakes(setup: Setup) -> Recipe[list[Answer]]:
     for start in range(0, len(setup.graded), step):
         questions = [setup.atlas.questions[at] for at in setup.graded[start : start + step]]
         solutions = yield [zero_shot_cot.solve(question.without_gold(), setup.contexts[0]) for question in questions]
-        found += [answer for answer in map(Answer, questions, solutions) if not answer.correct and not answer.error]
+        answers = list(map(Answer, questions, solutions))
+        if failed := next((answer.error for answer in answers if answer.error), None):
+            raise ModelError(f"The mistakes cannot be found, because a call failed. {failed}")
+        found += [answer for answer in answers if not answer.correct]
         if setup.limit and len(found) >= setup.limit:
             break
     return found[: setup.limit]
 
 
-def _wrong_share(setup: Setup, order: _Order, answer: Answer, context: Context) -> Recipe[Case]:
+def _wrong_share(setup: Setup, order: _Order, answer: Answer, context: Context) -> Recipe[Case | None]:
     question = answer.question.without_gold()
     chosen = islice(context.pool.distinct(order(question, context), avoid=question), context.k)
     demos: list[Demo] = yield [context.pool.demo(position) for position in chosen]
-    wrong = [setup.is_wrong(demo) for demo in demos]
+    graded = [demo for demo in demos if demo.position is not None and context.judge(demo.position, None) is not None]
+    if not (wrong := [setup.is_wrong(demo) for demo in graded]):
+        return None
     shown = replace(answer, solution=replace(answer.solution, demos=tuple(demos)))
-    return Case(shown, fmean(wrong or [0]), f"{sum(wrong)} of its {len(wrong)} demonstrations would be wrong")
+    return Case(shown, fmean(wrong), f"{sum(wrong)} of its {len(wrong)} demonstrations would be wrong")
 
 
 def _generated(order: _Order, question: Question, context: Context) -> Recipe[Solution]:

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 
 from cot_core.demos.demo import Demo, spoil
-from cot_core.experiments.studies.findings import SIGNIFICANT, Chart, Finding, accuracy, as_p, paired_p, verdict
+from cot_core.experiments.studies.findings import Chart, Finding, accuracy, as_p, lead, verdict
 from cot_core.experiments.studies.study import Setup, Study, behind
 from cot_core.methods.method import Context, Solution
 from cot_core.models.runner import Recipe
@@ -27,17 +27,22 @@ def conduct(setup: Setup) -> Recipe[Finding]:
             answers = yield from setup.answers(partial(_answer, series, share), _by_cluster(setup))
             points[series, share] = accuracy(series, f"{share:.0%}", answers)
     clean, half, same = points[_DIVERSE, 0], points[_DIVERSE, 0.5], points[_SAME, 0.5]
-    p_value = paired_p(clean, half)
-    falls = p_value < SIGNIFICANT and (half.value or 0) < (clean.value or 0)
+    direction, p_value = lead(clean, half)
+    falls, fewest = direction > 0, min(len(case.answer.demos) for point in (half, same) for case in point.cases)
     sentence = (
         f"With half of the diverse demonstrations wrong, accuracy goes from {clean.value:.0%} to {half.value:.0%}: "
         f"{'a real fall, which contradicts the paper' if falls else 'no fall that this sample can detect'} "
         f"({as_p(p_value)}). Half-wrong ones from the question's own cluster give {same.value:.0%}. "
         f"{verdict(half, same)}"
     )
+    notes = [_NOTE]
+    if fewest < setup.atlas.k:
+        notes.append(f"Too few right demonstrations were found: some prompts have {fewest} and not {setup.atlas.k}.")
+    if not any(demo.source == "spoiled" for case in half.cases for demo in case.answer.demos):
+        sentence = "There are too few right demonstrations to spoil half of them, so this shows nothing."
     levels = (("Auto-CoT on MultiArith", 0.92),)
     chart = Chart("Wrong demonstrations", "Accuracy", tuple(points.values()), "lines", "Share that is wrong", levels)
-    return Finding(sentence, (chart,), (_NOTE,))
+    return Finding(sentence, (chart,), tuple(notes))
 
 
 def _by_cluster(setup: Setup) -> list[Question]:
