@@ -263,6 +263,7 @@ def test_any_text_gives_questions_or_a_plain_error(text, suffix):
     ("row", "count", "cause"),
     [
         (b"<row><c><v>1</v></c></row>", 51_000, "more than 50,000 rows"),
+        (b"<c><v>1</v></c>", 1_900_000, "more than 200 columns"),
         (b"<c/>", 9_000_000, "2 million cells"),
         (b">", 2_000_000, "million characters"),
     ],
@@ -272,3 +273,9 @@ def test_a_workbook_that_is_small_on_disk_and_huge_inside_is_refused_unparsed(tm
         archive.writestr("xl/worksheets/sheet1.xml", row * count)
     with pytest.raises(InputError, match=cause):
         read_questions(tmp_path / "big.xlsx")
+
+
+def test_a_number_that_its_comma_cut_in_two_gets_a_warning(read):
+    (warning,) = read("a.csv", "question,answer,notes\nHow many?,7,easy\nHow much?,1,250\nHow far?,3,\n").warnings
+    assert "cut in two in row 3" in warning
+    assert not read("a.csv", "question,answer,page\nHow many?,7,98\nHow much?,1,250\nHow far?,3,\n").warnings

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from cot_core.errors import InputError
 from cot_core.questions import gold as golds
@@ -62,6 +63,8 @@ def build_set(table: Table, columns: Columns | None = None, answer_type: AnswerT
         )
     if split := [draft.row for draft in drafts if draft.gold.endswith("?") and not draft.choices]:
         warnings.append(f"The gold answer looks like part of the question in {_rows(split)}. Is a comma unquoted?")
+    if split := _split_thousands(table, columns.gold):
+        warnings.append(f"A number such as 1,250 may have been cut in two in {_rows(split)}. Is its comma unquoted?")
     if other := [draft.row for draft, question in pairs if question.answer_type != usual]:
         warnings.append(f"Most answers are of the type “{usual}”; another type was taken for {_rows(other)}.")
     return QuestionSet(table.name, questions, tuple(warnings))
@@ -151,6 +154,16 @@ def _with_lettered_golds(drafts: list[_Draft], columns: Columns, warnings: list[
         replace(draft, gold=LETTERS[int(draft.gold) - from_one]) if draft.choices and draft.gold else draft
         for draft in drafts
     ]
+
+
+def _split_thousands(table: Table, gold: str | None) -> list[int]:
+    """The rows whose gold answer is followed by three digits, in a column that otherwise holds no number."""
+    after = dict(pairwise(table.columns)).get(gold or "", "")
+    numbered = [record for record in table.records if as_text(record.cells.get(after))[:1].isdigit()]
+    joined = (f"{as_text(record.cells.get(gold or ''))},{as_text(record.cells[after])}" for record in numbered)
+    if len(numbered) < len(table.records) and all(re.fullmatch(r"\D?\d{1,3},\d{3}(\.\d+)?", text) for text in joined):
+        return [record.number for record in numbered]
+    return []
 
 
 def _usual_type(drafts: list[_Draft]) -> AnswerType:

@@ -64,6 +64,8 @@ def _check_size(archive: zipfile.ZipFile) -> None:
             raise InputError("A cell has more than a million characters, far over the limit for a question.")
         if (tags := tags + xml.count(b"<")) > _MAX_TAGS:
             raise InputError("The workbook has more than 2 million cells, which is the limit. Keep only the questions.")
+        if any(row.count(b"</c>") > MAX_COLUMNS for row in xml.split(b"</row>", _LAST_EXCEL_ROW)):
+            raise InputError(f"A sheet has more than {MAX_COLUMNS} columns, which is the limit.")
 
 
 def read_workbook(name: str, data: bytes) -> Table:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cot_core import paths
+from cot_core.demos.atlas import check_seed
 from cot_core.errors import InputError
 from cot_core.models import hub
 from cot_core.multimodal.fusion.design import VIT_LARGE, Design, Order, Vision
@@ -93,8 +94,7 @@ def make_plan(
     for name, count in (("epochs", epochs), ("batch", batch), ("limit", limit)):
         if count is not None and count < 1:
             raise InputError(f"--{name} must be at least 1.")
-    if not 0 <= seed < 2**32:
-        raise InputError(f"The seed must be from 0 to {2**32 - 1:,}.")
+    check_seed(seed)
     plan = PRESETS[preset]
     seen = plan.design.vision if vision else None
     if seen and vision_model:
