@@ -5,24 +5,18 @@
 Each uploads 20 MultiArith questions, builds 2 demonstrations, and compares two methods on 2 questions.
 """
 
-import os
 import re
 import statistics
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psutil
-from workload import Memory, multiarith
+from labs import Caller, new_lab
+from workload import multiarith
 
 import cot_core
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from helpers import ROOT, free_port, serving
-from wire import Caller
 
 VISITORS = 30
 waits: dict[str, list[float]] = defaultdict(list)
@@ -86,29 +80,18 @@ def beside_a_long_run(url: str, lab: psutil.Process) -> None:
 
 
 if __name__ == "__main__":
-    everything, port = list(cot_core.read_questions(multiarith()).questions), free_port()
-    url = f"http://127.0.0.1:{port}/"
-    command = [
-        sys.executable,
-        ROOT / "app.py",
-        "--port",
-        str(port),
-        *(["--model", *sys.argv[1:]] if sys.argv[1:] else []),
-    ]
-    with tempfile.TemporaryDirectory() as home:
-        log = Path(home, "log")
-        with serving(command, url, log, env={**os.environ, "COT_LAB_HOME": home}) as lab:
-            memory = Memory(lab.pid)
-            # As a lecturer would, before the class comes in.
-            lecturer = Caller(url)
-            lecturer.values |= {"Methods": ["zero-shot"], "Or type your own": "How many is 2 and 2?"}
-            lecturer.upload("Upload questions", "a.txt", "\n".join(q.text for q in everything[:40]).encode())
-            lecturer.fire("Ask")
-            with ThreadPoolExecutor(VISITORS) as seats:
-                callers = list(seats.map(lambda seat: attend(url, seat, everything[seat::VISITORS]), range(VISITORS)))
-            beside_a_long_run(url, psutil.Process(lab.pid))
-        assert "Traceback" not in log.read_text(), log.read_text()
+    everything = list(cot_core.read_questions(multiarith()).questions)
+    with new_lab(*(["--model", sys.argv[1]] if sys.argv[1:] else [])) as lab:
+        # As a lecturer would, before the class comes in.
+        lecturer = Caller(lab.url)
+        lecturer.values |= {"Methods": ["zero-shot"], "Or type your own": "How many is 2 and 2?"}
+        lecturer.upload("Upload questions", "a.txt", "\n".join(q.text for q in everything[:40]).encode())
+        lecturer.fire("Ask")
+        with ThreadPoolExecutor(VISITORS) as seats:
+            callers = list(seats.map(lambda seat: attend(lab.url, seat, everything[seat::VISITORS]), range(VISITORS)))
+        beside_a_long_run(lab.url, lab.process)
+        print(lab.memory)
     for step, seconds in waits.items():
         print(f"| {step} | {statistics.median(seconds):.1f} s | {max(seconds):.1f} s |")
     queued = sum("in line" in "".join(caller.heard) for caller in callers)
-    print(f"No error, and nobody saw another's questions. {queued} were shown their place in line. {memory}")
+    print(f"No error, and nobody saw another's questions. {queued} were shown their place in line.")

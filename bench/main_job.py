@@ -3,22 +3,16 @@
 python bench/main_job.py [FOLDER_FOR_SCREENSHOTS]
 """
 
-import os
 import re
-import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Page, expect, sync_playwright
-from workload import Memory, multiarith
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import walk
-from helpers import ROOT, free_port, serving
+from labs import ROOT, browser_tab, new_lab, walk
+from playwright.sync_api import Page, expect
+from workload import multiarith
 
 
 @contextmanager
@@ -61,15 +55,10 @@ def main_job(page: Page) -> None:
 
 
 if __name__ == "__main__":
-    expect.set_options(timeout=900_000)
-    port = free_port()
-    url, command = f"http://127.0.0.1:{port}/", [sys.executable, ROOT / "app.py", "--port", str(port)]
-    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with browser_tab() as tab:
         launched = time.perf_counter()
-        with serving(command, url, Path(home, "log"), env={**os.environ, "COT_LAB_HOME": home}) as lab:
+        with new_lab() as lab:
             print(f"| Start, until the page answers | {time.perf_counter() - launched:.1f} s |", flush=True)
-            memory = Memory(lab.pid)
-            tab.goto(url)
+            tab.goto(lab.url)
             main_job(tab)
-            print(memory)
+            print(lab.memory)

@@ -3,23 +3,16 @@
 python bench/maps.py
 """
 
-import os
 import re
-import shutil
 import statistics
-import sys
-import tempfile
 import time
 from pathlib import Path
 
-from playwright.sync_api import Page, expect, sync_playwright
+from labs import browser_tab, new_lab, walk
+from playwright.sync_api import Page, expect
 from workload import multiarith
 
 import cot_core
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import walk
-from helpers import ROOT, free_port, serving
 
 _FRAMES = """() => { window.frames_ = []; let last = performance.now();
     const tick = (now) => { frames_.push(now - last); last = now; requestAnimationFrame(tick); };
@@ -60,18 +53,12 @@ def frame_times(page: Page) -> str:
 
 
 if __name__ == "__main__":
-    expect.set_options(timeout=600_000)
-    port = free_port()
-    url, command = f"http://127.0.0.1:{port}/", [sys.executable, ROOT / "app.py", "--port", str(port)]
-    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        fresh = {**os.environ, "COT_LAB_HOME": home, "NUMBA_CACHE_DIR": str(Path(home, "numba"))}
-        with serving(command, url, Path(home, "log"), env=fresh):
-            tab.goto(url)
-            print("First upload of 600: first map {:.1f} s, UMAP {:.1f} s".format(*upload(tab, Path(home), 1, "a.txt")))
-            small = upload(tab, Path(home), 1, "bb.txt")
-            print("Changing k:", ", ".join(f"{change_k(tab, k):.2f} s" for k in (5, 12, 8)))
-            large = upload(tab, Path(home), 10, "ccc.txt")
-            for step, few, many in zip(("First map", "UMAP"), small, large, strict=True):
-                print(f"{step}: {few:.1f} s for 600, {many:.1f} s for 6,000: {many / few:.1f} times")
-            print(f"With 6,000: changing k {change_k(tab, 6):.1f} s; frames under a moving pointer: {frame_times(tab)}")
+    with browser_tab() as tab, new_lab(compiled=False) as lab:
+        tab.goto(lab.url)
+        print("First upload of 600: first map {:.1f} s, UMAP {:.1f} s".format(*upload(tab, lab.home, 1, "a.txt")))
+        small = upload(tab, lab.home, 1, "bb.txt")
+        print("Changing k:", ", ".join(f"{change_k(tab, k):.2f} s" for k in (5, 12, 8)))
+        large = upload(tab, lab.home, 10, "ccc.txt")
+        for step, few, many in zip(("First map", "UMAP"), small, large, strict=True):
+            print(f"{step}: {few:.1f} s for 600, {many:.1f} s for 6,000: {many / few:.1f} times")
+        print(f"With 6,000: changing k {change_k(tab, 6):.1f} s; frames under a moving pointer: {frame_times(tab)}")

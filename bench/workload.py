@@ -4,12 +4,7 @@ import json
 import os
 import resource
 import sys
-import threading
-import time
-from contextlib import suppress
 from pathlib import Path
-
-import psutil
 
 import cot_core
 from cot_core.demos.atlas import DEFAULT_SEED
@@ -52,20 +47,3 @@ def replies(model: Model, prompts: list[str], max_tokens: int = MAX_TOKENS) -> l
 
 def peak_memory() -> str:
     return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == 'darwin' else 1e6):.1f} GB"
-
-
-class Memory:
-    """Watches a lab together with its helper processes."""
-
-    def __init__(self, pid: int) -> None:
-        self._lab, self._now, self._peak = psutil.Process(pid), 0, 0
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def _watch(self) -> None:
-        with suppress(psutil.Error):
-            while now := sum(process.memory_info().rss for process in (self._lab, *self._lab.children(recursive=True))):
-                self._now, self._peak = now, max(now, self._peak)
-                time.sleep(0.25)
-
-    def __str__(self) -> str:
-        return f"Memory: {self._now / 1e9:.1f} GB at the end, after a peak of {self._peak / 1e9:.1f} GB."
