@@ -45,6 +45,12 @@ def test_replay_reads_the_raw_text_and_not_the_old_parser(lab, tmp_path, encodin
     assert (found["accuracy"], found["logged_accuracy"], found["rows"][0]["answer"]) == (1, 0, "5")
 
 
+def test_a_damaged_entry_is_named_and_not_skipped(tmp_path):
+    (tmp_path / "run.log").write_text(LOG + LOG.replace("Q: ", "Q"))
+    with pytest.raises(InputError, match="question 2 lacks its text"):
+        read_log(tmp_path / "run.log")
+
+
 def test_a_recording_is_a_model_that_says_what_it_lacks(tmp_path):
     (tmp_path / "run.log").write_text(LOG)
     questions = cot_core.QuestionSet("one", (cot_core.Question("1", "What is 2 plus 3?", gold="5"),))

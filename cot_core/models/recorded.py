@@ -51,13 +51,13 @@ def find_logs(name: str | Path) -> list[Path]:
 
 def read_log(path: Path) -> tuple[Entry, ...]:
     text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
-    blocks = [block for block in re.split(r"(?m)^\*{20,} *$", text) if re.search("(?m)^Q: ", block)]
+    blocks = [block for block in re.split(r"(?m)^\*{20,} *$", text) if re.search("(?m)^(Q: |GT :)", block)]
     if not blocks:
         raise InputError(f"{path.name} is not a log of Kojima et al.: it has no “Q:” line between lines of asterisks.")
     entries = []
     for number, block in enumerate(blocks, 1):
         if (entry := _entry(block)) is None:
-            raise InputError(f"{path.name}: question {number} lacks its answer, its trigger, pred_before or GT.")
+            raise InputError(f"{path.name}: question {number} lacks its text, answer, trigger, pred_before or GT.")
         entries.append(entry)
     return tuple(entries)
 
