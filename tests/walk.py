@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from helpers import sums
 from playwright.sync_api import expect
 
+PATIENCE = 120_000  # a lab that has just started is still importing its libraries
 _AN_HOUR = 3_600_000
 
 
@@ -84,6 +85,7 @@ def ask_about_image(page, path, question, options):
 @contextmanager
 def visit(browser, url, query="", expected=(), **options):
     page = browser.new_page(**{"viewport": {"width": 1400, "height": 1000}, **options})
+    page.set_default_timeout(PATIENCE)
     errors, elsewhere = [], []
     page.on("pageerror", lambda error: errors.append(error))
     outside = re.compile(f"^(?!{re.escape(url)})http")

@@ -111,7 +111,7 @@ def _described(point: Point) -> str:
 def _figure(traces: list[Any], across: dict[str, Any], upward: dict[str, Any]) -> str:
     fixed = {"fixedrange": True, "zeroline": False, "automargin": True}
     layout = go.Layout(
-        xaxis=across | fixed,
+        xaxis=across | fixed | {"autotickangles": [0, -45]},  # leaning the other way, the last label is dropped
         yaxis=upward | fixed,
         showlegend=True,
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},

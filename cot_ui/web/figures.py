@@ -82,6 +82,7 @@ def map_figure(work: Work) -> dict[str, Any]:
             "x": x,
             "y": y,
             "text": f"<b>{at + 1}</b> " + (escape(cluster_name(atlas, at)) if len(centres) <= _MOST_LABELS else ""),
+            "name": f"<b>{at + 1}</b>",  # all that a narrow map has room for
             "showarrow": False,
             "bordercolor": colour(at),
             "borderpad": 2,

@@ -61,12 +61,11 @@ class ModelPanel(Panel):
                 info="It holds Zero-Shot and Zero-Shot-CoT replies for that benchmark's questions, and no others.",
                 visible=now == "recording",
             )
-            with gr.Row(elem_classes="toolbar"):
-                self.tokens = gr.Number(
-                    host.max_tokens or 0, label="Most tokens for a rationale (0: the usual)", visible=not shared
-                )
-                self.reuse = gr.Checkbox(host.reuse, label="Reuse recorded and cached replies", container=False)
-                apply = gr.Button("Apply", variant="primary", scale=0, min_width=110)
+            self.tokens = gr.Number(
+                host.max_tokens or 0, label="Most tokens for a rationale (0: the usual)", visible=not shared
+            )
+            self.reuse = gr.Checkbox(host.reuse, label="Reuse recorded and cached replies")
+            apply = gr.Button("Apply", variant="primary")
             self.status = view(elem_id="model-status")
         self.on(self.place.input, self.show_fields, [self.place])
         self.on(self.box.expand, lambda visitor: {self.local_name: gr.update(choices=self._local_names())})

@@ -5,12 +5,12 @@ import shutil
 import pytest
 from helpers import DATA, lab_at
 from playwright.sync_api import expect, sync_playwright
-from walk import visit
+from walk import PATIENCE, visit
 
 
 @pytest.fixture(scope="package")
 def browser():
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         installed = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
         quiet = ["--disable-background-networking", "--disable-component-update"]

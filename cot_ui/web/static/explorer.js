@@ -66,8 +66,8 @@ function drawMap() {
     { ...stars, marker: { ...stars.marker, line: { color: ink, width: 1.2 } } },
     { ...ring, x: [points.x[selected]], y: [points.y[selected]], marker: { ...ring.marker, color: ink } },
   ];
-  const annotations = layout.annotations.map((label, index) => ({
-    ...label, text: narrow ? `<b>${index + 1}</b>` : label.text, bgcolor: paper, font: { ...label.font, color: ink },
+  const annotations = layout.annotations.map((label) => ({
+    ...label, text: narrow ? label.name : label.text, bgcolor: paper, font: { ...label.font, color: ink },
   }));
   const config = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]] };
   const size = { width: map.clientWidth, height: map.clientHeight, font: { family: style.fontFamily } };

@@ -5,6 +5,9 @@ const drawPlots = (root, pick) => {
     const { color, fontFamily } = getComputedStyle(plot);
     const { data, layout } = JSON.parse(plot.dataset.figure, (key, value) =>
       key === "color" && value === "currentColor" ? color : value);
+    if (plot.clientWidth < 520) {
+      for (const label of layout.annotations ?? []) label.text = label.name ?? label.text;
+    }
     const area = document.createElement("div");
     if (plot.firstElementChild) Plotly.purge(plot.firstElementChild);
     plot.replaceChildren(area);
