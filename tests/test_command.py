@@ -6,6 +6,7 @@ import zipfile
 import pytest
 from helpers import ROOT, SMALLEST, free_port, serving, sums
 
+from cot_core.methods.registry import all_methods
 from cot_core.multimodal.examples import EXAMPLES
 from cot_ui.cli.main import main
 
@@ -37,7 +38,9 @@ def test_score(lab, tmp_path):
 
 def test_methods(lab):
     names = [method["name"] for method in lab("methods")["methods"]]
-    assert names == ["zero-shot", "zero-shot-cot", "retrieval", "random", "auto"]
+    assert names[:5] == ["zero-shot", "zero-shot-cot", "retrieval", "random", "auto"]
+    assert sorted(names) == sorted(method.name for method in all_methods().values())
+    assert {"self-consistency", "least-to-most", "program", "self-prompting", "prompt-pg"} < set(names)
 
 
 def test_demos_then_compare_with_them(lab, file, server, tmp_path, monkeypatch):

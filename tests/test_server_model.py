@@ -136,4 +136,5 @@ def test_a_prompt_that_ollama_cut_is_no_answer(server):
     model = open_model("m", base_url=server.url, cache=False)
     assert ask(model).error is None
     server.prompt_tokens = 4096
-    assert "cut the prompt" in ask(model).error
+    with pytest.raises(ModelError, match="cut the prompt"):
+        ask(model)
