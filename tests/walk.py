@@ -99,8 +99,9 @@ def visit(browser, url, query="", expected=(), **options):
 
 
 def squeezed(page):
-    """Texts that have been pressed into a column of single letters."""
-    return page.evaluate("""() => [...document.querySelectorAll(".lab *")].flatMap(part => [...part.childNodes])
+    """Texts that have been pressed into a column of single letters. A plot's upright axis title is none."""
+    return page.evaluate("""() => [...document.querySelectorAll(".lab :not(svg *)")]
+        .flatMap(part => [...part.childNodes])
         .filter(node => node.nodeType === Node.TEXT_NODE).filter(node => {
             const range = new Range();
             range.selectNode(node);

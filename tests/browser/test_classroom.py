@@ -158,7 +158,7 @@ def test_the_staged_files_alone_run_every_tab_as_a_space(browser, new_home, serv
     program = [os.environ.get("TEST_SPACE_PYTHON", sys.executable), tmp_path / "space/app.py"]
     variables = {"SPACE_ID": "test/lab", "SYSTEM": "spaces", "COT_LAB_API_KEY": "host-key", "COT_LAB_MODEL": "m"}
     variables |= {"COT_LAB_BASE_URL": server.url, "GRADIO_SERVER_NAME": "127.0.0.1"}
-    header = ("https://huggingface.co/",)  # on a Space, Gradio adds the hub's own
+    header = ("https://huggingface.co/", "https://fonts.googleapis.com/")  # on a Space, Gradio adds the hub's own
     with lab_at(new_home(), program=program, **variables) as url, visit(browser, url, expected=header) as page:
         page.locator("#model-panel > button").click()
         expect(page.locator("#model-panel")).to_contain_text("its host chooses the model")
