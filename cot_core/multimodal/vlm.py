@@ -10,7 +10,7 @@ from PIL import Image
 from cot_core.answers.reading import read_answer
 from cot_core.background import reports_of
 from cot_core.errors import InputError
-from cot_core.loading import heavy_imports, quiet_transformers
+from cot_core.loading import heavy_imports, quiet_transformers, return_memory
 from cot_core.models import hub
 from cot_core.models.hub import Report
 from cot_core.models.protocol import Partial, Status
@@ -99,6 +99,7 @@ class VlmEngine:
     def _prepare(self, image: Image.Image | None, request: str, reply_start: str, report: _Report) -> tuple[str, Any]:
         if self._network is None:
             self._load(lambda message: report(Status(message)))
+            return_memory()
         report(Status("Looking at the image"))
         content = [*([{"type": "image"}] if image else []), {"type": "text", "text": self._as_text(request)}]
         prompt = self._processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)

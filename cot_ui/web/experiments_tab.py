@@ -38,7 +38,7 @@ class ExperimentsTab(RunPanel):
         with gr.Row(elem_classes="toolbar"):
             sources = [("My questions and model", ""), *recordings]
             self.recording = gr.Dropdown(sources, value="", label="Run on", scale=2, min_width=290)
-            self.limit = gr.Number(chosen.limit, label="Questions (0: all)", min_width=130)
+            self.limit = gr.Number(chosen.limit, label="Questions (0: all)", min_width=150)
             self.seeds = gr.Number(chosen.seeds, label="Seeds", min_width=90)
             self.cap = gr.Number(wiring.opening.choices.cap, label="Cap on new calls", min_width=130)
         with gr.Row() as self.table:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from cot_core.background import reports_of
 from cot_core.errors import InputError
-from cot_core.loading import heavy_imports
+from cot_core.loading import heavy_imports, return_memory
 from cot_core.models import hub
 from cot_core.models.hub import Report
 from cot_core.models.protocol import Partial, Status
@@ -116,6 +116,7 @@ class FusionEngine:
             raise InputError(f"The {self.name} engine only chooses among options. Give some, or use the vlm engine.")
         if not self._stages:
             self._load(report)
+            return_memory()
         started = time.perf_counter()
         problems = [replace(problem, caption=self._caption(problem, report)) for problem in problems]
         return started, problems, self._look([problem.image for problem in problems])
