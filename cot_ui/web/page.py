@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import gradio as gr
 
+from cot_ui.web.blocks import Blocks
 from cot_ui.web.compare_tab import CompareTab
 from cot_ui.web.demos_tab import DemosTab
 from cot_ui.web.experiments_tab import ExperimentsTab
@@ -24,7 +25,7 @@ _MOST_EVENTS_WAITING = 1000
 
 def build_page(register: Register, plotly_url: str) -> gr.Blocks:
     sweeping = (_FILES_SWEPT_EVERY, _FILES_KEPT)
-    with gr.Blocks(title="CoT Lab", analytics_enabled=False, fill_width=True, delete_cache=sweeping) as page:
+    with Blocks(title="CoT Lab", analytics_enabled=False, fill_width=True, delete_cache=sweeping) as page:
         wiring = Wiring(register, gr.Textbox(visible=False), Visitor(register.hosting))
         with gr.Row(elem_id="top"):
             view(render("header"))

@@ -199,6 +199,27 @@ def test_stop_keeps_the_results_and_the_next_run_goes_on(page, server):
     expect(page.locator("#results")).to_contain_text("Accuracy on 12 questions")
 
 
+def test_stop_can_be_pressed_when_a_runs_first_messages_come_in_a_heap(page, server):
+    def answer_late(route):
+        response = route.fetch()
+        time.sleep(3)
+        route.fulfill(response=response)
+
+    released = threading.Event()
+    use_sums(page, server)
+    server.script = lambda body: released.wait(120) and "So it is 1."
+    open_tab(page, "Compare")
+    page.get_by_role("button", name="Ask", exact=True).click()  # keeps the stream of messages open
+    expect(page.locator("#stop-one")).to_be_enabled()
+    page.route("**/queue/join*", answer_late, times=1)
+    page.get_by_role("button", name="Run comparison").click()
+    try:
+        expect(page.locator("#many-status")).to_contain_text("0 of 8 clusters")
+        expect(page.locator("#stop-many")).to_be_enabled(timeout=5000)
+    finally:
+        released.set()
+
+
 def test_the_price_is_that_of_the_latest_choice(page):
     page.get_by_role("tab", name="Compare").click()
     for count in ("128", "3"):  # the first takes longer to price
