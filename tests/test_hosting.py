@@ -194,7 +194,7 @@ def test_a_dry_run_stages_the_lab_alone_and_a_real_one_sends_secrets_as_secrets(
         "cot_core",
         "cot_ui",
     }
-    assert "torch>=2.8,<2.12\n" in (tmp_path / "space/requirements.txt").read_text()
+    assert {"torch>=2.8,<2.12", "spaces"} <= set((tmp_path / "space/requirements.txt").read_text().splitlines())
     assert "sdk: gradio" in (tmp_path / "space/README.md").read_text("utf-8")
     assert HOST_KEY not in str(lab(*flags))
     hub.return_value.add_space_secret.assert_called_once_with("me/lab", "COT_LAB_API_KEY", HOST_KEY)

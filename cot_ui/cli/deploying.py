@@ -83,7 +83,8 @@ def stage(folder: Path, *, zero_gpu: bool) -> list[str]:
         )
     if zero_gpu:
         needed = [_ZERO_GPU_TORCH if re.match(r"torch\b", line) else line for line in needed]
-    (folder / "requirements.txt").write_text("\n".join(needed) + "\n")
+    # Gradio imports `spaces` on any Space. It is left unpinned, since the hub chooses its version.
+    (folder / "requirements.txt").write_text("\n".join([*needed, "spaces"]) + "\n")
     settings = "---".join(readme.split("---")[:2])
     (folder / "README.md").write_text(
         f"{settings}---\n\nCoT Lab: see, test and learn chain-of-thought prompting.\n", "utf-8"
