@@ -14,6 +14,15 @@ def open_tab(page, name):
     page.get_by_role("tab", name=name).click()
 
 
+def retype(box, text):
+    """Replace the text of a box that has only just been drawn, once it is at rest."""
+    box.click()
+    box.page.wait_for_timeout(500)
+    box.fill(text)
+    box.blur()
+    expect(box).to_have_value(text)
+
+
 def upload(page, button, path):
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name=button).click()

@@ -34,7 +34,9 @@ class WrittenPanel(Panel):
     def draw(self, visitor: Visitor, shown: str) -> Changes:
         """Another type of answer brings its own set. Text that is being edited stays."""
         known = [*visitor.desk.written.values(), *map(usual_demos, ANSWER_TYPES)]
-        return {self.text: _text(visitor)} if shown in map(as_written, known) else {}
+        text = _text(visitor)
+        # Sending the same text again would undo what was typed meanwhile.
+        return {self.text: text} if text != shown and shown in map(as_written, known) else {}
 
     def use(self, visitor: Visitor, text: str) -> Changes:
         demos = visitor.desk.written[visitor.work.source.question_set.answer_type] = parse_written(text or "")

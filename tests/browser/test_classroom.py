@@ -15,6 +15,7 @@ from walk import (
     only_methods,
     open_tab,
     paste,
+    retype,
     run_both_stages,
     squeezed,
     upload,
@@ -107,7 +108,7 @@ def test_each_method_shows_its_work_and_written_demonstrations_are_mine_to_edit(
     ):
         expect(page.locator(f"#columns [data-method={method}] {part}").first).to_be_visible()
     open_tab(page, "Demos")
-    page.get_by_label("Written demonstrations").fill("Q: How many legs?\nA: Count them.")
+    retype(page.get_by_label("Written demonstrations"), "Q: How many legs?\nA: Count them.")
     page.get_by_role("button", name="Use this text").click()
     expect(page.locator("#written-status")).to_contain_text("Demonstration 1 is not of the form")
     page.get_by_label("Written demonstrations").fill("Q: How many legs?\nA: Count them. The answer is 4.")

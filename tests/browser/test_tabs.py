@@ -17,6 +17,7 @@ from walk import (
     compare_many,
     open_tab,
     paste,
+    retype,
     run_both_stages,
     squeezed,
     upload,
@@ -276,7 +277,7 @@ def test_a_folder_can_be_browsed_and_bad_images_get_a_message(page, tmp_path):
     upload(page, "Upload an image", folder / "images/test/9/image.png")
     expect(page.locator("#image-status")).to_contain_text("not a picture")
     page.get_by_role("button", name="Or browse a ScienceQA folder").click()
-    page.get_by_role("textbox", name="Folder").fill(str(folder))
+    retype(page.get_by_role("textbox", name="Folder"), str(folder))
     page.get_by_role("button", name="Open", exact=True).click()
     expect(page.get_by_label("Question about the image")).to_have_value("Which colour is it?")
     run_both_stages(page)
