@@ -172,6 +172,8 @@ def test_the_staged_files_alone_run_every_tab_as_a_space(browser, new_home, serv
         page.get_by_label("Program of Thoughts").check()
         compare_many(page, 3)
         open_tab(page, "Experiments")
+        expect(page.locator("#study-cost")).to_contain_text("model call")
+        page.wait_for_timeout(500)  # the tab is still being drawn
         page.get_by_role("button", name="Run study").click()
         expect(page.locator("#finding .sentence")).to_be_visible()
         open_tab(page, "Multimodal")
