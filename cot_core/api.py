@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from threading import Event as Flag
 
@@ -28,7 +29,7 @@ from cot_core.models.hub import Report
 from cot_core.models.protocol import Model, Reply, Request
 from cot_core.models.runner import Recipe, last
 from cot_core.models.stored import StoredModel
-from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.engines import choose_engine
 from cot_core.multimodal.images import as_seen, open_image
 from cot_core.multimodal.stages import Problem, Rationale, Verdict, outcome
 from cot_core.prompts.prompter import Prompter
@@ -82,6 +83,7 @@ class ImageAnswer:
     probabilities: tuple[float, ...]
     engine: str
     model: str
+    warning: str = ""
 
 
 def build_demos(
@@ -254,13 +256,19 @@ def see(
 ) -> ImageAnswer:
     """Write a rationale about the image, unless one is given, and infer the answer from it.
 
-    The usual engine is `fusion`, and `vlm` for a question without options.
+    The usual engine is `vlm`, and `fusion` if `weights` are given. `model` is the vision model of `vlm`, or the
+    language model of `caption`.
     """
-    usual = "fusion" if weights or any(map(str.strip, choices)) else "vlm"
-    stages = open_engine(engine or usual, weights=str(weights) if weights else None, model=model)
+    stages = choose_engine(engine, str(weights) if weights else None, model, has_options=any(map(str.strip, choices)))
     picture = as_seen(image) if isinstance(image, Image.Image) else open_image(image)
     problem = Problem.checked(picture, question, choices, context)
+    warning = ""
     if rationale is None:
-        rationale = outcome(stages.explain(problem, Flag()), Rationale, report).text
-    verdict = outcome(stages.conclude(problem, rationale, Flag()), Verdict, report)
-    return ImageAnswer(rationale, verdict.answer, verdict.probabilities, stages.name, stages.model)
+        written = outcome(stages.explain(problem, Flag()), Rationale, partial(_in_stage, 1, report))
+        rationale, warning = written.text, written.warning
+    verdict = outcome(stages.conclude(problem, rationale, Flag()), Verdict, partial(_in_stage, 2, report))
+    return ImageAnswer(rationale, verdict.answer, verdict.probabilities, stages.name, stages.model, warning)
+
+
+def _in_stage(stage: int, report: Report, message: str) -> None:
+    report(f"Stage {stage}: {message}")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-_QUESTIONS = (
+QUESTIONS = (
     "Will these magnets attract or repel each other?",
     "Do the magnets attract or repel?",
     "Will the two magnets attract or repel?",
@@ -31,7 +31,7 @@ def draw_pair(chance: random.Random, facing: str) -> Image.Image:
     shape = chance.choice(["bar", "bar", "bar", "bar", "disc", "diamond", "horseshoe"])
     length = int(_WIDTH * chance.uniform(0.33, 0.44))
     height = int(length * {"bar": chance.uniform(0.2, 0.5), "diamond": 0.5, "disc": 1, "horseshoe": 0.85}[shape])
-    colours = {"N": _colour(chance), "S": _colour(chance)}
+    colours = {"N": vivid(chance), "S": vivid(chance)}
     if (style := chance.random()) < 0.3:
         colours["S"] = colours["N"]
     elif style < 0.45:
@@ -81,25 +81,31 @@ def _magnet(
     return Image.composite(paint, Image.new("RGB", paint.size, "white"), outline), labels
 
 
-def _colour(chance: random.Random) -> Colour:
+def vivid(chance: random.Random) -> Colour:
     parts = colorsys.hsv_to_rgb(chance.random(), chance.uniform(0.5, 1), chance.uniform(0.6, 0.95))
     return tuple(round(255 * part) for part in parts)
+
+
+def reason_for(facing: str) -> tuple[str, str]:
+    """What the magnets do, and why."""
+    kind, effect = ("Like", "repel") if facing[0] == facing[1] else ("Unlike", "attract")
+    poles = f"The {_NAMES[facing[0]]} pole of one magnet faces the {_NAMES[facing[1]]} pole of the other."
+    return effect, f"{poles} {kind} poles {effect}. So, the magnets {effect}."
 
 
 def write_folder(folder: Path, count: int = 900, seed: int = 0) -> None:
     chance, problems = random.Random(seed), {}
     for number in range(count):
         name, facing = f"magnets-{seed}-{number}", chance.choice(["NS", "SN", "NN", "SS"])
-        kind, effect = ("Like", "repel") if facing[0] == facing[1] else ("Unlike", "attract")
+        effect, solution = reason_for(facing)
         choices = chance.sample(["attract", "repel"], 2)
         (folder / "images").mkdir(parents=True, exist_ok=True)
         draw_pair(chance, facing).save(folder / "images" / f"{name}.png")
         problems[name] = {
-            "question": chance.choices(_QUESTIONS, [6, 1, 1, 1])[0],
+            "question": chance.choices(QUESTIONS, [6, 1, 1, 1])[0],
             "choices": choices,
             "answer": choices.index(effect),
-            "solution": f"The {_NAMES[facing[0]]} pole of one magnet faces the {_NAMES[facing[1]]} pole of the other. "
-            f"{kind} poles {effect}. So, the magnets {effect}.",
+            "solution": solution,
             "image": f"{name}.png",
         }
     (folder / "problems.json").write_text(json.dumps(problems, indent=1))

@@ -5,10 +5,23 @@ import json
 
 import torch
 from PIL import Image
-from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration, ViTConfig, ViTModel
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoProcessor,
+    AutoTokenizer,
+    LlamaConfig,
+    T5Config,
+    T5ForConditionalGeneration,
+    ViTConfig,
+    ViTModel,
+)
 
 from cot_core.models import hub
 
+SMOLVLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
+_ONE_LAYER = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
 COLOURS = ["red", "blue"]
 gc.freeze()  # each load of a model collects garbage, and would walk all of transformers again
 
@@ -41,6 +54,29 @@ def vit(folder, side, width):
     )
     ViTModel(config).save_pretrained(folder)
     return folder
+
+
+def vlm(folder):
+    """SmolVLM's layout and processor, on pictures of 64 pixels."""
+    source = hub.fetch(SMOLVLM, print)
+    config, processor = AutoConfig.from_pretrained(source), AutoProcessor.from_pretrained(source, image_seq_len=1)
+    config.vision_config.update(_ONE_LAYER | {"image_size": 64})
+    config.text_config.update(_ONE_LAYER | {"num_key_value_heads": 2, "head_dim": 16})
+    processor.image_processor.max_image_size = {"longest_edge": 64}
+    torch.manual_seed(0)
+    AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return str(folder)
+
+
+def llama(folder):
+    words = AutoTokenizer.from_pretrained(hub.fetch(SMOLVLM, print))
+    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    config = LlamaConfig(vocab_size=len(words), num_key_value_heads=2, initializer_range=0.3, **sizes)
+    torch.manual_seed(0)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return str(folder)
 
 
 def colour_questions(folder, count=8):

@@ -101,4 +101,12 @@ class Vetting:
     kind: Literal["vetting"] = "vetting"
 
 
-View = Votes | SubQuestions | Program | Arrival | Corpus | Training | Rewrite | Vetting
+@dataclass(frozen=True)
+class Caption:
+    """What stood in a picture's place."""
+
+    text: str
+    kind: Literal["caption"] = "caption"
+
+
+View = Votes | SubQuestions | Program | Arrival | Corpus | Training | Rewrite | Vetting | Caption

@@ -23,11 +23,16 @@ def version(name: str) -> str:
     return _snapshot(name).name
 
 
+def settings_folder(name: str) -> Path:
+    """A folder with the model's config.json, and perhaps no more."""
+    return local_folder(name) or _snapshot(name)
+
+
 def fetch(name: str, report: Report) -> Path:
     """The folder that holds the model. Once it is whole, the network is not asked again."""
     from huggingface_hub import HfApi, snapshot_download
 
-    folder = local_folder(name) or _snapshot(name)
+    folder = settings_folder(name)
     if local_folder(name) or _is_whole(folder):
         return folder
     report(f"Downloading {name}")

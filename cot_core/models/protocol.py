@@ -19,7 +19,7 @@ class Request:
     """A prompt to be continued, greedily unless it has a temperature. `raw` forbids a chat template.
 
     `sample` tells draws apart. `turns` are sent in the prompt's place, through the chat template.
-    `logprobs` asks how likely each token was.
+    `logprobs` asks how likely each token was. `image` is a JPEG in base 64, for a server's first turn.
     The rest are hints that shape no reply: `lasting`, that many more prompts will begin like this one;
     the `question` that it asks; and the words that the reply goes on from, as `lead`.
     """
@@ -32,6 +32,7 @@ class Request:
     sample: str = ""
     turns: tuple[Turn, ...] = ()
     logprobs: bool = field(default=False, kw_only=True)
+    image: str = field(default="", kw_only=True, repr=False)
     lasting: bool = field(default=False, compare=False)
     question: str = field(default="", compare=False)
     lead: str = field(default="", compare=False)

@@ -10,7 +10,7 @@ from cot_core.models.hub import Report
 from cot_core.models.protocol import Model, Partial, Status
 from cot_core.models.runner import Recipe, run
 from cot_core.multimodal.stages import Problem, Rationale, Verdict
-from cot_core.multimodal.vlm import VlmEngine
+from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.prompts.prompt import THINK, Prompt, answer_prompt
 from cot_core.prompts.prompter import Prompter
 from cot_core.questions.question import Question

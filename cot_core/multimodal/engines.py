@@ -1,37 +1,90 @@
 """Get a two-stage engine by its name. Nothing is loaded before it is asked something."""
 
+import os
+from collections.abc import Callable
 from functools import cache, lru_cache
 
 from cot_core.errors import InputError
-from cot_core.models.catalog import open_model
+from cot_core.models.catalog import ModelSpec, open_model
 from cot_core.models.protocol import Model
 from cot_core.multimodal.caption import CaptionEngine
 from cot_core.multimodal.fusion.engine import FusionEngine
 from cot_core.multimodal.stages import Engine
-from cot_core.multimodal.vlm import VlmEngine
+from cot_core.multimodal.vlm.adapter import Adapter
+from cot_core.multimodal.vlm.engine import VlmEngine
+from cot_core.multimodal.vlm.local import LocalVisionModel, reads_images
+from cot_core.multimodal.vlm.server import ServerVisionModel
 from cot_core.paths import ASSETS
 
 ENGINES = {
-    "fusion": "the trained two-stage model",
-    "text-only": "its twin without vision",
-    "vlm": "a prompted vision-language model",
-    "caption": "a caption and the language model",
+    "vlm": "a vision-language model, for any picture",
+    "fusion": "the paper's model, for school science diagrams",
+    "text-only": "the paper's model without vision",
+    "caption": "the language model, with a caption",
 }
-_vlm = cache(VlmEngine)
+TRAINED = ("fusion", "text-only")
+_ADAPTER = ASSETS / "weights" / "vlm"
+SHIPPED_MODELS = {
+    "vlm": "SmolVLM-500M-Instruct with the lab's adapter"
+    if _ADAPTER.is_dir()
+    else "HuggingFaceTB/SmolVLM-500M-Instruct",
+    **{name: f"mm-cot-small-{name}" for name in TRAINED},
+}
+
+
+def hosts_weights() -> str | None:
+    return os.environ.get("COT_LAB_WEIGHTS") or None
+
+
+def choose_engine(name: str | None, weights: str | None, model: Model | None, *, has_options: bool = True) -> Engine:
+    """With no name it is `vlm`, which takes any picture, unless trained weights are given."""
+    name = name or ("fusion" if weights or (hosts_weights() and has_options) else "vlm")
+    return open_engine(name, weights=weights or (hosts_weights() if name == "fusion" else None), model=model)
 
 
 def open_engine(name: str, *, weights: str | None = None, model: Model | None = None) -> Engine:
-    """`weights` replaces the shipped ones of `fusion` or `text-only`. `model` is the language model of `caption`."""
+    """`weights` replace the shipped ones of `fusion` or `text-only`.
+
+    `model` is the language model of `caption`. It is that of `vlm` if it is a server's, or reads images.
+    """
     if name not in ENGINES:
         raise InputError(f"There is no engine “{name}”. The engines are: {', '.join(ENGINES)}.")
-    if name in ("fusion", "text-only"):
+    if name in TRAINED:
         return _trained(name, weights)
     if weights:
         raise InputError(f"Trained weights are for the fusion and text-only engines, not for {name}.")
-    return _vlm() if name == "vlm" else CaptionEngine(model or open_model(), _vlm())
+    if name == "caption":
+        return CaptionEngine(model or open_model(), shipped_vlm())
+    if model and getattr(model, "is_local", False):
+        return _named_vlm(model.name) if reads_images(model.name) else shipped_vlm()
+    return VlmEngine(ServerVisionModel(model)) if model and model.chats else shipped_vlm()
+
+
+def engine_of(name: str, model: ModelSpec, open_spec: Callable[[ModelSpec], Model]) -> Engine:
+    """As a run names it: `model` is the engine's own, or its weights. `open_spec` may refuse any but the host's."""
+    if model == ModelSpec(SHIPPED_MODELS.get(name, "-")):
+        return open_engine(name)
+    if name in TRAINED:
+        if model.name != hosts_weights():
+            open_spec(model)
+        return open_engine(name, weights=model.name)
+    engine = open_engine(name, model=open_spec(model))
+    if engine.model != model.name:
+        raise InputError(f"{model.name} is not a model of images and text.")
+    return engine
+
+
+@cache
+def shipped_vlm() -> VlmEngine:
+    return VlmEngine(LocalVisionModel(SHIPPED_MODELS["vlm"], Adapter.read(_ADAPTER) if _ADAPTER.is_dir() else None))
+
+
+@lru_cache(maxsize=1)
+def _named_vlm(name: str) -> VlmEngine:
+    return VlmEngine(LocalVisionModel(name))
 
 
 @lru_cache(maxsize=2)
 def _trained(name: str, weights: str | None) -> FusionEngine:
-    source, title = (weights, weights) if weights else (str(ASSETS / "weights" / name), f"mm-cot-small-{name}")
-    return FusionEngine(source, title, _vlm().describe, blind=name == "text-only")
+    source, title = (weights, weights) if weights else (str(ASSETS / "weights" / name), SHIPPED_MODELS[name])
+    return FusionEngine(source, title, shipped_vlm().describe, blind=name == "text-only")

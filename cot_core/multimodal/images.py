@@ -1,6 +1,8 @@
 """Open a picture the way its owner sees it: upright, in RGB, and on white."""
 
+import io
 import warnings
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from cot_core.errors import InputError
 
 MAX_PIXELS = 50_400_000  # a "50 megapixel" phone camera has a few more
 LONGEST_SIDE = 1536
+_MOST_LOSSLESS_BYTES = 300_000  # a photograph takes ten times that as PNG
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "GIF", "BMP", "TIFF")
 
 register_heif_opener()
@@ -46,3 +49,18 @@ def as_seen(image: Image.Image) -> Image.Image:
     image = image.convert("RGBA")
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+
+
+def encoded(image: Image.Image, longest_side: int = LONGEST_SIDE) -> bytes:
+    """As it is stored: a drawing as PNG, and a photograph as JPEG."""
+    small = image.copy()
+    small.thumbnail((longest_side, longest_side))
+    small.save(data := io.BytesIO(), "PNG")
+    if data.tell() > _MOST_LOSSLESS_BYTES:
+        small.save(data := io.BytesIO(), "JPEG", quality=92, subsampling=0)
+    return data.getvalue()
+
+
+@lru_cache(maxsize=8)
+def decoded(image: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(image)).convert("RGB")

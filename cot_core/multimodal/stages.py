@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Event as Flag
 from typing import Protocol, TypeVar
 
@@ -11,6 +11,7 @@ from PIL import Image
 from cot_core.errors import InputError
 from cot_core.models.hub import Report
 from cot_core.models.protocol import Origin, Partial, Status
+from cot_core.multimodal.calibration import Reading
 from cot_core.questions.build import MAX_CHARACTERS
 from cot_core.questions.choices import without_labels
 from cot_core.questions.question import LETTERS
@@ -52,23 +53,30 @@ class Attention:
 
 @dataclass(frozen=True)
 class Rationale:
+    """`warning` says why it should not be trusted."""
+
     text: str
     prompt: str
     cut_off: bool
     seconds: float
     attention: Attention | None = None
     origin: Origin = "live"
+    warning: str = ""
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`answer` is an option's letter or, with no options, text. `probabilities`, if any, follow the options."""
+    """`answer` is an option's letter or, with no options, text. `probabilities`, if any, follow the options.
+
+    `reading` has them before calibration, and is not stored.
+    """
 
     answer: str | None
     probabilities: tuple[float, ...]
     prompt: str
     seconds: float
     origin: Origin = "live"
+    reading: Reading | None = field(default=None, compare=False)
 
 
 class Engine(Protocol):
@@ -96,5 +104,7 @@ def outcome(events: Iterable[object], kind: type[_Result], report: Report) -> _R
     for event in events:
         if isinstance(event, Status):
             report(event.message)
+        elif isinstance(event, Partial):
+            report(" ".join(event.text.split()))
     assert isinstance(event, kind)
     return event

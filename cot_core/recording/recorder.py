@@ -87,6 +87,12 @@ class Recorder:
             self._workspaces.append(workspace)
         return done
 
+    def add_pictures(self, run: Run) -> None:
+        """An engine's replies are kept only in its run, so an earlier one of the same questions is taken whole."""
+        parts = run.id, run.spec.questions, run.spec.variants
+        same = (old for old in self._earlier.runs if (old.id, old.spec.questions, old.spec.variants) == parts)
+        self._runs.append(replace(next(same, None) or self.carry_out(run), name=run.name))
+
     def study(self, name: str, settings: StudySettings, *, keep: bool = False) -> None:
         """Its replies go into the pack. To `keep` it, its finding does too, beside a run that has the same clusters."""
         study = STUDIES[name]

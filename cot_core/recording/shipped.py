@@ -8,11 +8,13 @@ from cot_core.methods.registry import all_methods
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import FOLLOWING_MODEL, ModelSpec
 from cot_core.models.hub import Report
-from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.engines import SHIPPED_MODELS, open_engine
 from cot_core.multimodal.examples import EXAMPLES
+from cot_core.multimodal.picture_sets import drawn_set
 from cot_core.questions.samples import LOOK_ALIKES, OPENING_SAMPLE, load_sample
 from cot_core.recording.recorder import Recorder
 from cot_core.runs.lessons import all_lessons
+from cot_core.runs.picture_runs import PICTURE_RUN, picture_spec
 from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, Variant, methods_spec
 from cot_core.runs.studies.conducting import STUDIES
@@ -87,6 +89,12 @@ def _look_alikes(recorder: Recorder, _: int) -> None:
     recorder.save()
 
 
+def _pictures(recorder: Recorder, _: int) -> None:
+    spec = picture_spec(drawn_set(), "vlm", ModelSpec(SHIPPED_MODELS["vlm"]))
+    recorder.add_pictures(Run(spec, "With and without the picture, on drawn pictures", id=PICTURE_RUN))
+    recorder.save()
+
+
 def _first_seen(run: Run) -> Iterator[Inspection]:
     """The rationales that a new visitor finds: on Auto-CoT's cards, and for the first questions."""
     for row in run.comparison.rows[:3]:
@@ -103,4 +111,8 @@ def _sides(title: str) -> tuple[Side, ...]:
     return tuple(sides)
 
 
-PACKS: dict[str, Callable[[Recorder, int], None]] = {LOOK_ALIKES: _look_alikes, OPENING_SAMPLE: _word_problems}
+PACKS: dict[str, Callable[[Recorder, int], None]] = {
+    LOOK_ALIKES: _look_alikes,
+    OPENING_SAMPLE: _word_problems,
+    PICTURE_RUN: _pictures,
+}

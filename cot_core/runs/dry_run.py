@@ -59,5 +59,7 @@ def count_calls(
 
     Exact unless a method is open-ended, or Auto-CoT still has to try its candidates.
     """
+    if run.spec.illustrations:  # two stages for each answer
+        return (2 * (run.counts[2] - run.counts[0]),) * 2
     calls = last(execute(run, lambda model: DryRun(open_model(model)), clusterer, stop)).run.calls
     return calls.total(), calls["live"]

@@ -1,5 +1,6 @@
 """Get the answers that a run lacks."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -21,6 +22,7 @@ from cot_core.models.protocol import Model, Request
 from cot_core.models.recorded import RecordedModel
 from cot_core.prompts.prompt import THINK, Prompt, PromptStyle
 from cot_core.prompts.prompter import Prompter
+from cot_core.runs.picture_runs import answer_missing
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Result, Run
 from cot_core.runs.spec import RunSpec, Variant
@@ -56,6 +58,9 @@ def execute(
     if not tasks:
         yield RunProgress(run, (), 0, 0, {}, None, ())
         return
+    if spec.illustrations:
+        yield from _on_pictures(run, tasks, open_model, stop)
+        return
     open_model, asked = cache(open_model), list(spec.asked.values())
     vectors = clusterer.vectors(asked)
     run = _with_clusters(run, clusterer, vectors)
@@ -75,6 +80,20 @@ def execute(
             run = replace(run, calls=progress.calls)
         writing = {tasks[task]: lead + text for task, (lead, text) in progress.writing.items()}
         yield RunProgress(run, new, done, len(tasks), writing, progress.status, progress.outages)
+
+
+def _on_pictures(
+    run: Run, tasks: list[tuple[str, str]], open_model: OpenModel, stop: Flag | None
+) -> Iterator[RunProgress]:
+    done, run = 0, replace(run, calls=Counter())
+    yield RunProgress(run, (), done, len(tasks), {}, None, ())
+    for event in answer_missing(run, tasks, open_model, stop):
+        new = tuple(event) if isinstance(event, list) else ()
+        if new:
+            origins = Counter(call.reply.origin for _, _, answer in new for call in answer.calls)
+            run, done = replace(run.with_results(new), calls=run.calls + origins), done + len(new)
+        status = event if isinstance(event, str) and not done else None  # loading; after that, the count says more
+        yield RunProgress(run, new, done, len(tasks), {}, status, (event,) if isinstance(event, LabError) else ())
 
 
 def pool_for(

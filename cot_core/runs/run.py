@@ -128,8 +128,8 @@ def author_of(demo: Demo) -> str | None:
 
 def side_by_side(first: Run, second: Run) -> Run:
     """Two runs as one, on the questions that both asked, marked by the first one's gold answers."""
-    theirs = {question.wording: key for key, question in second.spec.asked.items()}
-    shared = {key: question for key, question in first.spec.asked.items() if question.wording in theirs}
+    theirs = {second.spec.content_of(key): key for key in second.spec.asked}
+    shared = {key: question for key, question in first.spec.asked.items() if first.spec.content_of(key) in theirs}
     if not shared:
         raise InputError("These two runs have no question in common.")
     variants, answers = [], {}
@@ -140,9 +140,12 @@ def side_by_side(first: Run, second: Run) -> Run:
             answers[variants[-1].name] = {
                 key: replace(answer, question=question)
                 for key, question in shared.items()
-                if (answer := found.get(key if run is first else theirs[question.wording]))
+                if (answer := found.get(key if run is first else theirs[first.spec.content_of(key)]))
             }
     questions = tuple(replace(question, id=key) for key, question in shared.items())
-    spec = RunSpec(replace(first.spec.questions, questions=questions), first.spec.demo_pool, variants)
+    shown = tuple(filter(None, (first.spec.content_of(key)[1] for key in shared)))
+    spec = RunSpec(
+        replace(first.spec.questions, questions=questions), first.spec.demo_pool, variants, illustrations=shown
+    )
     name = f"A: {first.name}; B: {second.name}"
     return replace(first, spec=spec, name=name, id=f"{first.id}+{second.id}", answers=answers, calls=Counter())

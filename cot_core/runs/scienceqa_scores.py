@@ -10,13 +10,13 @@ from rapidfuzz.distance import Indel
 
 from cot_core.errors import InputError
 from cot_core.models.hub import Report
+from cot_core.multimodal.calibration import calibration_error
+from cot_core.multimodal.evaluation import solve_all
 from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Engine
 from cot_core.questions.question import LETTERS
 from cot_core.runs.statistics import Rate
 
-_BATCH = 24
-_BATCH_CHARACTERS = 16_000
 _SLICES: dict[str, Callable[[Item], bool]] = {
     "NAT": lambda item: item.subject == "natural science",
     "SOC": lambda item: item.subject == "social science",
@@ -34,6 +34,7 @@ class Answered:
     item: Item
     rationale: str
     answer: str | None
+    probabilities: tuple[float, ...] = ()
 
     @property
     def correct(self) -> bool:
@@ -53,6 +54,11 @@ class Evaluation:
         """The paper's, where the data says which questions belong to them."""
         rates = {name: _rate([row for row in self.rows if has(row.item)]) for name, has in _SLICES.items()}
         return {name: rate for name, rate in rates.items() if rate.total}
+
+    @property
+    def calibration_error(self) -> float | None:
+        rows = [row for row in self.rows if row.probabilities]
+        return calibration_error([max(r.probabilities) for r in rows], [r.correct for r in rows]) if rows else None
 
     @property
     def rouge_l(self) -> float | None:
@@ -81,19 +87,8 @@ def with_shuffled_images(items: Sequence[Item], seed: int) -> list[Item]:
 
 
 def evaluate(engine: Engine, items: Sequence[Item], report: Report) -> Evaluation:
-    def length(at: int) -> int:
-        asked = items[at].asked
-        return len(asked.question) + len(asked.context) + sum(map(len, asked.choices))
-
-    order = sorted(range(len(items)), key=length)  # so that a batch has little padding
-    rows: dict[int, Answered] = {}
-    while waiting := order[len(rows) : len(rows) + _BATCH]:
-        report(f"Questions done: {len(rows)} of {len(items)}")
-        batch = waiting[: max(1, _BATCH_CHARACTERS // length(waiting[-1]))]
-        solved = engine.solve([items[at].problem() for at in batch], report)
-        for at, (rationale, verdict) in zip(batch, solved, strict=True):
-            rows[at] = Answered(items[at], rationale.text, verdict.answer)
-    return Evaluation(tuple(rows[at] for at in range(len(items))))
+    solved = zip(items, solve_all(engine, items, report), strict=True)
+    return Evaluation(tuple(Answered(item, why.text, said.answer, said.probabilities) for item, (why, said) in solved))
 
 
 def _rate(rows: Sequence[Answered]) -> Rate:

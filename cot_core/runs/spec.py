@@ -15,6 +15,8 @@ from cot_core.methods.method import Method
 from cot_core.methods.registry import base_method, method_named
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import ModelSpec
+from cot_core.multimodal.engines import ENGINES
+from cot_core.multimodal.ways import WAYS, Illustration
 from cot_core.prompts.prompt import PromptStyle
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.questions.split import pick
@@ -43,7 +45,7 @@ class DemoSettings:
 
 @dataclass(frozen=True)
 class Variant:
-    """One column of a comparison."""
+    """One column of a comparison. In a run on pictures it has an `engine`, and `method` is what that is shown."""
 
     name: str
     method: str
@@ -51,21 +53,29 @@ class Variant:
     prompt: PromptStyle = field(default_factory=PromptStyle)
     settings: MethodSettings = field(default_factory=MethodSettings)
     demonstrations: DemoSettings = field(default_factory=DemoSettings)
+    engine: str = ""
 
     def __post_init__(self) -> None:
         if not self.name.strip():
             raise InputError("A variant needs a name.")
-        object.__setattr__(self, "method", method_named(self.method).name)
+        if not self.engine:
+            object.__setattr__(self, "method", method_named(self.method).name)
+        elif self.engine not in ENGINES:
+            raise InputError(f"There is no engine “{self.engine}”. The engines are: {', '.join(ENGINES)}.")
+        elif self.method not in WAYS:
+            raise InputError(f"There is no way “{self.method}” to show a picture. The ways are: {', '.join(WAYS)}.")
 
     @property
     def title(self) -> str:
-        return method_named(self.method).title if self.name == self.method else self.name
+        if self.name != self.method:
+            return self.name
+        return WAYS[self.method] if self.engine else method_named(self.method).title
 
     @property
     def methods_at_work(self) -> list[Method]:
         """Its own, and the one that Self-Consistency samples."""
         sampled = [base_method(self.settings.base)] if self.method == "self-consistency" else []
-        return [method_named(self.method), *sampled]
+        return [] if self.engine else [method_named(self.method), *sampled]
 
     @property
     def draws_on_pool(self) -> bool:
@@ -82,7 +92,10 @@ class Variant:
 
 @dataclass(frozen=True)
 class RunSpec:
-    """Demonstrations come from `pool`, or from the questions themselves. `seed` draws the questions if `shuffle`."""
+    """Demonstrations come from `pool`, or from the questions themselves. `seed` draws the questions if `shuffle`.
+
+    A run on pictures has one of `illustrations` for each question.
+    """
 
     questions: QuestionSet
     pool: QuestionSet | None = None
@@ -91,6 +104,7 @@ class RunSpec:
     shuffle: bool = False
     seed: int = DEFAULT_SEED
     encoder: Encoder = "english"
+    illustrations: tuple[Illustration, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "variants", tuple(self.variants))
@@ -103,6 +117,10 @@ class RunSpec:
         name, count = Counter(variant.name for variant in self.variants).most_common(1)[0]
         if count > 1:
             raise InputError(f"{count} variants are called “{name}”. Give each a name of its own.")
+        if len(self.illustrations) not in (0, len(self.questions)):
+            raise InputError("A run on pictures needs an illustration for each question.")
+        if any(bool(variant.engine) != bool(self.illustrations) for variant in self.variants):
+            raise InputError("A run on pictures takes engines, and any other run takes methods.")
 
     @property
     def demo_pool(self) -> QuestionSet:
@@ -123,6 +141,10 @@ class RunSpec:
     @cached_property
     def asked(self) -> dict[str, Question]:
         return {key: self.questions.questions[at] for key, at in self.positions.items()}
+
+    def content_of(self, key: str) -> tuple[str, Illustration | None]:
+        """Equal for questions that a model meets alike."""
+        return self.asked[key].wording, self.illustrations[self.positions[key]] if self.illustrations else None
 
     @property
     def models(self) -> list[ModelSpec]:

@@ -21,6 +21,7 @@ from cot_core.methods.settings import MethodSettings
 from cot_core.methods.views import (
     Arrival,
     Ballot,
+    Caption,
     Corpus,
     Pair,
     Passage,
@@ -35,6 +36,7 @@ from cot_core.models.catalog import ModelSpec
 from cot_core.models.protocol import Reply, Request
 from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Attention, Problem, Rationale, Verdict
+from cot_core.multimodal.ways import Illustration
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Exemplar, Prompt, PromptStyle
 from cot_core.questions.columns import Columns
@@ -107,11 +109,13 @@ RECORDS = (
     Record("Training", Training, "curve questions candidates chances"),
     Record("Rewrite", Rewrite, "results planted"),
     Record("Vetting", Vetting, "rejected", shared=True),
+    Record("Caption", Caption, "text"),
     Record("Solution", Solution, "chain demos view output preparation"),
     Record("Answer", Answer, "question solution overruled"),
     Record("DemoSettings", DemoSettings, "k seed author rules selections"),
-    Record("Variant", Variant, "name method model prompt settings demonstrations"),
-    Record("RunSpec", RunSpec, "questions pool variants limit shuffle seed encoder"),
+    Record("Variant", Variant, "name method model prompt settings demonstrations engine"),
+    Record("Illustration", Illustration, "image context caption"),
+    Record("RunSpec", RunSpec, "questions pool variants limit shuffle seed encoder illustrations"),
     Record("Run", Run, "spec name kind id created clusters cluster_names imported answers"),
     Record("Case", Case, "answer score remark"),
     Record("Point", Point, "series x cases paper"),
@@ -121,7 +125,7 @@ RECORDS = (
     Record("Problem", Problem, "question choices context caption", blank=("image",)),
     Record("Item", Item, "id asked answer solution", blank=("image",)),
     Record("Attention", Attention, "rows cropped"),
-    Record("Rationale", Rationale, "text prompt cut_off seconds attention origin"),
+    Record("Rationale", Rationale, "text prompt cut_off seconds attention origin warning"),
     Record("Verdict", Verdict, "answer probabilities prompt seconds origin"),
     Record("Side", Side, "engine model text rationale verdict error"),
     Record("Picture", Picture, "id title image item asked sides", shared=True),

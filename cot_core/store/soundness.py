@@ -20,6 +20,7 @@ from cot_core.multimodal.engines import ENGINES
 from cot_core.multimodal.images import LONGEST_SIDE
 from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Attention, Rationale, Verdict
+from cot_core.multimodal.ways import Illustration
 from cot_core.prompts.chain import Chain
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.table import MAX_QUESTIONS
@@ -82,10 +83,11 @@ def _is_sound(value: Any) -> bool:
             return _within([value.answer], len(value.asked.choices))
         case Attention():
             return len({len(row) for row in value.rows}) == 1 and bool(value.rows[0])
-        case Picture():
+        case Picture() | Illustration():
             return value.image is None or _is_image(value.image)
         case Pack():
-            return bool(value.runs and value.workspaces) and all(_ID.fullmatch(run.id) for run in value.runs)
+            has_maps = value.workspaces or all(run.spec.illustrations for run in value.runs)
+            return bool(value.runs and has_maps) and all(_ID.fullmatch(run.id) for run in value.runs)
         case Work():
             return bool(value.workspaces)
     return True

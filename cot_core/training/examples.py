@@ -10,6 +10,7 @@ from torch import Tensor
 
 from cot_core.errors import InputError
 from cot_core.multimodal.fusion import prompts
+from cot_core.multimodal.fusion.network import owners_of
 from cot_core.multimodal.scienceqa import Item
 from cot_core.training.plan import Plan
 from cot_core.training.targets import short_rationale
@@ -59,10 +60,7 @@ def examples_for(
             text = prompts.second_prompt(problem, rationale)
             target = prompts.answers(problem, in_words=plan.design.answers_in_words)[item.answer]
         read = tokenizer(text, return_offsets_mapping=True, verbose=False)
-        ends = torch.tensor([end for _, end in read.offset_mapping])
-        options = torch.full_like(ends, -1)
-        for option, (start, end) in enumerate(prompts.option_spans(problem, text)):
-            options[(ends > start) & (ends <= end)] = option
+        options = owners_of(read.offset_mapping, prompts.option_spans(problem, text))
         written = torch.tensor(tokenizer.encode(target, verbose=False))
         examples.append(Example(text, torch.tensor(read.input_ids), options, written, item.answer, image))
     return examples

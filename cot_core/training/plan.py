@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from cot_core.multimodal.scienceqa import Folder, Item
 
 @dataclass(frozen=True)
 class Adapting:
-    """Training that fits two cores. T5's encoder stays frozen, and its decoder gets LoRA adapters.
+    """T5's decoder gets LoRA adapters. Its `encoder` gets them too, or stays frozen, which fits two cores.
 
     The fusion layer is first trained alone, to mark the right option, for `warm_up` epochs of each stage.
     Stage 1's epochs take turns among `option_orders` orders of each question's options.
@@ -29,6 +29,7 @@ class Adapting:
     rationale_words: int
     option_orders: int
     second_questions: int
+    encoder: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ class Plan:
             items += found.values()
         return items
 
+    def held_out_in(self, folder: Folder) -> list[Item]:
+        """The questions to calibrate on: val, unless it is trained on."""
+        is_free = folder.splits.get("val") and not {"val", "trainval", "minival"} & set(self.splits)
+        return folder.items("val", min(self.limit or _MOST_HELD_OUT, _MOST_HELD_OUT)) if is_free else []
+
     def usual_folder(self, items: Sequence[Item]) -> Path:
         return paths.home() / "trained" / self.signature(items)[:10]
 
@@ -68,10 +74,12 @@ class Plan:
         return hashlib.sha256(repr((self, facts)).encode()).hexdigest()
 
 
+_MOST_HELD_OUT = 500
 _DINO = Vision("facebook/dinov2-small", 224, "stretch", layers=6)
 _SMALL = Design("google/flan-t5-small", _DINO, rationale_tokens=96, answers_in_words=True)
 PRESETS = {
     "small": Plan(_SMALL, (2, 1), 16, 2e-3, Adapting((15, 2), 3e-3, 16, 32, 3, 3200)),
+    "small-gpu": Plan(_SMALL, (14, 2), 64, 2e-3, Adapting((8, 2), 3e-3, 16, 32, 4, 12_000, encoder=True)),
     "base": Plan(Design("declare-lab/flan-alpaca-base", VIT_LARGE), (20, 20), 8, 8e-5),
     "large": Plan(Design("declare-lab/flan-alpaca-large", VIT_LARGE), (50, 50), 8, 5e-5),
 }

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import chain, cycle, islice
 from pathlib import Path
@@ -17,7 +17,11 @@ from cot_core.errors import InputError
 from cot_core.models import hub
 from cot_core.models.hub import Report
 from cot_core.models.local import device_lock
+from cot_core.multimodal.engines import shipped_vlm
+from cot_core.multimodal.evaluation import calibrated
 from cot_core.multimodal.fusion.design import FILE
+from cot_core.multimodal.fusion.engine import FusionEngine
+from cot_core.multimodal.fusion.familiarity import Familiarity, summary_of
 from cot_core.multimodal.fusion.layer import Fusion
 from cot_core.multimodal.fusion.network import FusedT5
 from cot_core.multimodal.fusion.vision import VisionEncoder
@@ -32,7 +36,7 @@ from cot_core.training.whitened import WhitenedFusion
 
 _TEXT_SAMPLES, _PICTURE_SAMPLES = 1600, 400  # examples that the whitening is taken from
 _Rounds = list[list[Example]]  # the same examples, in each order of their options
-_DECODER_LAYERS = r"decoder\..*\.(q|k|v|o|wi|wi_0|wi_1|wo)"
+_LAYERS = r"\..*\.(q|k|v|o|wi|wi_0|wi_1|wo)"
 
 
 @dataclass
@@ -44,8 +48,13 @@ class Trained:
     warnings: list[str] = field(default_factory=list)
 
 
-def train_stages(plan: Plan, items: Sequence[Item], out: Path, report: Report) -> Trained | None:
-    """Run again, this goes on where it stopped. Of several processes, only the first gets a result."""
+def train_stages(
+    plan: Plan, items: Sequence[Item], out: Path, report: Report, held_out: Sequence[Item] = ()
+) -> Trained | None:
+    """Run again, this goes on where it stopped. Of several processes, only the first gets a result.
+
+    The probabilities are calibrated on the `held_out` questions.
+    """
     accelerator = new_accelerator()
     try:
         with accelerator.main_process_first():
@@ -58,7 +67,12 @@ def train_stages(plan: Plan, items: Sequence[Item], out: Path, report: Report) -
         if not accelerator.is_main_process:
             return None
         settings = {name: value for name, value in asdict(plan).items() if name != "design"}
-        plan.design.save(out, {**settings, "questions": len(items)})
+        settings["questions"] = len(items)
+        run.familiarity().save(out)
+        plan.design.save(out, settings)
+        if held_out:
+            engine = FusionEngine(str(out), "", shipped_vlm().describe, blind=False)
+            replace(plan.design, calibration=calibrated(engine, held_out, report)).save(out, settings)
         return run.trained
     except OSError as error:
         raise InputError(f"Cannot use {error.filename or out}: {error.strerror or error}.") from error
@@ -90,6 +104,11 @@ class _Run:
     def _image_keys(self) -> list[str | None]:
         sees = self._plan.design.vision is not None
         return [digest(item.image.read_bytes()) if item.image and sees else None for item in self._items]
+
+    def familiarity(self) -> Familiarity:
+        store, keys = self._image_features(self._image_keys), dict.fromkeys(filter(None, self._image_keys))
+        summaries = [summary_of(store.load(key).numpy()) for key in keys] if store else []
+        return Familiarity.of(summaries, [item.asked.question for item in self._items])
 
     def train(self, stage: int, path: Path) -> None:
         plan, accelerator = self._plan, self._accelerator
@@ -127,13 +146,15 @@ class _Run:
         groups = [{"params": marked, "lr": how.fusion_rate, "weight_decay": 0.1}]
         self._fit(stage, marking, groups, rounds, how.warm_up[stage])
 
-        inject_adapter_in_model(
-            LoraConfig(r=how.rank, lora_alpha=2 * how.rank, target_modules=_DECODER_LAYERS), network.t5
-        )
+        layers = ("(encoder|decoder)" if how.encoder else "decoder") + _LAYERS
+        inject_adapter_in_model(LoraConfig(r=how.rank, lora_alpha=2 * how.rank, target_modules=layers), network.t5)
+        if how.encoder:
+            inputs = Inputs(network, images, None)
         adapters = [weight for weight in network.t5.parameters() if weight.requires_grad]
         groups = [{"params": marked, "lr": how.fusion_rate / 4}, {"params": adapters, "lr": self._plan.rate}]
         self._fit(stage, Writing(network, inputs, marking), groups, rounds)
         network.fusion = fusion.as_fusion()
+        network.marker = marking.marker.weight[0].detach() / fusion.scale if stage == 0 else None
 
     def _fit(
         self, stage: int, objective: Marking | Writing, groups: list[dict], rounds: _Rounds, warm_up: int = 0

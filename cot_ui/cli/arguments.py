@@ -11,6 +11,7 @@ from cot_core.methods.settings import COUNTS, MethodSettings
 from cot_core.models.catalog import DEFAULT_MODEL
 from cot_core.multimodal.engines import ENGINES
 from cot_core.multimodal.fusion.design import ORDERS
+from cot_core.multimodal.ways import WAYS
 from cot_core.questions.question import ANSWER_TYPES
 from cot_core.questions.samples import SAMPLES
 from cot_core.runs.studies.conducting import DEFAULT_CAP, STUDIES
@@ -82,6 +83,12 @@ def build_parser() -> ArgumentParser:
     see_eval = add(multimodal.see_eval, _folder_flags, _engine_flags, _model_flags)
     see_eval.add_argument("--split", required=True, metavar="NAME")
     see_eval.add_argument("--shuffle-images", action="store_true", help="give each question another's image")
+
+    see_run = add(multimodal.see_run, _engine_flags, _model_flags)
+    see_run.add_argument("path", help="a sheet that names the pictures, a folder or .zip, or sample:drawn")
+    see_run.add_argument("--ways", default=",".join(WAYS), help="default: %(default)s")
+    see_run.add_argument("--split", metavar="NAME", help="of a folder in ScienceQA's layout (default: test)")
+    see_run.add_argument("--limit", type=int, metavar="N", help="take the first N questions")
 
     add(multimodal.train, _folder_flags, _training_flags)
 
@@ -186,7 +193,7 @@ def _space_flags(parser: ArgumentParser) -> None:
 
 
 def _engine_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("--engine", help=f"one of {', '.join(ENGINES)} (default: fusion; vlm without options)")
+    parser.add_argument("--engine", help=f"one of {', '.join(ENGINES)} (default: vlm; fusion with --weights)")
     parser.add_argument("--weights", metavar="NAME", help="a folder or hub name, of your own training or the authors'")
 
 
@@ -204,7 +211,7 @@ def _training_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--epochs", type=int, metavar="N", help="of each stage")
     parser.add_argument("--batch", type=int, metavar="N", help="questions in a step, over all devices")
     parser.add_argument("--text-model", metavar="NAME", help="another T5")
-    parser.add_argument("--vision-model", metavar="NAME", help="another ViT or DINOv2")
+    parser.add_argument("--vision-model", metavar="NAME", help="another ViT, DINOv2 or SigLIP")
     ablations = parser.add_argument_group("the paper's ablations")
     ablations.add_argument("--no-vision", action="store_true", help="zero features in place of the image's")
     ablations.add_argument("--captions", action="store_true", help="captions in place of vision")

@@ -50,6 +50,7 @@ def of_run(run: Run) -> Result:
             "n": rate.total,
             "failed": failed,
             "method": variant.method,
+            **({"engine": variant.engine} if variant.engine else {}),
             "model": variant.model.name,
             "rationales_from": author,
             "cost": asdict(comparison.answering_cost(name)),

@@ -12,6 +12,7 @@ from cot_core import DemoSettings, InputError, RunSpec, api
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.models.address import clean_url
 from cot_core.runs.dry_run import count_calls
+from cot_core.runs.execution import OpenModel
 from cot_core.runs.run import Run, side_by_side
 from cot_core.store.exports import as_csv, as_workbook
 from cot_core.store.runs import RunStore
@@ -59,6 +60,10 @@ def run(arguments: Namespace, terminal: Terminal) -> Result:
     begun = RunStore().own_copy(begun)
     if arguments.resume and arguments.name:
         RunStore().rename(begun.id, arguments.name)
+    return carried_out(begun, open_model, terminal)
+
+
+def carried_out(begun: Run, open_model: OpenModel, terminal: Terminal) -> Result:
     terminal.say(f"Run {begun.id}. If it is interrupted, `cot-lab run --resume {begun.id}` goes on.")
     made = api.carry_on(begun, open_model, terminal.progress)
     return replace(_shown(made, terminal), status=0 if made.counts[0] else 2)

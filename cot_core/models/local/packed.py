@@ -1,7 +1,7 @@
 """One forward pass over tokens from many sequences, with no padding.
 
 The tokens lie end to end in a single row, so the linear layers (nearly all of the work) run once
-for all of them. Attention runs once for each segment of keys and values, with the queries of every
+for all of them. On a CPU, attention runs once for each segment of keys and values, with the queries of every
 row that shares it. A token's results from its segments are then weighed by their shares of its
 softmax, which gives exactly the attention over all of them.
 """
@@ -10,12 +10,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AttentionInterface
 
 from cot_core.models.local.rows import BatchRow, Chunk, Span, laid_end_to_end
 
 _PLAIN_ATTENTION = {"granite", "granitemoehybrid", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"}
+_JOINING = {"cuda"}
 
 
 @dataclass(eq=False)
@@ -59,6 +61,7 @@ class PackedNetwork:
         self._shape = (config.num_hidden_layers, 2, config.num_key_value_heads, 1, width)
         self._group = config.num_attention_heads // config.num_key_value_heads
         self._dtype, self.device = network.dtype, network.device
+        self._pass = _JoinedPass if self.device.type in _JOINING else _PartedPass
         self.bytes_per_token: int = torch.Size(self._shape).numel() * self._dtype.itemsize
 
     def new_row(self, tokens: list[int], borrowed: list[Span], capacity: int) -> BatchRow:
@@ -74,7 +77,7 @@ class PackedNetwork:
             position_ids=torch.tensor([positions], device=self.device),
             logits_to_keep=torch.tensor(scored or [0], device=self.device),
             use_cache=False,
-            packed=_Pass(work, self._group, self._dtype, self.device),
+            packed=self._pass(work, self._group, self._dtype, self.device),
         ).logits
         return logits[0, : len(scored)].split([chunk.scored for chunk in work])
 
@@ -82,19 +85,54 @@ class PackedNetwork:
 class _Pass:
     """Who attends to what: worked out once, and used by every layer."""
 
-    def __init__(self, work: list[Chunk], group: int, dtype: torch.dtype, device: torch.device) -> None:
+    def __init__(self, work: list[Chunk]) -> None:
         self._counts = [len(chunk.tokens) for chunk in work]
         self._slots = []
-        readers: dict[Segment, list[tuple[int, int]]] = defaultdict(list)  # a token, and how much it sees
+        self._readers: dict[Segment, list[tuple[int, int]]] = defaultdict(list)  # a token, and how much it sees
         first = 0
         for (row, _, _), count in zip(work, self._counts, strict=True):
             held = row.filled - row.start
             self._slots.append(row.own.memory[:, :, :, held : held + count].unbind())
             for segment, length in row.borrowed:
-                readers[segment] += [(first + at, length) for at in range(count)]
-            readers[row.own] += [(first + at, held + at + 1) for at in range(count)]
+                self._readers[segment] += [(first + at, length) for at in range(count)]
+            self._readers[row.own] += [(first + at, held + at + 1) for at in range(count)]
             first += count
 
+    def store(self, layer: int, fresh: torch.Tensor) -> None:
+        """`fresh` is [2, key-value heads, tokens, width]."""
+        torch._foreach_copy_([slots[layer] for slots in self._slots], fresh.split(self._counts, dim=2))
+
+
+class _JoinedPass(_Pass):
+    """One masked call over all segments. On a GPU, starting a kernel costs more than the products that this wastes."""
+
+    def __init__(self, work: list[Chunk], group: int, dtype: torch.dtype, device: torch.device) -> None:
+        super().__init__(work)
+        lengths = [max(length for _, length in pairs) for pairs in self._readers.values()]
+        self._parts = [
+            part.memory[:, :, :, :length].unbind() for part, length in zip(self._readers, lengths, strict=True)
+        ]
+        limits = np.zeros((sum(self._counts), len(lengths)), np.int32)  # [tokens, segments]
+        for segment, pairs in enumerate(self._readers.values()):
+            limits[[token for token, _ in pairs], segment] = [length for _, length in pairs]
+        owners = torch.from_numpy(np.repeat(np.arange(len(lengths)), lengths)).to(device)
+        places = torch.from_numpy(np.concatenate([np.arange(length) for length in lengths])).to(device)
+        seen = places < torch.from_numpy(limits).to(device)[:, owners]  # [tokens, keys]
+        self._mask = torch.where(seen, 0.0, -torch.inf).to(dtype).repeat(group, 1)
+
+    def attend(self, layer: int, query: torch.Tensor, scale: float) -> torch.Tensor:
+        keys, values = torch.cat([part[layer] for part in self._parts], dim=2)[:, None]
+        grouped = query.reshape(1, keys.shape[1], -1, query.shape[-1])
+        found = torch.nn.functional.scaled_dot_product_attention(grouped, keys, values, self._mask, scale=scale)
+        return found.reshape(query.shape).transpose(1, 2)
+
+
+class _PartedPass(_Pass):
+    """A call for each segment, which computes nothing in vain."""
+
+    def __init__(self, work: list[Chunk], group: int, dtype: torch.dtype, device: torch.device) -> None:
+        super().__init__(work)
+        readers, first = self._readers, sum(self._counts)
         self._parts = []
         for segment, pairs in readers.items():
             seen = [length for _, length in pairs]
@@ -115,10 +153,9 @@ class _Pass:
         self._results = torch.tensor([found + [-1] * (depth - len(found)) for found in results], device=device)
         self._unused = torch.where(self._results < 0, -torch.inf, 0.0)[..., None]
 
-    def attend(self, layer: int, query: torch.Tensor, fresh: torch.Tensor, scale: float) -> torch.Tensor:
-        """`query` is [1, heads, tokens, width], and `fresh` is [2, key-value heads, tokens, width]."""
-        torch._foreach_copy_([slots[layer] for slots in self._slots], fresh.split(self._counts, dim=2))
-        _, heads, tokens, width = fresh.shape
+    def attend(self, layer: int, query: torch.Tensor, scale: float) -> torch.Tensor:
+        """`query` is [1, heads, tokens, width]."""
+        heads, (tokens, width) = self._parts[0][0][0].shape[1], query.shape[2:]
         # Heads that share their keys become rows of one query, so the keys are read once.
         grouped = query.reshape(heads, -1, tokens, width).transpose(1, 2).index_select(1, self._order)
         queries = grouped.reshape(1, heads, -1, width).split(self._sizes, dim=2)
@@ -136,7 +173,8 @@ class _Pass:
 def _attend(
     module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: None, **given: Any
 ) -> tuple[torch.Tensor, None]:
-    return given["packed"].attend(module.layer_idx, query, torch.cat([key, value]), given["scaling"]), None
+    given["packed"].store(module.layer_idx, torch.cat([key, value]))
+    return given["packed"].attend(module.layer_idx, query, given["scaling"]), None
 
 
 def _attend_to_part(

@@ -15,7 +15,7 @@ def stream_completion(
 ) -> Generator[Draft, None, None]:
     """The same draft after each chunk."""
     path, asked = ("/completions", "prompt") if request.raw else ("/chat/completions", "messages")
-    body = {"model": model, asked: request.prompt if request.raw else request.messages, "stream": True, **options}
+    body = {"model": model, asked: request.prompt if request.raw else _messages(request), "stream": True, **options}
     draft = Draft(request)
     with client.post(path, body=body, cast_to=object, stream=True, stream_cls=openai.Stream[Any]) as chunks:
         try:
@@ -26,6 +26,14 @@ def stream_completion(
             if is_out_of_credit(getattr(error, "body", "")) or spent_its_budget(error):
                 raise
             raise Interrupted(words_of(error)) from error
+
+
+def _messages(request: Request) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = list(request.messages)
+    if request.image:
+        image = {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{request.image}"}}
+        messages[0]["content"] = [image, {"type": "text", "text": messages[0]["content"]}]
+    return messages
 
 
 def _read(chunk: dict[str, Any], draft: Draft) -> None:

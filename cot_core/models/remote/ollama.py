@@ -40,9 +40,10 @@ class Ollama:
         """The same draft after each chunk."""
         path, asked = ("generate", {"prompt": request.prompt, "raw": True}) if request.raw else ("chat", {})
         options = {"num_predict": request.max_tokens, "temperature": request.temperature, "top_p": 1}
+        first, *later = request.messages
         body = {
             "model": model,
-            **(asked or {"messages": request.messages}),
+            **(asked or {"messages": [{**first, "images": [request.image]} if request.image else first, *later]}),
             "options": options | ({"stop": stop} if stop else {}),
             "truncate": False,
             "shift": False,

@@ -1,13 +1,14 @@
 """What a trained model is made of. This is the stored format of its folder's model.json."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
 
 from cot_core.errors import ModelError
+from cot_core.multimodal.calibration import Calibration
 
-FORMAT = 1
+FORMAT = 2  # adds `calibration`, stage 1's `marker`, and familiar.safetensors
 FILE = "model.json"
 Order = Literal["two-stage", "answer", "rationale-answer", "answer-rationale"]
 ORDERS: tuple[Order, ...] = get_args(Order)
@@ -34,6 +35,7 @@ class Design:
     order: Order = "two-stage"
     rationale_tokens: int = 512
     answers_in_words: bool = False  # stage 2 writes the option itself, and not its letter
+    calibration: Calibration | None = field(default=None, repr=False)  # a result, so in no training's signature
 
     @property
     def stages(self) -> tuple[str, ...]:
@@ -53,6 +55,8 @@ class Design:
             del fields["training"]
             if seen := fields.pop("vision"):
                 seen = Vision(mean=tuple(seen.pop("mean")), deviation=tuple(seen.pop("deviation")), **seen)
+            if fields.get("calibration"):
+                fields["calibration"] = Calibration(**{name: float(x) for name, x in fields["calibration"].items()})
             return cls(vision=seen, **fields)
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise ModelError(f"{folder / FILE} is damaged ({error}).") from error

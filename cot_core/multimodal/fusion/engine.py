@@ -16,7 +16,8 @@ from cot_core.models import hub
 from cot_core.models.hub import Report
 from cot_core.models.local import device_lock
 from cot_core.models.protocol import Partial, Status
-from cot_core.multimodal.fusion import prompts
+from cot_core.multimodal.calibration import Reading
+from cot_core.multimodal.fusion import familiarity, prompts
 from cot_core.multimodal.fusion.design import FILE, Design
 from cot_core.multimodal.stages import Attention, Problem, Rationale, Verdict, fingerprint
 from cot_core.questions.question import LETTERS
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 Captioner = Callable[[Image.Image, Report], str]
 _PICTURES_KEPT = 32
-_OWN_FILES = (FILE, "stage?.safetensors")
+_OWN_FILES = (FILE, familiarity.FILE, "stage?.safetensors")
 _STAGE_FILES = ("config.json", "*token*.json", "spiece.model", "pytorch_model.bin", "model.safetensors")
 
 
@@ -80,10 +81,15 @@ class FusionEngine:
             attention = encoded.attention.cpu()
         seconds = (time.perf_counter() - started) / len(problems)
         grids = [None if seen is None else self._grid(row) for seen, row in zip(patches, attention, strict=True)]
+        warnings = map(self._warning, problems, patches)
         return [
-            Rationale(prompts.rationale_in(text, order), network.as_read(prompt), cut_off, seconds, grid)
-            for (text, cut_off), prompt, grid in zip(written, texts, grids, strict=True)
+            Rationale(prompts.rationale_in(text, order), network.as_read(prompt), cut_off, seconds, grid, warning=said)
+            for (text, cut_off), prompt, grid, said in zip(written, texts, grids, warnings, strict=True)
         ]
+
+    def _warning(self, problem: Problem, patches: "Tensor | None") -> str:
+        summary = None if patches is None else familiarity.summary_of(patches.numpy())
+        return self._familiarity.warning(summary, problem.question) if self._familiarity else ""
 
     def _conclude(
         self, problems: Sequence[Problem], patches: "list[Tensor | None]", rationales: Sequence[str], started: float
@@ -98,17 +104,31 @@ class FusionEngine:
         endings = [prompts.answers(problem, in_words=in_words) for problem in problems]
         with device_lock.using(network.t5.device.type):
             weighed = network.weigh(network.encode(texts, patches), starts, endings)
+            unaided = self._unaided(problems, patches)
         seconds = (time.perf_counter() - started) / len(problems)
         verdicts = []
-        for prompt, options in zip(texts, weighed, strict=True):
+        for prompt, options, marked in zip(texts, weighed, unaided, strict=True):
             odds = [option.chance for option in options]
             # Where the model would write no letter, the authors guess. Here there is then no answer, as for a tie.
             chosen = [
                 at for at, option in enumerate(options) if (option.chance == max(odds) if in_words else option.greedy)
             ]
             answer = LETTERS[chosen[0]] if len(chosen) == 1 else None
-            verdicts.append(Verdict(answer, tuple(odd / sum(odds) for odd in odds), network.as_read(prompt), seconds))
+            reading, calibration = Reading(tuple(odd / sum(odds) for odd in odds), marked), self._design.calibration
+            shown = calibration.probabilities(reading) if calibration else reading.chances
+            verdicts.append(Verdict(answer, shown, network.as_read(prompt), seconds, reading=reading))
         return verdicts
+
+    def _unaided(self, problems: Sequence[Problem], patches: "list[Tensor | None]") -> list[tuple[float, ...]]:
+        """The options' chances before any rationale is written."""
+        network = self._stages[0]
+        if network.marker is None:
+            return [()] * len(problems)
+        texts = [prompts.first_prompt(problem, self._design.order) for problem in problems]
+        return [
+            network.marked(states, network.owners(text, prompts.option_spans(problem, text)), len(problem.choices))
+            for problem, text, states in zip(problems, texts, network.encode(texts, patches).states, strict=True)
+        ]
 
     def _prepare(
         self, problems: Sequence[Problem], report: Report
@@ -163,6 +183,7 @@ class FusionEngine:
             stages = load_stages(folder, self._design, report)
         else:
             self._design, stages = load_official(folder, size or None, report)
+        self._familiarity = familiarity.Familiarity.read(folder)
         self._encoder = shared_encoder(self._design.vision) if self._design.vision and not self._blind else None
         if self._encoder:
             self._encoder.load(report)

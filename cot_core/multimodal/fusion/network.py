@@ -36,12 +36,25 @@ def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     return pad_sequence(list(rows), batch_first=True), pad_sequence(present, batch_first=True)
 
 
+def owners_of(offsets: Sequence[tuple[int, int]], spans: Sequence[tuple[int, int]]) -> Tensor:
+    """[tokens]: which of the spans of characters a token ends in, or -1."""
+    ends = torch.tensor([end for _, end in offsets])
+    owners = torch.full_like(ends, -1)
+    for owner, (start, end) in enumerate(spans):
+        owners[(ends > start) & (ends <= end)] = owner
+    return owners
+
+
 class FusedT5(nn.Module):
-    """A prompt is cut to `cut_at` tokens, with its end mark. Without that, one that is too long is refused."""
+    """A prompt is cut to `cut_at` tokens, with its end mark. Without that, one that is too long is refused.
+
+    The right option's fused tokens stand out along `marker`, if it was trained with one.
+    """
 
     def __init__(self, t5: Any, fusion: Any, tokenizer: Any, cut_at: int | None = None) -> None:
         super().__init__()
         self.cut_at = cut_at
+        self.marker: Tensor | None = None
         self.t5 = t5
         self.fusion = fusion
         self.tokenizer = tokenizer
@@ -53,6 +66,15 @@ class FusedT5(nn.Module):
         """The prompt, as far as the encoder reads it."""
         spans = self.tokenizer(prompt, return_offsets_mapping=True, verbose=False).offset_mapping
         return prompt[: spans[self.cut_at - 2][1]] if self.cut_at and len(spans) > self.cut_at else prompt
+
+    def owners(self, prompt: str, spans: Sequence[tuple[int, int]]) -> Tensor:
+        return owners_of(self.tokenizer(prompt, return_offsets_mapping=True, verbose=False).offset_mapping, spans)
+
+    def marked(self, states: Tensor, owners: Tensor, count: int) -> tuple[float, ...]:
+        """Each option's chance by the marker alone, from one row's fused states."""
+        assert self.marker is not None
+        scores = states[: len(owners)].float().cpu() @ self.marker
+        return tuple(torch.stack([scores[owners == option].mean() for option in range(count)]).softmax(0).tolist())
 
     def read(self, prompts: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """The encoder's states before fusion, and their mask."""

@@ -42,7 +42,7 @@ class VisionEncoder:
                     raise needs_extra(self.vision.model, "timm") from error
                 cause = " ".join(str(error).split())[:200]
                 raise ModelError(f"Cannot load {self.vision.model} as a vision encoder: {cause}") from error
-        self._network = to_device(network).eval()
+        self._network = to_device(getattr(network, "vision_model", network)).eval()  # SigLIP has a text half too
 
     @torch.no_grad()
     def encode(self, images: Sequence[Image.Image]) -> list[torch.Tensor]:

@@ -1,0 +1,1 @@
+"""The `vlm` engine: one vision-language model, prompted for each of the two stages."""

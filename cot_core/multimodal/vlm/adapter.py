@@ -1,0 +1,37 @@
+"""A LoRA adapter's folder: adapter.json, and pairs `NAME.down`, `NAME.up` whose product is added to the layer NAME."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from cot_core.multimodal.calibration import Calibration
+
+FORMAT = 1
+FILE, WEIGHTS = "adapter.json", "adapter.safetensors"
+
+
+@dataclass(frozen=True)
+class Adapter:
+    folder: Path
+    base_model: str
+    calibration: Calibration | None = None
+
+    @classmethod
+    def read(cls, folder: Path) -> "Adapter":
+        fields = json.loads((folder / FILE).read_bytes())
+        return cls(folder, fields["base_model"], fields["calibration"] and Calibration(**fields["calibration"]))
+
+    def save(self, training: dict[str, object]) -> None:
+        """`training` is for people to read."""
+        calibration = self.calibration and asdict(self.calibration)
+        document = {"format": FORMAT, "base_model": self.base_model, "calibration": calibration, "training": training}
+        (self.folder / FILE).write_text(json.dumps(document, indent=2) + "\n", "utf-8")
+
+    def merge_into(self, network: Any) -> None:
+        from safetensors.torch import load_file
+
+        weights = load_file(self.folder / WEIGHTS)
+        for name in (key.removesuffix(".up") for key in weights if key.endswith(".up")):
+            old = network.get_parameter(f"{name}.weight")
+            old.data = (old.data.float() + weights[f"{name}.up"].float() @ weights[f"{name}.down"].float()).to(old)

@@ -1,0 +1,94 @@
+"""The two stages, as two turns of one conversation that begins with the picture."""
+
+from collections.abc import Iterator, Sequence
+from threading import Event as Flag
+
+from PIL import Image
+
+from cot_core.answers.reading import read_answer
+from cot_core.background import reports_of
+from cot_core.models.hub import Report
+from cot_core.models.protocol import Partial, Status
+from cot_core.multimodal.calibration import Reading
+from cot_core.multimodal.stages import Problem, Rationale, Verdict, fingerprint
+from cot_core.multimodal.vlm import prompts
+from cot_core.multimodal.vlm.protocol import Tell, VisionModel, Written
+from cot_core.questions.question import Question
+
+_RATIONALE_TOKENS = 112
+_ANSWER_TOKENS = 24
+_CAPTION_TOKENS = 48
+_CAPTIONS_KEPT = 256
+
+
+class VlmEngine:
+    name = "vlm"
+
+    def __init__(self, model: VisionModel) -> None:
+        self.model, self._model = model.name, model
+        self._captions: dict[bytes, str] = {}
+
+    def explain(self, problem: Problem, stop: Flag) -> Iterator[Status | Partial | Rationale]:
+        return reports_of(lambda tell: self.rationales([problem], tell)[0], stop)
+
+    def conclude(self, problem: Problem, rationale: str, stop: Flag) -> Iterator[Status | Partial | Verdict]:
+        return reports_of(lambda tell: self.verdicts([problem], [rationale], tell)[0], stop)
+
+    def solve(self, problems: Sequence[Problem], report: Report) -> list[tuple[Rationale, Verdict]]:
+        rationales = self.rationales(problems, _naming("Stage 1: writing the rationales", report))
+        texts = [rationale.text for rationale in rationales]
+        verdicts = self.verdicts(problems, texts, _naming("Stage 2: inferring the answers", report))
+        return list(zip(rationales, verdicts, strict=True))
+
+    def rationales(self, problems: Sequence[Problem], tell: Tell) -> list[Rationale]:
+        starts = ["" if self._model.tuned else prompts.LOOK if each.image else "First," for each in problems]
+        written = self._model.write(list(map(prompts.for_rationale, problems, starts)), _RATIONALE_TOKENS, tell)
+        return [Rationale(each.text, each.prompt, each.cut_off, each.seconds, origin=each.origin) for each in written]
+
+    def verdicts(self, problems: Sequence[Problem], rationales: Sequence[str], tell: Tell) -> list[Verdict]:
+        """An empty rationale gets the model's direct answer."""
+        aided = self._answers(problems, rationales, tell)
+        weighs = self._model.tuned and all(problem.choices for problem in problems) and any(rationales)
+        unaided = self._answers(problems, [""] * len(problems), tell) if weighs else aided
+        return list(map(self._verdict, problems, aided, unaided))
+
+    def captions(self, images: Sequence[Image.Image], report: Report) -> list[str]:
+        """For the engines and runs that read one in the picture's place."""
+        keys, known = list(map(fingerprint, images)), self._captions
+        if new := {key: image for key, image in zip(keys, images, strict=True) if key not in known}:
+            asked = list(map(prompts.for_caption, new.values()))
+            written = self._model.write(asked, _CAPTION_TOKENS, _naming("Writing a caption", report))
+            known = known | dict(zip(new, map(_whole_sentences, written), strict=True))
+        self._captions = dict(list(known.items())[-_CAPTIONS_KEPT:])
+        return [known[key] for key in keys]
+
+    def describe(self, image: Image.Image, report: Report) -> str:
+        return self.captions([image], report)[0]
+
+    def _answers(self, problems: Sequence[Problem], rationales: Sequence[str], tell: Tell) -> list[Written]:
+        asked = list(map(prompts.for_answer, problems, rationales))
+        closed = [at for at, problem in enumerate(problems) if problem.choices]
+        others = [at for at, problem in enumerate(problems) if not problem.choices]
+        counts = [len(problems[at].choices) for at in closed]
+        written = self._model.choose([asked[at] for at in closed], counts, tell) if closed else []
+        written += self._model.write([asked[at] for at in others], _ANSWER_TOKENS, tell) if others else []
+        found = dict(zip(closed + others, written, strict=True))
+        return [found[at] for at in range(len(problems))]
+
+    def _verdict(self, problem: Problem, aided: Written, unaided: Written) -> Verdict:
+        seconds = aided.seconds + (0 if unaided is aided else unaided.seconds)
+        if not aided.chances:
+            question = Question("", problem.question, "choice" if problem.choices else "text", problem.choices)
+            answer = read_answer(aided.text.removeprefix("Answer:"), question, after_trigger=True).answer
+            return Verdict(answer, (), aided.prompt, seconds, aided.origin)
+        reading, calibration = Reading(aided.chances, unaided.chances), self._model.calibration
+        shown = calibration.probabilities(reading) if calibration and unaided is not aided else aided.chances
+        return Verdict(aided.text, shown, aided.prompt, seconds, aided.origin, reading)
+
+
+def _naming(step: str, report: Report) -> Tell:
+    return lambda event: report(event.message if isinstance(event, Status) else step)
+
+
+def _whole_sentences(written: Written) -> str:
+    return "".join(written.text.rpartition(".")[:2]) if written.cut_off and "." in written.text else written.text

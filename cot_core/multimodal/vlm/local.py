@@ -1,0 +1,203 @@
+"""An image-and-text model of transformers that runs in this process."""
+
+import copy
+import functools
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from cot_core.errors import InputError, ModelError
+from cot_core.loading import heavy_imports, quiet_transformers, return_memory
+from cot_core.models import hub
+from cot_core.models.local import device_lock
+from cot_core.models.protocol import Partial, Status
+from cot_core.multimodal.stages import fingerprint
+from cot_core.multimodal.vlm.adapter import Adapter
+from cot_core.multimodal.vlm.prompts import Conversation
+from cot_core.multimodal.vlm.protocol import Tell, Written
+from cot_core.prompts.chain import joined
+from cot_core.questions.question import LETTERS
+
+_PROMPT_TOKENS = 4096
+_BATCHES_KEPT = 8
+_FIT_FLOAT16 = {"idefics3", "smolvlm"}
+
+
+def reads_images(name: str) -> bool:
+    """Whether transformers has this model as one of images and text. No weights are fetched."""
+    with heavy_imports():
+        from transformers import AutoConfig
+        from transformers.models.auto.modeling_auto import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES as KINDS
+
+        try:
+            return AutoConfig.from_pretrained(hub.settings_folder(name), trust_remote_code=False).model_type in KINDS
+        except (OSError, ValueError) as error:
+            raise ModelError(f"Cannot load {name}: {str(error).splitlines()[0]}") from error
+
+
+def prompt_of(conversation: Conversation, processor: Any) -> str:
+    def as_text(typed: str) -> str:
+        """A typed `<image>` is no second image."""
+        for marker in processor.tokenizer.get_added_vocab():
+            typed = typed.replace(marker, f"{marker[0]} {marker[1:]}") if marker.strip() else typed
+        return typed
+
+    messages: list[dict[str, Any]] = [
+        {"role": role, "content": [{"type": "text", "text": as_text(text)}]} for role, text in conversation.turns
+    ]
+    if conversation.image:
+        messages[0]["content"].insert(0, {"type": "image"})
+    prompt = processor.apply_chat_template(messages, add_generation_prompt=True)
+    return prompt + as_text(conversation.start) if prompt[-1].isspace() else joined(prompt, as_text(conversation.start))
+
+
+def inputs_for(prompts: list[str], images: Sequence[Image.Image], processor: Any) -> Any:
+    """Every prompt has an image, or none has."""
+    options: dict[str, Any] = {}
+    if images and (tile := getattr(processor.image_processor, "max_image_size", None)):
+        # One view. Split into tiles, a picture is encoded up to 17 times.
+        images = [image.resize((tile["longest_edge"],) * 2, Image.Resampling.LANCZOS) for image in images]
+        options = {"do_image_splitting": False, "size": tile}
+    opening = processor.tokenizer.bos_token
+    return processor(
+        text=prompts,
+        images=[[image] for image in images] or None,
+        add_special_tokens=not (opening and prompts[0].startswith(opening)),
+        padding=True,
+        return_tensors="pt",
+        **options,
+    )
+
+
+def open_network(folder: Path, name: str) -> tuple[Any, Any]:
+    """On the CPU, in the checkpoint's own precision, with its processor."""
+    with heavy_imports():
+        quiet_transformers()
+        from transformers import AutoModelForImageTextToText, AutoProcessor
+
+        try:
+            processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+            network = AutoModelForImageTextToText.from_pretrained(folder, dtype="auto", trust_remote_code=False)
+        except (OSError, ValueError, ImportError) as error:
+            cause = " ".join(str(error).split())[:300]
+            raise ModelError(f"Cannot load {name} as a vision-language model: {cause}") from error
+    if not getattr(processor, "chat_template", None):
+        raise ModelError(f"{name} has no chat template, so it cannot be asked a question.")
+    processor.tokenizer.padding_side = "left"
+    processor.tokenizer.pad_token = processor.tokenizer.pad_token or processor.tokenizer.eos_token
+    return network, processor
+
+
+class LocalVisionModel:
+    """Loads when it is first asked. With an `adapter`, `name` is only what it is called."""
+
+    def __init__(self, name: str, adapter: Adapter | None = None) -> None:
+        self.name, self.tuned, self.calibration = name, bool(adapter), adapter.calibration if adapter else None
+        self._adapter = adapter
+        self._lock = threading.Lock()
+        self._network: Any = None
+        self._processor: Any = None
+        self._pictures: tuple[bytes, ...] = ()  # the fingerprints of those at hand
+        self._features: dict[tuple[bytes, ...], Any] = {}
+
+    def write(self, conversations: Sequence[Conversation], most_tokens: int, tell: Tell) -> list[Written]:
+        def work(batch: list[int], prompts: list[str], inputs: Any) -> list[tuple[str, bool, tuple[float, ...]]]:
+            given = 0 if self._network.config.is_encoder_decoder else inputs["input_ids"].shape[1]
+
+            def text_of(row: int, tokens: Any) -> str:
+                start = conversations[batch[row]].start
+                text = self._processor.decode(tokens[row, given:], skip_special_tokens=True)
+                return joined(start, text.rstrip()).strip()
+
+            def show(tokens: Any, scores: Any, **_: Any) -> Any:
+                tell(Partial(text_of(0, tokens)))
+                return tokens.new_zeros(len(tokens)).bool()
+
+            tokens = self._generate(inputs, most_tokens, stopping_criteria=[show]).sequences
+            ends = tokens.new_tensor(self._network.generation_config.eos_token_id).view(-1, 1)
+            return [(text_of(row, tokens), not (tokens[row, given:] == ends).any(), ()) for row in range(len(batch))]
+
+        return self._in_batches(conversations, work, tell)
+
+    def choose(self, conversations: Sequence[Conversation], counts: Sequence[int], tell: Tell) -> list[Written]:
+        def work(batch: list[int], prompts: list[str], inputs: Any) -> list[tuple[str, bool, tuple[float, ...]]]:
+            encode, start = self._processor.tokenizer.encode, conversations[batch[0]].start
+            letters = [encode(f"{start} {letter}", add_special_tokens=False)[-1] for letter in LETTERS]
+            logits = self._generate(inputs, 1, output_logits=True).logits[0][:, letters].float().cpu()
+            if not logits.isfinite().all():
+                raise ModelError(f"The numbers in {self.name} overflowed. Set COT_LAB_PRECISION=full.")
+            chances = [row[: counts[at]].softmax(0) for at, row in zip(batch, logits, strict=True)]
+            return [(LETTERS[int(row.argmax())], False, tuple(row.tolist())) for row in chances]
+
+        return self._in_batches(conversations, work, tell)
+
+    def _generate(self, inputs: Any, most_tokens: int, **options: Any) -> Any:
+        greedy = {"do_sample": False, "num_beams": 1, "pad_token_id": self._processor.tokenizer.pad_token_id}
+        return self._network.generate(
+            **inputs, max_new_tokens=most_tokens, return_dict_in_generate=True, **greedy, **options
+        )
+
+    def _in_batches(self, conversations: Sequence[Conversation], work: Callable[..., Any], tell: Tell) -> list[Written]:
+        """Those with an image go together, and those without."""
+        found: dict[int, Written] = {}
+        with self._turn(tell):
+            for has_image in {bool(conversation.image) for conversation in conversations}:
+                batch = [at for at, each in enumerate(conversations) if bool(each.image) == has_image]
+                started, images = time.perf_counter(), [image for at in batch if (image := conversations[at].image)]
+                self._pictures = tuple(map(fingerprint, images))
+                if images and self._pictures not in self._features:
+                    tell(Status("Looking at the picture"))
+                prompts = [prompt_of(conversations[at], self._processor) for at in batch]
+                inputs = inputs_for(prompts, images, self._processor)
+                if (length := inputs["input_ids"].shape[1]) > _PROMPT_TOKENS:
+                    raise InputError(
+                        f"The prompt makes {length:,} tokens; the limit is {_PROMPT_TOKENS:,}. Shorten it."
+                    )
+                with device_lock.using(self._network.device.type):
+                    results = work(batch, prompts, inputs.to(self._network.device, self._network.dtype))
+                seconds = (time.perf_counter() - started) / len(batch)
+                for at, prompt, (text, cut_off, chances) in zip(batch, prompts, results, strict=True):
+                    found[at] = Written(text, prompt, seconds, cut_off, chances)
+        return [found[at] for at in range(len(conversations))]
+
+    @contextmanager
+    def _turn(self, tell: Tell) -> Iterator[None]:
+        while not self._lock.acquire(timeout=0.5):
+            tell(Status("Waiting for the model, which is busy with another picture"))
+        try:
+            if self._network is None:
+                self._load(lambda message: tell(Status(message)))
+                return_memory()
+            yield
+        finally:
+            self._lock.release()
+
+    def _load(self, report: hub.Report) -> None:
+        folder = hub.fetch(self._adapter.base_model if self._adapter else self.name, report)
+        report(f"Loading {self.name}")
+        network, self._processor = open_network(folder, self.name)
+        with heavy_imports():
+            from cot_core.models.local.hardware import place
+        if self._adapter:
+            self._adapter.merge_into(network)
+        if hasattr(network.base_model, "get_image_features"):
+            network.base_model.get_image_features = self._once(network.base_model.get_image_features)
+        is_known = network.config.model_type in _FIT_FLOAT16  # others may read their layers' weights directly
+        self._network = place(network, narrow=is_known, fits_float16=is_known, folder=None if self._adapter else folder)
+
+    def _once(self, encode: Callable[..., Any]) -> Callable[..., Any]:
+        """A picture is encoded once, for both stages and for every edit of the rationale."""
+
+        @functools.wraps(encode)
+        def remembered(*inputs: Any, **options: Any) -> Any:
+            if self._pictures not in self._features:
+                kept = list(self._features.items())[-_BATCHES_KEPT:]
+                self._features = dict(kept) | {self._pictures: encode(*inputs, **options)}
+            return copy.copy(self._features[self._pictures])
+
+        return remembered
