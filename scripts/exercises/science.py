@@ -119,7 +119,8 @@ def solutions(chance: Random) -> Exercise:
     first, second = counts[0] * volumes[1], counts[1] * volumes[0]
     right = 2 if first == second else int(second > first)
     ending = "their concentrations are the same" if right == 2 else f"{options[right]} has a higher concentration"
-    reason = f"Solution A has {counts[0]} particles in {volumes[0]} mL, and Solution B has {counts[1]} in {volumes[1]} mL. So, {ending}."
+    reason = f"Solution A has {counts[0]} particles in {volumes[0]} mL, and "
+    reason += f"Solution B has {counts[1]} in {volumes[1]} mL. So, {ending}."
     question, hint = (
         f"Which solution has a higher concentration of {colour} particles?",
         pick(["", "Each ball is a particle of solute."]),

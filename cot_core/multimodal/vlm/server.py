@@ -18,7 +18,7 @@ _LONGEST_SIDE = 1024  # servers scale a larger picture down, after it was paid f
 
 
 class ServerVisionModel:
-    """A server begins its own reply, and gives no chances. Its limit on tokens is the model's, which may think first."""
+    """A server begins its own reply, and gives no chances. It may think first, so it keeps its own limit."""
 
     tuned = False
     calibration: Calibration | None = None
