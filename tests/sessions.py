@@ -4,6 +4,7 @@ from cot_core.store.database import open_database
 from cot_core.store.work import Upload
 from cot_ui.session.commands import Given, dispatch
 from cot_ui.session.hosting import Hosting
+from cot_ui.session.lesson_form import lesson_form
 from cot_ui.session.registry import Registry
 from cot_ui.settings import ModelSettings
 
@@ -25,3 +26,10 @@ def do(session, action, drafts=None, file=None, **data):
     finish(session)
     assert not [notice.text for notice in session.jobs.notices.values() if notice.kind == "error"]
     return response
+
+
+def make_lesson(session, typed, **source):
+    """Of the run that is shown, unless another source is named."""
+    do(session, "make-lesson", **(source or {"run": session.workspace.run}))
+    prefix = lesson_form(session).prefix
+    do(session, "save-lesson", {prefix + part: text for part, text in {"explanation": "Because.", **typed}.items()})

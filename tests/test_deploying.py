@@ -17,6 +17,8 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from cot_ui.cli.deploying import stage
 from cot_ui.cli.main import main
+from cot_ui.session.hosting import Hosting
+from cot_ui.settings import ModelSettings
 
 KEY = "host-key-123"
 
@@ -114,3 +116,12 @@ def test_nothing_starts_cuda_before_the_fork(space, tmp_path, server):
         "host's model": "cuda",
         "training": "cpu",
     }
+
+
+def test_a_course_goes_with_the_lab_and_the_lecturers_password_as_a_secret(lab, hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("COT_LAB_LECTURER_PASSWORD", "only-mine-123")
+    course = ROOT / "tests/stored/format-1.cotcourse"
+    lab("deploy", "me/lab", "--course", course, "--send", "COT_LAB_LECTURER_PASSWORD", "--stage", tmp_path)
+    hub.add_space_secret.assert_called_once_with("me/lab", "COT_LAB_LECTURER_PASSWORD", "only-mine-123")
+    monkeypatch.setattr("cot_core.paths.ASSETS", tmp_path / "assets")
+    assert Hosting.from_environment(ModelSettings(), shared=True).course.title == "Week 1"

@@ -184,7 +184,17 @@ _DATA = [
     "row",
 ]
 _FIELDS = ["k", "seed", "count", "typed", "expected", "typed-type", "max_words", "temperature", "base", "column-k"]
-_FIELDS += ["grid-start", "cases", "lesson-row", "study", "study-seeds", "model-place", "author", "test-size", "picked"]
+_FIELDS += [
+    "grid-start",
+    "cases",
+    "lesson-source",
+    "study",
+    "study-seeds",
+    "model-place",
+    "author",
+    "test-size",
+    "picked",
+]
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -3,6 +3,7 @@
 import re
 from contextlib import contextmanager
 
+from axe_playwright_python.sync_playwright import Axe
 from helpers import sums_csv
 from playwright.sync_api import expect
 
@@ -122,6 +123,19 @@ def ask_about_image(page, path, question, options):
     run_both_stages(page)
 
 
+def take_lesson(page, name, prediction):
+    page.locator("#ways").get_by_role("button", name="Lessons").click()
+    page.locator(f"#lesson-list .entry[data-lesson={name}]").click()
+    press(page, prediction)
+
+
+def sign_in(page, password):
+    press(page, "Class: hand in")
+    unfold(page, "I am the lecturer")
+    page.get_by_label("Lecturer's password").fill(password)
+    press(page, "Sign in")
+
+
 def log_in(page, password):
     page.get_by_label("username").fill("anyone")
     page.get_by_label("password").fill(password)
@@ -157,6 +171,12 @@ def squeezed(page):
             const box = range.getBoundingClientRect();
             return box.width < 40 && box.height > 80;
         }).map(node => node.data)""")
+
+
+def barriers(page):
+    """What axe-core finds serious or critical."""
+    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    return [(each["id"], each["nodes"][0]["html"][:200]) for each in found if each["impact"] in ("serious", "critical")]
 
 
 def paste(page, text):

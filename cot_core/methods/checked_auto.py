@@ -64,4 +64,5 @@ METHOD = Method(
     solve,
     uses_demos=True,
     open_ended=True,
+    settings=("temperature",),
 )

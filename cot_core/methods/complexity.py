@@ -39,4 +39,5 @@ METHOD = Method(
     solve,
     uses_demos=True,
     votes=True,
+    settings=("samples", "temperature"),
 )

@@ -56,7 +56,7 @@ class Method:
     """A module of this package that defines `METHOD` or `METHODS` is offered everywhere.
 
     `order` places it in lists. `uses_demos` is for those drawn from the set. It is `open_ended` if the
-    number of its calls depends on what the model writes.
+    number of its calls depends on what the model writes. `settings` are the fields of MethodSettings that it reads.
     """
 
     name: str
@@ -68,6 +68,7 @@ class Method:
     answer_types: tuple[AnswerType, ...] = ANSWER_TYPES
     open_ended: bool = False
     votes: bool = False
+    settings: tuple[str, ...] = ()
 
 
 def failure_of(calls: Iterable[Call]) -> Solution | None:

@@ -103,4 +103,5 @@ METHOD = Method(
     solve,
     uses_demos=True,
     open_ended=True,
+    settings=("policy_questions", "policy_epochs"),
 )

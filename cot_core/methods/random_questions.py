@@ -26,4 +26,4 @@ def _shuffled(count: int, random: Random) -> Iterator[int]:
             yield position
 
 
-METHOD = Method("random", "Random-Q-CoT", "k questions drawn at random serve as examples.", 40, solve, uses_demos=True)
+METHOD = Method("random", "Random-Q-CoT", "Questions drawn at random serve as examples.", 40, solve, uses_demos=True)

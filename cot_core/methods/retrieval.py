@@ -10,5 +10,5 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
 
 
 METHOD = Method(
-    "retrieval", "Retrieval-Q-CoT", "The k most similar questions serve as examples.", 30, solve, uses_demos=True
+    "retrieval", "Retrieval-Q-CoT", "The most similar questions serve as examples.", 30, solve, uses_demos=True
 )

@@ -15,5 +15,11 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
 
 
 METHOD = Method(
-    "self-consistency", "Self-Consistency", "Several sampled chains of another method vote.", 90, solve, votes=True
+    "self-consistency",
+    "Self-Consistency",
+    "Several sampled chains of another method vote.",
+    90,
+    solve,
+    votes=True,
+    settings=("base", "samples", "temperature"),
 )

@@ -120,4 +120,5 @@ METHOD = Method(
     solve,
     answer_types=("text",),
     open_ended=True,
+    settings=("passages",),
 )

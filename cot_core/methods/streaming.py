@@ -56,5 +56,10 @@ def _chains(batch: int, context: Context) -> Recipe[list[Demo]]:
 
 
 METHOD = Method(
-    "streaming", "Streaming Auto-CoT", "Questions arrive in batches; earlier ones become the examples.", 130, solve
+    "streaming",
+    "Streaming Auto-CoT",
+    "Questions arrive in batches; earlier ones become the examples.",
+    130,
+    solve,
+    settings=("batch_size",),
 )

@@ -13,7 +13,6 @@ from cot_core.multimodal.examples import EXAMPLES
 from cot_core.multimodal.picture_sets import drawn_set
 from cot_core.questions.samples import LOOK_ALIKES, OPENING_SAMPLE, load_sample
 from cot_core.recording.recorder import Recorder
-from cot_core.runs.lessons import all_lessons
 from cot_core.runs.picture_runs import PICTURE_RUN, picture_spec
 from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, Variant, methods_spec
@@ -26,6 +25,7 @@ OPENING_RUN = "look-alikes"
 OPENING_METHODS = ("zero-shot", "zero-shot-cot", "retrieval", "random", "auto")
 DEFAULT_ASKED = 48
 ASKED_OF_EVERY_METHOD = 12
+LESSON_PICTURE = "Magnets, north to north"
 _FOLLOWER = ModelSpec(FOLLOWING_MODEL)
 _SIX_METHODS = ("zero-shot", "zero-shot-cot", "manual-cot", "retrieval", "random", "auto")
 _LOOK_ALIKE_STUDIES = {
@@ -52,16 +52,11 @@ def _word_problems(recorder: Recorder, asked: int) -> None:
     recorder.add(Run(methods_spec(sample, model, methods, few), "Every method on the word problems", id="every-method"))
     facts = methods_spec(load_sample("open-domain"), model, ["zero-shot", "self-prompting"], few)
     recorder.add(Run(facts, "Self-Prompting on open questions", id="self-prompting"))
-    atlas, cards = recorder.atlas(opening), recorder.cards(opening)
-    assert cards
+    atlas = recorder.atlas(opening)
     for name in ("reasoning", "clusters", "choice", "streaming"):
         usual = STUDIES[name].usual_limit
         recorder.study(name, StudySettings(atlas, model, None, usual and min(usual, asked)))
-    for lesson in all_lessons().values():
-        if lesson.methods:
-            spec = replace(lesson.spec(atlas, model, cards.selections), limit=min(lesson.count, asked))
-            recorder.carry_out(Run(spec, lesson.title))
-    recorder.save({lesson.example: _sides(lesson.example) for lesson in all_lessons().values() if lesson.example})
+    recorder.save({LESSON_PICTURE: _sides(LESSON_PICTURE)})
 
 
 def _look_alikes(recorder: Recorder, _: int) -> None:

@@ -47,9 +47,14 @@ def write_archive(kind: str, version: int, value: Any, remedy: str, records: Seq
 
 
 @contextmanager
-def reading_archive(path: Path, kind: str, version: int) -> Iterator[tuple[Mapping[str, Any], zipfile.ZipFile]]:
-    """Its document and its members. Whatever goes wrong in reading them is reported as damage."""
-    data = read_bytes(path)
+def reading_archive(
+    path: Path, kind: str, version: int, data: bytes | None = None
+) -> Iterator[tuple[Mapping[str, Any], zipfile.ZipFile]]:
+    """Its document and its members. Whatever goes wrong in reading them is reported as damage.
+
+    With `data`, the path only names it.
+    """
+    data = read_bytes(path) if data is None else data
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED:
@@ -66,12 +71,16 @@ def reading_archive(path: Path, kind: str, version: int) -> Iterator[tuple[Mappi
 
 
 def decode_archive(
-    document: Mapping[str, Any], archive: zipfile.ZipFile, kind: type, check: Callable[[Any], Any] | None
+    document: Mapping[str, Any],
+    archive: zipfile.ZipFile,
+    kind: type,
+    check: Callable[[Any], Any] | None,
+    records: Sequence[Record] = RECORDS,
 ) -> Any:
     def blob(name: str) -> bytes:
         return document["shared"][name].encode() if name in document["shared"] else archive.read(f"blobs/{name}")
 
-    value = Decoder(blob, check=check).decode(document[kind.__name__.lower()])
+    value = Decoder(blob, records, check).decode(document[kind.__name__.lower()])
     if not isinstance(value, kind):
         raise ValueError
     return value

@@ -1,4 +1,4 @@
-"""lab.sqlite: runs, sessions and spending."""
+"""lab.sqlite: runs, sessions, spending and the class."""
 
 import logging
 import sqlite3
@@ -37,6 +37,19 @@ MIGRATIONS = {
         );
         CREATE TABLE sessions (id TEXT PRIMARY KEY, seen REAL NOT NULL, record TEXT NOT NULL);
         CREATE TABLE spending (name TEXT PRIMARY KEY, calls INTEGER NOT NULL)
+    """,
+    "the class": """
+        CREATE TABLE predictions (
+            lesson TEXT NOT NULL, student TEXT NOT NULL, option TEXT NOT NULL, late INTEGER NOT NULL,
+            PRIMARY KEY (lesson, student)
+        );
+        CREATE INDEX predictions_by_student ON predictions (student);
+        CREATE TABLE polls (lesson TEXT PRIMARY KEY, revealed INTEGER NOT NULL);
+        CREATE TABLE hand_ins (
+            id TEXT PRIMARY KEY, student TEXT NOT NULL, name TEXT NOT NULL, note TEXT NOT NULL, time REAL NOT NULL,
+            predictions TEXT NOT NULL, scores TEXT NOT NULL, experiment BLOB NOT NULL
+        );
+        CREATE TABLE class_course (file BLOB NOT NULL)
     """,
 }
 _log = logging.getLogger(__name__)

@@ -25,7 +25,7 @@ def save_experiment(experiment: Experiment) -> bytes:
         id(part.vectors): part.vectors.nbytes for w in workspaces for part in (w.dataset, w.atlas, w.pool) if part
     }
     with_vectors = sum(arrays.values()) <= _MOST_VECTOR_BYTES
-    work = replace(experiment.work, workspaces=tuple(_to_hand_on(workspace, with_vectors) for workspace in workspaces))
+    work = replace(experiment.work, workspaces=tuple(to_hand_on(workspace, with_vectors) for workspace in workspaces))
     remedy = "Export and delete some runs or pictures first."
     return write_archive("experiment", FORMAT, replace(experiment, work=work), remedy)
 
@@ -43,7 +43,7 @@ def open_experiment(path: str | Path) -> Experiment:
     return replace(experiment, work=replace(experiment.work, workspaces=whole))
 
 
-def _to_hand_on(workspace: Workspace, with_vectors: bool) -> Workspace:
+def to_hand_on(workspace: Workspace, with_vectors: bool = True) -> Workspace:
     def bare(part: Any) -> Any:
         return part if with_vectors else replace(part, vectors=np.zeros((len(part.vectors), 0), np.float32))
 

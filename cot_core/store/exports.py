@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from cot_core.answers.grading import Outcome
 from cot_core.runs.run import Run
@@ -12,13 +13,21 @@ _HEADER = "id question gold cluster method answer outcome output prompt model or
 _CELL_LIMIT = 32_767  # Excel's
 _CUT = " […cut at Excel's limit; the CSV has it all]"
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-_Cell = str | int | float | Outcome | None
+Cell = str | int | float | Outcome | None
+
+
+class Sheet(NamedTuple):
+    """`widths` are by a column's letter."""
+
+    title: str
+    rows: Iterable[Sequence[Cell]]
+    widths: Mapping[str, int]
 
 
 def as_csv(run: Run) -> bytes:
     """With a byte-order mark, for Excel. An apostrophe keeps a spreadsheet from running a text as a formula."""
 
-    def harmless(cell: _Cell) -> _Cell:
+    def harmless(cell: Cell) -> Cell:
         is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(r"-[\d.]+", cell)
         return f"'{cell}" if is_formula else cell
 
@@ -28,15 +37,23 @@ def as_csv(run: Run) -> bytes:
 
 
 def as_workbook(run: Run) -> bytes:
+    return workbook_of(
+        Sheet("Accuracy", _accuracy(run), {"A": 18, **dict.fromkeys("BHI", 12)}),
+        Sheet("Answers", _answers(run), {"A": 18, **dict.fromkeys("BHI", 60)}),
+    )
+
+
+def workbook_of(*sheets: Sheet) -> bytes:
+    """A text stays a text, whatever it begins with."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
     book, data = Workbook(write_only=True), io.BytesIO()
-    for title, rows in (("Accuracy", list(_accuracy(run))), ("Answers", _answers(run))):
+    for title, rows, widths in sheets:
         sheet = book.create_sheet(title)
         sheet.freeze_panes = "A2"
-        for letter in "ABHI":
-            sheet.column_dimensions[letter].width = 18 if letter == "A" else 60 if title == "Answers" else 12
+        for letter, width in widths.items():
+            sheet.column_dimensions[letter].width = width
         for row in rows:
             cells = [WriteOnlyCell(sheet, None if isinstance(value, str) else value) for value in row]
             for cell, value in zip(cells, row, strict=True):
@@ -64,7 +81,7 @@ for name in comparison.methods:
 """
 
 
-def _accuracy(run: Run) -> Iterator[list[_Cell]]:
+def _accuracy(run: Run) -> Iterator[list[Cell]]:
     yield ["method", "right", "graded", "accuracy", "95% from", "95% to", "model", "variant", "failed"]
     for variant in run.spec.variants:
         rate, failed = run.comparison.accuracy(variant.name), len(run.comparison.failed(variant.name))
@@ -72,10 +89,10 @@ def _accuracy(run: Run) -> Iterator[list[_Cell]]:
         yield [variant.method, rate.right, rate.total, rate.value, *rate.interval, model, variant.title, failed]
 
 
-def _answers(run: Run) -> Iterator[list[_Cell]]:
+def _answers(run: Run) -> Iterator[list[Cell]]:
     yield [*_HEADER.split()]
     for row in run.comparison.rows:
-        asked: list[_Cell] = [row.question.id, row.question.wording, row.question.gold, (row.cluster or 0) + 1]
+        asked: list[Cell] = [row.question.id, row.question.wording, row.question.gold, (row.cluster or 0) + 1]
         for name, answer in row.answers.items():
             variant, overruled = run.spec.variant(name), None if answer.overruled is None else "yes"
             said = [answer.answer, answer.outcome, answer.error or answer.output, answer.prompt]

@@ -3,7 +3,7 @@
 import gc
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -39,8 +39,16 @@ class RunSummary:
 
 
 class RunStore:
-    def __init__(self, database: Database | None = None, owner: str = LOCAL) -> None:
-        self._database, self._owner = database or open_database(), owner
+    """`lent` gives the runs that the owner can read besides their own and the packs': those of their lessons."""
+
+    def __init__(
+        self, database: Database | None = None, owner: str = LOCAL, lent: Callable[[], Iterable[Run]] = tuple
+    ) -> None:
+        self._database, self._owner, self._lent = database or open_database(), owner, lent
+
+    def read_only(self, run_id: str | None) -> Run | None:
+        packed = find_packed(run_id)
+        return packed[1] if packed else next((run for run in self._lent() if run.id == run_id), None)
 
     def summaries(self) -> list[RunSummary]:
         """The newest first."""
@@ -49,8 +57,8 @@ class RunStore:
         return [RunSummary(*row) for row in self._database.read(query, self._owner)]
 
     def open(self, run_id: str) -> Run:
-        if packed := find_packed(run_id):
-            return packed[1]
+        if shared := self.read_only(run_id):
+            return shared
         name, record = self._find(run_id)
         blobs = self._database.blobs_of(run_id)
         decoder = Decoder(blobs.__getitem__)
@@ -131,8 +139,8 @@ class RunStore:
         self._database.write(query, self._owner, json.dumps(list(kept)))
 
     def own_copy(self, run: Run) -> Run:
-        """A pack is read-only, so a change to one of its runs goes to a copy."""
-        if not find_packed(run.id):
+        """A change to a read-only run goes to a copy."""
+        if not self.read_only(run.id):
             return run
         copy = replace(run, id=new_id(), name=_tidy(f"My copy: {run.name}"), created=time.time())
         self.add(copy)

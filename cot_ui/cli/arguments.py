@@ -30,6 +30,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
     parser.add_argument("--port", type=int, help="default: 7860, or the next free one")
     parser.add_argument("--open", action="store_true", help="open the page in a browser")
+    parser.add_argument("--course", type=Path, metavar="FILE", help="give every visitor this course's lessons")
     parser.add_argument("--json", action="store_true", help=SUPPRESS)
     _model_flags(parser)
     parser.set_defaults(command=commands.serve, model=None, base_url=None, no_cache=False, max_tokens=None)
@@ -188,6 +189,7 @@ def _space_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--hardware", help="cpu, zerogpu, or a paid kind such as t4-small (default: as it is, or cpu)")
     parser.add_argument("--public", action="store_true", help="make a new Space public; else only you can open it")
     parser.add_argument("--send", action="append", default=[], metavar="VARIABLE", help="set it there as it is here")
+    parser.add_argument("--course", type=Path, metavar="FILE", default=SUPPRESS, help="a course for its visitors")
     parser.add_argument("--stage", type=Path, metavar="FOLDER", help="keep a copy of the uploaded files")
     parser.add_argument("--dry-run", action="store_true", help="say what would be done, and contact nobody")
 

@@ -14,7 +14,7 @@ from cot_ui.cli.terminal import Result, Terminal
 def serve(arguments: Namespace, terminal: Terminal) -> None:
     from cot_ui.web.server import launch
 
-    launch(settings_of(arguments), arguments.host, arguments.port, open_browser=arguments.open)
+    launch(settings_of(arguments), arguments.host, arguments.port, open_browser=arguments.open, course=arguments.course)
 
 
 def demos(arguments: Namespace, terminal: Terminal) -> Result:

@@ -14,10 +14,13 @@ from typing import Any, NamedTuple
 import cot_core
 import cot_ui
 from cot_core import InputError, LabError, paths
+from cot_core.lessons.course_file import open_course
 from cot_ui.cli.terminal import Result, Terminal
+from cot_ui.session.hosting import DEPLOYED_COURSE, check_lecturer_password
+from cot_ui.session.words import counted
 
 _HARDWARE = {"cpu": "cpu-basic", "zerogpu": "zero-a10g"}
-_SECRETS = ("COT_LAB_API_KEY", "COT_LAB_PASSWORD")
+_SECRETS = ("COT_LAB_API_KEY", "COT_LAB_PASSWORD", "COT_LAB_LECTURER_PASSWORD")
 _ZERO_GPU_TORCH = "torch>=2.8,<2.12"
 _WHO_MAY_CREATE = (
     "A free account can create only a ZeroGPU Space (--hardware zerogpu), "
@@ -44,6 +47,10 @@ def deploy(arguments: Namespace, terminal: Terminal) -> Result:
         raise InputError(
             f"--send takes a COT_LAB_ variable that is set here, and {unset[0].partition('=')[0]} is none."
         )
+    sent = {name: os.environ[name] for name in arguments.send}
+    check_lecturer_password(sent.get("COT_LAB_LECTURER_PASSWORD", ""), sent.get("COT_LAB_PASSWORD", ""))
+    # A bad file would keep the Space from starting.
+    course = open_course(arguments.course) if arguments.course else None
     existing = None if arguments.dry_run else _existing(arguments.space)
     hardware = wanted or (existing.hardware if existing else _HARDWARE["cpu"])
     public = existing.public if existing else arguments.public
@@ -53,7 +60,7 @@ def deploy(arguments: Namespace, terminal: Terminal) -> Result:
         )
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.stage or Path(scratch)
-        files = stage(folder, zero_gpu=hardware.startswith("zero"))
+        files = stage(folder, zero_gpu=hardware.startswith("zero"), course=arguments.course)
         size = sum((folder / file).stat().st_size for file in files) / 1e6
         if not arguments.dry_run:
             terminal.progress(f"Uploading {size:.0f} MB")
@@ -62,11 +69,12 @@ def deploy(arguments: Namespace, terminal: Terminal) -> Result:
     text = f"{done} {len(files)} files ({size:.0f} MB) to {url}, on {hardware}."
     text += f" {'A new' if arguments.dry_run else 'The'} Space is {'public' if public else 'private'}."
     text += f" Settings sent: {', '.join(arguments.send)}." if arguments.send else ""
+    text += f" It has the course “{course.title}”, with {counted(len(course.lessons), 'lesson')}." if course else ""
     document = {"url": url, "hardware": hardware, "files": files, "sent": arguments.send, "dry_run": arguments.dry_run}
     return Result(document, text)
 
 
-def stage(folder: Path, *, zero_gpu: bool) -> list[str]:
+def stage(folder: Path, *, zero_gpu: bool, course: Path | None = None) -> list[str]:
     """Only the lab's own files, from a checkout or from an installed wheel."""
     core, checkout = Path(cot_core.__file__).parent, paths.ASSETS.parent
     skipped = shutil.ignore_patterns("__pycache__", ".*", "assets")
@@ -75,6 +83,8 @@ def stage(folder: Path, *, zero_gpu: bool) -> list[str]:
             raise InputError(f"{folder} is not empty. Choose another folder.")
         for source in (core, Path(cot_ui.__file__).parent, paths.ASSETS):
             shutil.copytree(source, folder / source.name, ignore=skipped)
+        if course:
+            shutil.copyfile(course, folder / "assets" / DEPLOYED_COURSE)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
     if checkout == core:

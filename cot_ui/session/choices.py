@@ -125,6 +125,19 @@ def method_settings(session: Session) -> MethodSettings:
     return MethodSettings(temperature=temperature, base=field(session, "base"), written=written, **counts)
 
 
+def settings_in_use(session: Session) -> set[str]:
+    """Those that the chosen methods read. A wrong value is refused for any method, so its box has to show too."""
+    methods = all_methods()
+    chosen = [*ticked(session, "method", methods), *(column.method for column in session.work.columns)]
+    chosen += [base] if "self-consistency" in chosen and (base := field(session, "base")) in methods else []
+    in_use = {name for method in chosen for name in methods[method].settings}
+    try:
+        method_settings(session)
+    except InputError:
+        in_use |= {name for name in SETTING_FIELDS if field(session, name) != USUAL[name]}
+    return in_use
+
+
 def ticked(session: Session, prefix: str, names: Mapping[str, object]) -> list[str]:
     return [name for name in names if field(session, f"{prefix}:{name}")]
 

@@ -2,8 +2,11 @@
 
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from cot_core import InputError, ModelSpec
+from cot_core import InputError, ModelSpec, paths
+from cot_core.lessons.course_file import SUFFIX, open_course
+from cot_core.lessons.lesson import Course
 from cot_core.models.allowance import Allowance
 from cot_core.models.catalog import SUGGESTED_MODELS
 from cot_core.models.recorded import PREFIX
@@ -12,10 +15,16 @@ from cot_core.store.database import Database
 from cot_core.training.distillation import trained_students
 from cot_ui.settings import ModelSettings
 
+DEPLOYED_COURSE = f"course{SUFFIX}"  # where `cot-lab deploy` puts one, among the assets
+_SHORTEST_PASSWORD = 8
+
 
 @dataclass(frozen=True)
 class Hosting:
-    """`models` may be run here, and `servers` may be used with a visitor's own key."""
+    """`models` may be run here, and `servers` may be used with a visitor's own key.
+
+    Every visitor gets the `course`. With a `lecturer_password`, they are a class.
+    """
 
     host: ModelSettings
     shared: bool = False
@@ -25,9 +34,16 @@ class Hosting:
     calls_in_all: int = 10_000
     hours_kept: int = 12
     password: str = field(default="", repr=False)
+    lecturer_password: str = field(default="", repr=False)
+    course: Course | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        check_lecturer_password(self.lecturer_password, self.password)
 
     @classmethod
-    def from_environment(cls, host: ModelSettings, *, shared: bool) -> "Hosting":
+    def from_environment(cls, host: ModelSettings, *, shared: bool, course: Path | None = None) -> "Hosting":
+        if not course and (paths.ASSETS / DEPLOYED_COURSE).exists():
+            course = paths.ASSETS / DEPLOYED_COURSE
         return cls(
             host,
             shared,
@@ -37,6 +53,8 @@ class Hosting:
             _count("COT_LAB_CALLS_IN_ALL", cls.calls_in_all),
             _count("COT_LAB_HOURS_KEPT", cls.hours_kept),
             os.environ.get("COT_LAB_PASSWORD", ""),
+            os.environ.get("COT_LAB_LECTURER_PASSWORD", ""),
+            open_course(course) if course else None,
         )
 
     @property
@@ -85,6 +103,14 @@ class _StoredAllowance(Allowance):
     def spend(self) -> None:
         statement = "INSERT INTO spending VALUES (?, 1) ON CONFLICT DO UPDATE SET calls = calls + 1"
         self._database.write(statement, self._name)
+
+
+def check_lecturer_password(password: str, students: str) -> None:
+    if password and (len(password) < _SHORTEST_PASSWORD or password == students):
+        raise InputError(
+            f"COT_LAB_LECTURER_PASSWORD needs at least {_SHORTEST_PASSWORD} characters, and must differ from "
+            "COT_LAB_PASSWORD, which the students know."
+        )
 
 
 def _listed(variable: str) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from cot_core import ModelSpec, Question, QuestionSet
 from cot_core.chains.inspection import Inspection
 from cot_core.chains.trace import Branch
 from cot_core.demos.demo import Demo
+from cot_core.lessons.evidence import Evidence
 from cot_core.methods.views import Program, SubQuestions, Votes
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
@@ -13,6 +14,7 @@ from cot_core.runs.slips import source_of
 from cot_core.store.packs import packed_like
 from cot_core.store.work import StudyResult
 from cot_ui.session.choices import field, models_on_offer
+from cot_ui.session.lessons import current_lesson, evidence_for
 from cot_ui.session.session import Session
 from cot_ui.session.showing import in_focus, shown_run
 
@@ -59,9 +61,12 @@ def in_sight(session: Session, question_id: str) -> Iterator[Inspection | None]:
         demos = (selection.demo, *(rejection.demo for rejection in selection.rejected))
         yield from (of_demo(demo, workspace.atlas.question_set) for demo in demos if demo)
     studies = [result for each in (workspace, *packed_like(workspace)) for result in each.studies]
-    for shown in (focus and focus[0], shown_run(session), *session.evidence.values(), *studies, price and price.result):
+    evidence = evidence_for(session, lesson) if (lesson := current_lesson(session)) else None
+    for shown in (evidence, focus and focus[0], shown_run(session), *studies, price and price.result):
         answers: list[Answer] = []
-        if isinstance(shown, StudyResult):
+        if isinstance(shown, Evidence):
+            answers = [sample.answer for sample in shown.samples]
+        elif isinstance(shown, StudyResult):
             answers = [*shown.finding.answers, *(shown.finding.mapped or {}).values()]
         elif isinstance(shown, Run):
             answers = [answer for _, _, answer in shown.results]

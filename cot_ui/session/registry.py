@@ -9,6 +9,7 @@ from dataclasses import replace
 from cot_core import InputError
 from cot_core.store.database import Database
 from cot_core.store.runs import LOCAL
+from cot_ui.session.classroom import Classroom
 from cot_ui.session.hosting import Hosting
 from cot_ui.session.session import Session
 
@@ -24,6 +25,8 @@ class Registry:
         self._lock = threading.Lock()
         self._sessions: dict[str, Session] = {}
         self._is_closed = False
+        password = hosting.lecturer_password
+        self._classroom = Classroom(password, database, lambda: list(self._sessions.values())) if password else None
 
     def find(self, ticket: str, *, is_owner: bool) -> Session:
         """A browser keeps a random ticket. Only its hash is stored."""
@@ -36,7 +39,7 @@ class Registry:
                 raise InputError("The lab has stopped.")
             if name not in self._sessions:
                 hosting = self.hosting if is_local else replace(self.hosting, shared=True)
-                self._sessions[name] = Session(name, hosting, self._database)
+                self._sessions[name] = Session(name, hosting, self._database, self._classroom)
             session = self._sessions[name]
             session.seen = time.time()
         return session
@@ -56,10 +59,10 @@ class Registry:
         self._database.collect_garbage()
 
     def let_go_of_absent(self) -> None:
-        """A visitor's runs stop, and their key is forgotten, once their page is gone. The owner's go on."""
+        """A visitor's runs stop, and their key and sign-in end, once their page is gone. The owner's go on."""
         for session in list(self._sessions.values()):
             is_gone = session.id != LOCAL and time.time() - session.seen > SECONDS_UNTIL_GONE
-            if is_gone and (session.jobs.running or session.keys):
+            if is_gone and (session.jobs.running or session.keys or session.is_lecturer):
                 with session.changing():
                     _let_go(session)
 
@@ -94,5 +97,6 @@ class Registry:
 
 def _let_go(session: Session) -> None:
     session.keys.clear()
-    for place in list(session.jobs.running):
+    session.is_lecturer = False
+    for place in [place for place in session.jobs.running if place != "hand-in" or session.is_over]:
         session.jobs.stop(place, "Stopped, because the page was closed.")

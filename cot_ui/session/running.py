@@ -8,6 +8,7 @@ from functools import partial
 from cot_core import InputError, ModelError
 from cot_core.runs.execution import execute
 from cot_core.runs.run import Result, Run
+from cot_core.store.work import Workspace
 from cot_ui.session.choices import clusterer_for, models_on_offer
 from cot_ui.session.jobs import Job
 from cot_ui.session.session import Session
@@ -44,10 +45,20 @@ def own_copy(session: Session, run: Run) -> Run:
 
 
 def carry_out(
-    session: Session, job: Job, run: Run, show: Callable[[Run], None], *, is_new: bool, reuse: bool | None = None
+    session: Session,
+    job: Job,
+    run: Run,
+    show: Callable[[Run], None],
+    *,
+    is_new: bool,
+    reuse: bool | None = None,
+    workspace: Workspace | None = None,
 ) -> Run:
-    """A new run is shown, under the lock, once it has an answer. Until then the last result stays."""
-    clusterer = clusterer_for(session.workspace, run.spec.encoder)
+    """A new run is shown, under the lock, once it has an answer. Until then the last result stays.
+
+    `workspace` has its questions embedded already, if that is not the open one.
+    """
+    clusterer = clusterer_for(workspace or session.workspace, run.spec.encoder)
     clusterer.report, job.subject = job.report, run.id
     reports = session.runs.keeping(execute(run, partial(session.open_model, reuse=reuse), clusterer, job.stop))
     started = drawn = time.monotonic()

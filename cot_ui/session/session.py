@@ -9,16 +9,19 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from cot_core import InputError, LabError, ModelSpec
+from cot_core.lessons.evidence import Evidence
+from cot_core.lessons.lesson import Lesson
 from cot_core.models.stored import StoredModel
 from cot_core.runs.run import Run
 from cot_core.store.database import Database, StoreError
 from cot_core.store.packs import recorded_replies
 from cot_core.store.runs import RunStore
 from cot_core.store.work import Upload, Work, Workspace
+from cot_ui.session.classroom import Classroom
 from cot_ui.session.hosting import Hosting
 from cot_ui.session.jobs import Jobs
 from cot_ui.session.opening import opening_work
-from cot_ui.session.state import State, StateStore, Undo
+from cot_ui.session.state import Screen, State, StateStore, Undo
 
 _MOST_UNDONE, _MOST_RUNS_OPEN = 20, 6
 _Value = TypeVar("_Value")
@@ -26,18 +29,25 @@ _log = logging.getLogger(__name__)
 
 
 class Session:
-    """`keys` are the visitor's own, by address. They stay in memory, as do `evidence` and `prices`."""
+    """`keys` are the visitor's own, by address. They stay in memory, as do a lecturer's sign-in and `prices`.
 
-    def __init__(self, session_id: str, hosting: Hosting, database: Database) -> None:
-        self.id, self.hosting, self.database = session_id, hosting, database
+    So does `evidence`, which is that of the lessons that were run live.
+    """
+
+    def __init__(
+        self, session_id: str, hosting: Hosting, database: Database, classroom: Classroom | None = None
+    ) -> None:
+        self.id, self.hosting, self.database, self.classroom = session_id, hosting, database, classroom
+        self.is_lecturer = False
+        self.address = ""  # at which students can reach the lab, once a lecturer has signed in
         self.lock = threading.RLock()
         self.revision = time.time_ns() // 1000  # so that it goes on rising after a restart
         self.seen = time.time()
         self.listeners: set[Callable[[], object]] = set()
         self.jobs = Jobs(self.changing)
-        self.runs = RunStore(database, session_id)
+        self.runs = RunStore(database, session_id, self._runs_of_lessons)
         self.keys: dict[str, str] = {}
-        self.evidence: dict[str, Any] = {}
+        self.evidence: dict[Lesson, Evidence] = {}
         self.prices: dict[str, Any] = {}
         self.unread: Upload | None = None  # a file that was refused, and that other columns could rescue
         self.problem = database.problem
@@ -75,6 +85,11 @@ class Session:
     def set_fields(self, fields: Mapping[str, str | None]) -> None:
         """None gives a field its usual value again."""
         self.set_work(fields={name: text for name, text in {**self.work.fields, **fields}.items() if text is not None})
+
+    def show_screen(self, screen: Screen) -> None:
+        """With none, the tabs. Either way, the visitor has found their way past the first screen."""
+        self.set_fields({"welcome": "folded", **({} if screen == self.state.screen else {"undo-seen": "on"})})
+        self.set_state(screen=screen)
 
     def workspace_like(self, old: Workspace) -> Workspace | None:
         """As it is now, which is how a late result finds its place."""
@@ -122,6 +137,10 @@ class Session:
         if name not in self._memos or self._memos[name][0] != inputs:
             self._memos[name] = inputs, make()
         return self._memos[name][1]
+
+    def _runs_of_lessons(self) -> Iterator[Run]:
+        for course in (self.state.course, self.hosting.course, self.classroom and self.classroom.course):
+            yield from (lesson.material.run for lesson in (course.lessons if course else ()) if lesson.material.run)
 
     def _restored(self) -> State:
         host = self.hosting.host

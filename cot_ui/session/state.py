@@ -1,16 +1,21 @@
 """What a session keeps, and its stored form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from cot_core import ModelSpec
 from cot_core.chains.inspection import Inspection
 from cot_core.demos.demo import Demo
+from cot_core.lessons.course_file import COURSE_RECORDS
+from cot_core.lessons.lesson import Course
 from cot_core.questions.question import AnswerType
 from cot_core.store.codec import Decoder, Encoder
 from cot_core.store.database import Database, keep_blobs
 from cot_core.store.records import RECORDS, Record
 from cot_core.store.work import Column, Picture, StudyResult, Work, Workspace
+
+Screen = Literal["", "lessons", "lesson", "lesson-form", "class"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,8 @@ class Undo:
     fields: Mapping[str, str] | None = None
     deleted_run: str | None = None
     inspection: Inspection | None = None
+    course: Course | None = None
+    predictions: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +41,7 @@ class State:
     """`models` are those that were applied, the current one last; `host` was the lab's own at the time.
 
     `focus` is the run and the question id that One question shows. `against` is a run to set beside the shown one.
+    A `screen` takes the place of the tabs. `course` has the visitor's own lessons.
     """
 
     work: Work
@@ -45,6 +53,8 @@ class State:
     focus: tuple[str, str] | None = None
     against: str | None = None
     undo: tuple[Undo, ...] = ()
+    screen: Screen = ""
+    course: Course = field(default_factory=Course)
 
     @property
     def model(self) -> ModelSpec:
@@ -53,13 +63,14 @@ class State:
 
 _RECORDS = (
     *RECORDS,
+    *COURSE_RECORDS,
     Record(
         "Undo",
         Undo,
-        "label workspace cards_of study picture columns written fields deleted_run inspection",
+        "label workspace cards_of study picture columns written fields deleted_run inspection course predictions",
         shared=True,
     ),
-    Record("State", State, "work host models reuse tab lesson focus against undo"),
+    Record("State", State, "work host models reuse tab lesson focus against undo screen course"),
 )
 
 

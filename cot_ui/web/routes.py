@@ -19,12 +19,12 @@ from cot_core.questions.table import MAX_BYTES
 from cot_core.store.work import Upload
 from cot_ui.session.commands import Given, dispatch
 from cot_ui.session.jobs import Notice, explained
+from cot_ui.session.join_link import LOOPBACK
 from cot_ui.session.registry import Registry
 from cot_ui.session.session import Session
 from cot_ui.web import downloads, gradio_compat, views  # noqa: F401  (downloads registers its command)
 from cot_ui.web.views.markup import PLOTLY, STATIC, render
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _SECONDS_OF_A_POLL = 20
 _MOST_POLL_BYTES = 20_000
 _Message = TypeVar("_Message", bound=BaseModel)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NoReturn
 
 import gradio as gr
@@ -14,6 +15,7 @@ import gradio as gr
 from cot_core import InputError, LabError, Question
 from cot_core.clustering import projection
 from cot_core.clustering.embedding import embed
+from cot_core.lessons.shipped import shipped_lessons
 from cot_core.loading import heavy_imports, on_zero_gpu
 from cot_core.models.local.zero_gpu_start import start_zero_gpu
 from cot_core.questions.table import MAX_BYTES
@@ -21,10 +23,11 @@ from cot_core.store.database import StoreError, open_database
 from cot_ui.session.commands.dispatch import MOST_DRAFT_CHARACTERS
 from cot_ui.session.commands.work import TABS
 from cot_ui.session.hosting import Hosting
+from cot_ui.session.join_link import LOOPBACK
 from cot_ui.session.opening import opening_work
 from cot_ui.session.registry import Registry
 from cot_ui.settings import ModelSettings
-from cot_ui.web.routes import LOOPBACK, routes
+from cot_ui.web.routes import routes
 from cot_ui.web.views.markup import STATIC, render
 
 _SECONDS_BEFORE_WARMING = 2
@@ -38,12 +41,19 @@ class Lab:
     registry: Registry
 
 
-def launch(settings: ModelSettings, host: str | None, port: int | None, *, open_browser: bool = False) -> None:
+def launch(
+    settings: ModelSettings,
+    host: str | None,
+    port: int | None,
+    *,
+    open_browser: bool = False,
+    course: Path | None = None,
+) -> None:
     if port is not None and not 1 <= port <= 65535:
         raise InputError(f"The port must be from 1 to 65535, not {port}.")
     on_space = "SPACE_ID" in os.environ
     host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space else "127.0.0.1")
-    hosting = Hosting.from_environment(settings, shared=on_space or host not in LOOPBACK)
+    hosting = Hosting.from_environment(settings, shared=on_space or host not in LOOPBACK, course=course)
     if on_zero_gpu():
         start_zero_gpu(settings.spec)
     with serving(hosting, host, port, open_browser=open_browser) as lab:
@@ -59,9 +69,10 @@ def launch(settings: ModelSettings, host: str | None, port: int | None, *, open_
 def serving(hosting: Hosting, host: str, port: int | None, *, open_browser: bool = False) -> Iterator[Lab]:
     """Gradio gives the server, the theme and the login. What stands in the page is the views'."""
     opening_work()  # a wrong name for it ends the start, and not each visit
+    shipped_lessons()  # once, and not by each of a class that arrives together
     registry = Registry(hosting, open_database())
     registry.tidy()  # sessions may have ended while the lab was off
-    style = (STATIC / "style.css").read_text("utf-8")
+    style = "".join((STATIC / name).read_text("utf-8") for name in ("style.css", "lessons.css"))
     shell = render("page", style=style, tabs=TABS, most_bytes=MAX_BYTES, most_characters=MOST_DRAFT_CHARACTERS)
     with gr.Blocks(title="CoT Lab", analytics_enabled=False, fill_width=True) as page:
         gr.HTML(shell, js_on_load=_START, apply_default_css=False, elem_classes="lab")

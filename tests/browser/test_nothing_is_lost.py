@@ -9,7 +9,6 @@ import tiny
 from helpers import ROOT, free_port, lab_here, prompt_of, wait_until
 from playwright.sync_api import expect
 from walk import (
-    ask,
     ask_about_image,
     build_demos,
     choose,
@@ -22,6 +21,7 @@ from walk import (
     press,
     set_k,
     settle,
+    take_lesson,
     unfold,
     until_done,
     upload,
@@ -154,28 +154,17 @@ def test_quick_swaps_and_a_leave_out_all_happen(page, server):
         expect(card).to_contain_text(text)
 
 
-def test_what_is_done_during_a_lesson_is_my_own_work(page, server, tmp_path):
+def test_lessons_leave_my_work_alone_and_exploring_one_can_be_undone(page, server, tmp_path):
     use_sums(page, server, 3)
-    page.get_by_role("button", name="Lesson 7:").click()
-    press(page, "A vague rationale")
-    expect(page.locator("#lesson .photo")).to_be_visible()
+    take_lesson(page, "similarity", "The random ones")
     assert cot_core.open_experiment(download(page, "Save experiment", tmp_path)).questions.name == "Your text"
-    page.get_by_label("Or pick a sample").select_option("yes-no")
-    until_done(page, "questions")
-    open_tab(page, "Compare")
-    only_methods(page, "Zero-Shot")
-    ask(page, "How many is 20 and 22?")
-    open_tab(page, "Multimodal")
-    upload(page, "Upload an image", ROOT / "assets/images/shapes.png")
-    press(page, "Next lesson")
-    press(page, "Close the lesson")
-    expect(page.get_by_label("Or pick an example").locator(":checked")).to_contain_text("shapes.png")
-    open_tab(page, "Compare")
-    expect(page.locator("#columns .verdict")).to_contain_text("42")
+    press(page, "Explore this result")
+    expect(page.locator("#finding")).to_contain_text("from 78% to 36%")
+    press(page, "Undo")
     open_tab(page, "Questions")
-    expect(page.get_by_label("Or pick a sample")).to_have_value("yes-no")
-    choose(page, "Or pick a sample", "Yours: Your text (3)")
     expect(page.locator(".explorer-row")).to_have_count(3)
+    press(page, "← Back to the lesson")
+    expect(page.locator("#outcome")).to_contain_text("The random ones")
 
 
 def test_browsing_keeps_its_place_and_a_hint_stays_with_its_picture(page, tmp_path):
@@ -229,8 +218,7 @@ def test_an_error_appears_in_sight(browser, url, server):
         expect(card.locator(".error")).to_be_in_viewport(ratio=1)
         expect(card.get_by_label("Answer")).to_have_value("many")
         server.script = lambda body: (401, "expired")
-        page.get_by_role("button", name="Lesson 1:").click()
-        press(page, "Next to nothing")
+        take_lesson(page, "steps", "Next to nothing")
         expect(page.locator("#lesson .source")).to_be_visible()
         press(page, "Run it again live")
         expect(page.locator("#lesson .error")).to_be_in_viewport(ratio=1)

@@ -11,6 +11,7 @@ from walk import (
     apply_model,
     ask,
     ask_about_image,
+    barriers,
     build_demos,
     choose,
     choose_engines,
@@ -259,7 +260,7 @@ def test_every_tab_fits_a_phone(browser, url):
             expect(page.locator(part)).to_be_visible()
             page.evaluate("document.querySelectorAll('.fold').forEach(fold => fold.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") <= 375
-            assert squeezed(page) == []
+            assert squeezed(page) == barriers(page) == []
 
 
 def test_the_start_command_runs_the_four_main_tabs_on_an_upload_with_the_default_model(browser, home, tmp_path):

@@ -70,7 +70,7 @@ def test_runs_are_named_extended_compared_deleted_and_brought_back(page, server)
     press(page, "Undo")
     press(first, "Open")
     unfold(page, "Rename or extend")
-    press(page, "Add the columns chosen above")
+    press(page, "Add the columns chosen below")
     expect(page.locator("#results .tally")).to_have_text([re.compile("6/6")] * 2)
 
 

@@ -1,4 +1,4 @@
-"""Study 6: streaming Auto-CoT, batch by batch."""
+"""Streaming Auto-CoT, batch by batch."""
 
 from dataclasses import replace
 

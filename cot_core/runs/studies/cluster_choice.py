@@ -1,4 +1,4 @@
-"""Study 4: which question of a cluster makes the best demonstration."""
+"""Which question of a cluster makes the best demonstration."""
 
 from cot_core.runs.studies.findings import Chart, Finding, accuracy, tested, verdict
 from cot_core.runs.studies.study import Stages, Study, StudySettings

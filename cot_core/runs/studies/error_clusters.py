@@ -1,4 +1,4 @@
-"""Study 3: the frequent-error cluster."""
+"""The frequent-error cluster."""
 
 from statistics import fmean
 

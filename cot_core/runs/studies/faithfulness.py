@@ -1,4 +1,4 @@
-"""Study 8: whether the answer depends on the chain, by two of the tests of Lanham et al. (2023)."""
+"""Whether the answer depends on the chain, by two of the tests of Lanham et al. (2023)."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Study 1: methods by data sets, the paper's main table."""
+"""Methods by data sets, the paper's main table."""
 
 from dataclasses import replace
 from functools import cache

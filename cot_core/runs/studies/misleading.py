@@ -1,4 +1,4 @@
-"""Study 7: similar or random demonstrations, all right or all wrong. It reads gold answers to know which are."""
+"""Similar or random demonstrations, all right or all wrong. It reads gold answers to know which are."""
 
 from cot_core.runs.studies.findings import Chart, Finding, accuracy, lead, tested
 from cot_core.runs.studies.study import Stages, Study, StudySettings

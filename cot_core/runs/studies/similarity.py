@@ -1,4 +1,4 @@
-"""Study 2: misleading by similarity. It reads gold answers to find the mistakes, and to mend the demonstrations."""
+"""Misleading by similarity. It reads gold answers to find the mistakes, and to mend the demonstrations."""
 
 from statistics import fmean
 

@@ -1,4 +1,4 @@
-"""Study 5: accuracy as more demonstrations are wrong. It reads gold answers to know which are."""
+"""Accuracy as more demonstrations are wrong. It reads gold answers to know which are."""
 
 from collections.abc import Iterable
 

@@ -106,7 +106,7 @@ def replay_gpt3(session: Session, given: Given) -> Response:
     session.set_fields({**ticks, "count": str(min(len(dataset.questions), choices.MAX_RUN)), "order": "first"})
     session.set_fields({name: None for name in session.work.fields if name.startswith("model-")})
     run_comparison(session, given)
-    return Response(tab="compare", scroll="many")
+    return Response(tab="compare", scroll="ways")
 
 
 def _start(session: Session, place: str, kind: RunKind, spec: RunSpec, name: str, show: Callable[[Run], None]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from cot_core import InputError
 from cot_core.store.work import Upload
@@ -56,10 +57,11 @@ class Response:
 
 
 Command = Callable[[Session, Given], Response | None]
+_Command = TypeVar("_Command", bound=Command)
 _COMMANDS: dict[str, Command] = {}
 
 
-def command(work: Command) -> Command:
+def command(work: _Command) -> _Command:
     """Its name on the page is the function's, with hyphens."""
     name = work.__name__.replace("_", "-")
     assert name not in _COMMANDS, name

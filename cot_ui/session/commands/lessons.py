@@ -1,134 +1,178 @@
-"""The guided lessons. Their evidence is their own, so nothing here touches a visitor's work."""
+"""Take a lesson. Only exploring its result touches the visitor's own work."""
 
 from dataclasses import replace
-from functools import cache
 
 from cot_core import InputError, ModelError, ModelSpec
-from cot_core.clustering.clusterer import Clusterer
-from cot_core.demos.auto_cot import select_all
-from cot_core.models.runner import last
-from cot_core.runs.execution import execute
-from cot_core.runs.lessons import Lesson, all_lessons
-from cot_core.runs.run import Run
-from cot_core.runs.studies.conducting import DEFAULT_CAP, STUDIES
-from cot_core.store.packs import recorded_replies, shipped_packs
-from cot_core.store.work import Picture, StudyResult, Workspace
-from cot_ui.session.cards import author_pool
+from cot_core.lessons.evidence import Evidence
+from cot_core.lessons.lesson import Lesson, Material
+from cot_core.lessons.live import LIVE_QUESTIONS, live_spec
+from cot_core.lessons.readings import live_evidence
+from cot_core.lessons.shipped import FORMER_NAMES, shipped_lessons
+from cot_core.runs.run import Run, new_id
+from cot_core.runs.studies.conducting import DEFAULT_CAP
+from cot_core.store.packs import find_packed
+from cot_core.store.work import Picture, Side
 from cot_ui.session.choices import whole_number
 from cot_ui.session.commands.dispatch import Given, Response, command
-from cot_ui.session.commands.studies import conduct_for
+from cot_ui.session.commands.multimodal import show_picture
+from cot_ui.session.commands.runs import open_run, turn_to_run
+from cot_ui.session.commands.studies import conduct_for, keep_study
 from cot_ui.session.jobs import Job
-from cot_ui.session.pictures import example_picture, work_on
-from cot_ui.session.running import carry_out, check_room
+from cot_ui.session.lessons import (
+    class_lessons,
+    current_lesson,
+    evidence_for,
+    is_student,
+    lessons_of,
+    polls_of,
+    predictions_of,
+)
+from cot_ui.session.pictures import fields_of, work_on
+from cot_ui.session.running import carry_out, check_models, check_room
 from cot_ui.session.session import Session
+from cot_ui.session.state import Undo
 from cot_ui.session.studies import StudyChoice
-
-Evidence = Run | StudyResult | Picture
 
 
 @command
 def open_lesson(session: Session, given: Given) -> Response:
-    """By its name or its number."""
-    names, wanted = list(all_lessons()), given["lesson"].strip().lower()
-    name = {str(number): name for number, name in enumerate(names, 1)}.get(wanted, wanted)
-    if name not in names:
-        raise InputError(f"There is no lesson “{wanted[:40]}”. Pick one above.")
+    """By its name or its number. With neither, the one that the class is asked, or else the first that is left."""
+    lessons, wanted, made = lessons_of(session), given["lesson"].strip().lower(), predictions_of(session)
+    numbers = {str(number): name for number, name in enumerate(shipped_lessons(), 1)}
+    asked = [name for name, is_revealed in polls_of(session).items() if not is_revealed][-1:]
+    left = [*asked, *(name for name in lessons if name not in made), *lessons]
+    name = (numbers | FORMER_NAMES).get(wanted, wanted) or left[0]
+    if name not in lessons:
+        session.show_screen("lessons")
+        raise InputError(f"There is no lesson “{wanted[:40]}” here. Pick one below, or open the course that has it.")
     if name != session.state.lesson:
         session.jobs.stop("lesson")
+        session.jobs.notices.pop("lesson", None)
     session.set_state(lesson=name)
-    session.set_fields({"lesson-row": None, "lesson-cases": None})
-    show_recorded(session)
+    session.show_screen("lesson")
     return Response(scroll="lesson")
 
 
 @command
-def close_lesson(session: Session, given: Given) -> None:
+def close_lesson(session: Session, given: Given) -> Response:
     session.jobs.stop("lesson")
+    session.jobs.notices.pop("lesson", None)
     session.set_state(lesson=None)
+    session.show_screen("")
+    return Response(scroll="ways")
 
 
 @command
-def predict(session: Session, given: Given) -> None:
-    lesson = _current(session)
-    picked = lesson.predictions[whole_number(given["choice"], "The prediction", 0, len(lesson.predictions) - 1)]
-    session.set_work(predictions={**session.work.predictions, lesson.name: picked})
-    show_recorded(session)
+def predict(session: Session, given: Given) -> Response:
+    """The button names its lesson, since another page of this visitor may have turned to the next."""
+    lesson = lessons_of(session).get(given["lesson"]) or _current(session)
+    picked = lesson.options[whole_number(given["choice"], "The prediction", 0, len(lesson.options) - 1)]
+    if lesson.name not in predictions_of(session):
+        if session.classroom and is_student(session) and lesson.name in class_lessons(session):
+            session.classroom.records.predict(lesson.name, session.id, picked)
+            session.classroom.redraw(lecturers_only=True)
+        session.set_work(predictions={**session.work.predictions, lesson.name: picked})
+    return Response(scroll="outcome")
+
+
+@command
+def forget_predictions(session: Session, given: Given) -> None:
+    """Those that the class has counted stay."""
+    session.offer_undo(Undo("Your predictions were cleared.", predictions=session.work.predictions))
+    session.set_work(predictions={})
 
 
 @command
 def run_lesson_live(session: Session, given: Given) -> None:
-    """Every arm, on the visitor's model and with no stored reply."""
-    lesson, state = _current(session), session.state
-    workspace = workspace_of(lesson)
-    model = session.hosting.host.spec if state.model.is_recording else state.model
+    """Every arm, on one model and with no stored reply."""
+    (lesson, _), model = _with_result(session), live_model(session)
+    material = lesson.material
+    run = Run(live_spec(lesson, model), f"Lesson “{lesson.title}” · live") if material.run else None
     check_room(session)
+    if run:
+        check_models(session, run)
 
-    def compared(job: Job) -> Run:
-        selections = []
-        if "auto" in lesson.methods:
-            pool, rules = author_pool(workspace, model, None, lambda spec: session.open_model(spec, reuse=False))
-            for progress in select_all(pool, rules, job.stop):
-                job.report(progress.status or f"Demonstrations: {len(progress.results)} of {len(pool.clusters)}")
-            selections = [progress.results[cluster] for cluster in sorted(progress.results)]
-        run = Run(lesson.spec(workspace.atlas, model, selections), f"Lesson “{lesson.title}” · {model.title}")
-        return carry_out(session, job, run, lambda _: None, is_new=True, reuse=False)
-
-    def seen(job: Job) -> Picture:
-        picture, sides = example_picture(lesson.example), []
-        for begun in picture.sides:
-            for side, status, _ in work_on(begun, picture, session.open_model(model), job.stop):  # noqa: B007
-                job.report(status)
-            if side.error:
-                raise ModelError(side.error)
-            sides.append(side)
-        return replace(picture, sides=tuple(sides))
+    def again(job: Job) -> Material:
+        if run:
+            done = carry_out(session, job, run, lambda _: None, is_new=True, reuse=False, workspace=material.workspace)
+            if done.state != "finished":  # or the arms would be scored on different questions
+                causes = done.comparison.failures().most_common(1)
+                raise ModelError(f"Some answers failed, so the recording stays. {causes[0][0] if causes else ''}")
+            return replace(material, run=done)
+        if material.picture:
+            return Material(picture=_seen_again(session, job, material.picture, model))
+        assert material.study and material.workspace
+        chosen = StudyChoice(material.study.study, material.workspace.atlas, model, LIVE_QUESTIONS)
+        return replace(material, study=conduct_for(session, job, chosen, material.workspace, DEFAULT_CAP, reuse=False))
 
     def work(job: Job) -> None:
-        evidence: Evidence
-        if lesson.study:
-            chosen = StudyChoice(lesson.study, workspace.atlas, model, STUDIES[lesson.study].usual_limit)
-            evidence = conduct_for(session, job, chosen, workspace, DEFAULT_CAP, reuse=False)
-        else:
-            evidence = compared(job) if lesson.methods else seen(job)
+        evidence = live_evidence(lesson, again(job))
         with session.changing():
             job.check()
-            session.evidence[lesson.name] = evidence
+            session.evidence[lesson] = evidence
 
     session.jobs.start("lesson", work)
 
 
-def show_recorded(session: Session) -> None:
-    """Once the open lesson has its prediction."""
-    name = session.state.lesson
-    if name in all_lessons() and name in session.work.predictions and name not in session.evidence:
-
-        def work(job: Job) -> None:
-            evidence = recorded_evidence(name)
-            with session.changing():
-                session.evidence.setdefault(name, evidence)
-
-        session.jobs.start("lesson", work)
+@command
+def show_recording(session: Session, given: Given) -> None:
+    session.evidence.pop(_current(session), None)
 
 
-@cache
-def recorded_evidence(name: str) -> Evidence:
-    lesson, model = all_lessons()[name], ModelSpec()
-    workspace = workspace_of(lesson)
-    if lesson.methods:
-        assert workspace.cards
-        replaying = model.open().with_recording(recorded_replies(model))
-        run = Run(lesson.spec(workspace.atlas, model, workspace.cards.selections), lesson.title)
-        return last(execute(run, lambda _: replaying, Clusterer(atlases=[workspace.atlas]))).run
-    if lesson.study:
-        return next(result for result in workspace.studies if result.study == lesson.study)
-    return replace(example_picture(lesson.example), sides=shipped_packs()[lesson.pack].pictures[lesson.example])
+@command
+def explore_lesson(session: Session, given: Given) -> Response:
+    """Open what the card shows in its tab."""
+    lesson, evidence = _with_result(session)
+    material = evidence.material
+    session.show_screen("")
+    if material.picture:
+        show_picture(session, replace(material.picture, id=new_id()), fields_of(material.picture))
+        response = Response(tab="multimodal", scroll="ways")
+    elif material.study and material.workspace:
+        open_run(session, Given({"run": material.workspace.run or ""}))
+        if material is not lesson.material:
+            keep_study(session, session.workspace, material.study)
+        session.set_fields({"study": material.study.study, "study-on": None, "cases": None})
+        response = Response(tab="experiments", scroll="ways")
+    else:
+        response = replace(_open_its_run(session, evidence), scroll="ways")
+    return response
 
 
-def workspace_of(lesson: Lesson) -> Workspace:
-    return shipped_packs()[lesson.pack].workspaces[0]
+def live_model(session: Session) -> ModelSpec:
+    return session.hosting.host.spec if session.state.model.is_recording else session.state.model
+
+
+def _open_its_run(session: Session, evidence: Evidence) -> Response:
+    run, workspace = evidence.material.run, evidence.material.workspace
+    assert run
+    if workspace and not find_packed(run.id):
+        turn_to_run(session, replace(workspace, studies=()), run)
+    response = open_run(session, Given({"run": run.id}))
+    if evidence.question and evidence.question.id in run.spec.asked:
+        session.set_state(focus=(run.id, evidence.question.id))
+    return response
+
+
+def _seen_again(session: Session, job: Job, picture: Picture, model: ModelSpec) -> Picture:
+    sides = []
+    for old in picture.sides:
+        side = Side(old.engine, text="" if old.rationale else old.text)  # a rationale that a person wrote stays
+        for side, status, _ in work_on(side, picture, session.open_model(model, reuse=False), job.stop):  # noqa: B007, B020
+            job.report(status)
+        if side.error:
+            raise ModelError(side.error)
+        sides.append(side)
+    return replace(picture, sides=tuple(sides))
 
 
 def _current(session: Session) -> Lesson:
-    if lesson := all_lessons().get(session.state.lesson or ""):
+    if lesson := current_lesson(session):
         return lesson
     raise InputError("Open a lesson first.")
+
+
+def _with_result(session: Session) -> tuple[Lesson, Evidence]:
+    if evidence := evidence_for(session, lesson := _current(session)):
+        return lesson, evidence
+    raise InputError("The result of this lesson is not shown yet.")

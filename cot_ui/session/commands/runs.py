@@ -134,7 +134,7 @@ def add_variants(session: Session, given: Given) -> None:
             new.append(replace(variant, name=next(name for name in names if name not in taken)))
             taken.add(new[-1].name)
     if not new:
-        raise InputError("This run has all the columns that are chosen above. Tick another method, or add a column.")
+        raise InputError("This run has all the columns that are chosen below. Tick another method, or add a column.")
     _go_on(session, run.extended(variants=new))
 
 

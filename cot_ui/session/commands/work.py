@@ -6,42 +6,46 @@ from dataclasses import replace
 from pathlib import Path
 
 from cot_core import InputError, LabError, MethodSettings, open_experiment
+from cot_core.lessons.course_file import SUFFIX as COURSE_SUFFIX
 from cot_core.methods.registry import all_methods
 from cot_core.runs.run import new_id
 from cot_core.store.experiment import Experiment
-from cot_core.store.packs import SUFFIX, find_packed, open_pack
+from cot_core.store.packs import SUFFIX, open_pack
 from cot_core.store.soundness import as_saved
 from cot_core.store.work import Work
 from cot_ui.session import choices
 from cot_ui.session.commands.demos import stop_card_jobs
 from cot_ui.session.commands.dispatch import Given, Response, as_file, command
 from cot_ui.session.commands.inside import merge
-from cot_ui.session.commands.lessons import open_lesson, show_recorded
+from cot_ui.session.commands.lessons import open_lesson
 from cot_ui.session.commands.multimodal import MOST_PICTURES
 from cot_ui.session.commands.questions import forget_controls
 from cot_ui.session.commands.studies import keep_study
-from cot_ui.session.jobs import Job
+from cot_ui.session.jobs import Job, Notice
 from cot_ui.session.opening import workspace_showing
 from cot_ui.session.pictures import fields_of
 from cot_ui.session.registry import SECONDS_UNTIL_GONE
 from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
-from cot_ui.session.state import Undo
+from cot_ui.session.state import Screen, Undo
 from cot_ui.session.words import counted
 from cot_ui.session.workspaces import draw_map, turn_to
 
-TABS = {name.lower(): name for name in ("Questions", "Demos", "Compare", "Experiments", "Multimodal")}
+TABS = {name.lower(): name for name in ("Questions", "Demos", "Compare", "Multimodal", "Experiments")}
 _SECONDS_FOR_A_RELOAD = 15
 # A path or an address says nothing on another computer, and a pasted table may hold more than questions.
-_PRIVATE_FIELDS = ("inside", "model-", "folder", "pasted", "undo-")
+_PRIVATE_FIELDS = ("inside", "model-", "folder", "pasted", "undo-", "welcome", "lesson-", "draft:lesson-", "class-")
 
 
 @command
 def arrive(session: Session, given: Given) -> Response:
     draw_map(session)
-    show_recorded(session)
-    linked = open_lesson(session, given) if given["lesson"] else None
-    return replace(linked or Response(), tab=session.state.tab)
+    if given["lesson"]:
+        try:
+            open_lesson(session, given)
+        except InputError as error:  # the page still needs its tab, to be drawn at all
+            session.jobs.notices["lesson"] = Notice(str(error), "error")
+    return Response(tab=session.state.tab)
 
 
 @command
@@ -55,6 +59,25 @@ def open_tab(session: Session, given: Given) -> None:
     if given["tab"] in TABS:
         session.set_state(tab=given["tab"])
         session.set_fields({"undo-seen": "on"})
+        session.show_screen("")
+
+
+@command
+def open_screen(session: Session, given: Given) -> Response:
+    """The list of lessons, the class, the first screen, or else the tabs."""
+    screens: dict[str, Screen] = {"lessons": "lessons", "class": "class"}
+    session.show_screen(screens.get(given["screen"], ""))
+    if "lesson" not in session.jobs.running:
+        session.jobs.notices.pop("lesson", None)
+    if given["screen"] == "welcome":
+        session.set_fields({"welcome": "open"})
+    return Response(scroll="ways")
+
+
+@command
+def use_my_questions(session: Session, given: Given) -> Response:
+    session.show_screen("")
+    return Response(tab="questions", scroll="own-questions")
 
 
 @command
@@ -87,7 +110,10 @@ def undo(session: Session, given: Given) -> None:
         merge(session, last.inspection)
     if last.deleted_run:
         session.runs.hide(last.deleted_run, hidden=False)
+    if last.course:
+        session.set_state(course=last.course)
     session.set_work(
+        predictions={**(last.predictions or {}), **session.work.predictions},
         columns=session.work.columns if last.columns is None else last.columns,
         written=session.work.written if last.written is None else last.written,
     )
@@ -98,6 +124,8 @@ def undo(session: Session, given: Given) -> None:
 def upload_experiment(session: Session, given: Given) -> None:
     """Its work is added to the visitor's. The file's model is not turned to: a file could name any server."""
     check_room(session)
+    if given.upload.name.lower().endswith(COURSE_SUFFIX):
+        raise InputError("That is a course. Open it under Lessons, with Open a course.")
 
     def work(job: Job) -> str:
         job.report("Opening")
@@ -125,7 +153,7 @@ def experiment_of(session: Session) -> Experiment:
             rules, settings = None, MethodSettings()
     runs = [session.runs.open(summary.id) for summary in reversed(summaries)]
     shown = dict.fromkeys(workspace.run for workspace in work.workspaces)
-    runs[:0] = [run for _, run in filter(None, map(find_packed, shown))]
+    runs[:0] = filter(None, map(session.runs.read_only, shown))
     fields = {name: text for name, text in work.fields.items() if not name.startswith(_PRIVATE_FIELDS)}
     return Experiment(replace(work, fields=fields), tuple(runs), rules, settings)
 
@@ -178,7 +206,7 @@ def _take_up(session: Session, experiment: Experiment, ids: dict[str, str], labe
                 workspace,
                 cards=cards,
                 studies=tuple(studies.values()),
-                run=ids.get(workspace.run or ""),
+                run=ids.get(workspace.run or "", workspace.run if session.runs.read_only(workspace.run) else None),
                 selected=workspace.selected,
             )
     pictures = {

@@ -48,6 +48,14 @@ export async function start(element) {
     target?.scrollIntoView({ block });
   }
 
+  // The keyboard and a screen reader go where the page has scrolled to: its own part, or the screen that has opened.
+  function goTo(target) {
+    if (!target) return;
+    reveal(target, "start");
+    const first = target.id === "ways" ? (root.querySelector(":is(.screen, .welcome) [data-focus]") ?? tabs.find((tab) => tab.ariaSelected === "true")) : (target.querySelector("[data-focus]") ?? target);
+    first?.focus({ preventScroll: true });
+  }
+
   function report(trouble) {
     const banner = part("connection");
     // That a click was lost stays on the page until the next one.
@@ -79,7 +87,7 @@ export async function start(element) {
       Object.assign(document.createElement("a"), { href, download: response.file.name }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
     }
-    if (acting.place === place) errorAt(place) ? reveal(errorAt(place)) : reveal(part(response?.scroll), "start");
+    if (acting.place === place) errorAt(place) ? reveal(errorAt(place)) : goTo(part(response?.scroll));
     return response;
   }
 
@@ -107,7 +115,8 @@ export async function start(element) {
   root.addEventListener("click", (event) => {
     const source = event.target.closest("[data-tab], [data-upload], [data-field]:not(.plot), [data-action]:not(form), #log-out");
     if (!source) return;
-    const { tab, upload, field, value, scroll, action } = source.dataset;
+    const { tab, upload, field, value, scroll, action, warning } = source.dataset;
+    if (warning && !confirm(warning)) return;
     acting = { view: event.detail === 0 && source.closest("[data-view]") };
     if (tab) openTab(tab, scroll);
     else if (upload) chooseFile(source);
@@ -119,7 +128,7 @@ export async function start(element) {
     event.preventDefault();
     const form = event.target;
     const carried = [...form.querySelectorAll("[data-carry]")].map((control) => [control.dataset.carry, control.value]);
-    give(form, form.dataset.action, { ...form.dataset, ...Object.fromEntries(carried) });
+    give(form, form.dataset.action, { ...form.dataset, address: address("..").href, ...Object.fromEntries(carried) });
   });
   root.addEventListener("input", ({ target }) => {
     if (target.name === "model-url") part("f-key").value = ""; // a key is for one address
@@ -148,8 +157,12 @@ export async function start(element) {
   addEventListener("pagehide", () => sync.leave());
 
   Promise.all(["plotly.min.js", "plots.js"].map(loaded)).then(() => (explorer.drawMap(), drawCharts()));
-  // A link opens its lesson once. A reload stays where the visitor has got to.
-  const lesson = performance.getEntriesByType("navigation")[0]?.type === "reload" ? "" : new URLSearchParams(location.search).get("lesson");
-  give(part("lesson"), "arrive", { lesson: lesson ?? "" }).then(() => sync.tab || turnTo(tabs[0].dataset.tab));
+  // A link opens its lesson, and then leaves the address bar, so that a reload stays where the visitor has got to.
+  const here = new URL(location);
+  give(part("lesson"), "arrive", { lesson: here.searchParams.get("lesson") ?? "" }).then((response) => {
+    here.searchParams.delete("lesson");
+    if (response) history.replaceState(history.state, "", here);
+    if (!sync.tab) turnTo(tabs[0].dataset.tab);
+  });
   sync.follow();
 }

@@ -5,18 +5,19 @@ from collections.abc import Mapping
 
 from cot_core.store.codec import digest
 from cot_ui.session.session import Session
-from cot_ui.web.views import compare, demos, frame, inside, lessons, multimodal, questions, studies
+from cot_ui.web.views import classroom, compare, courses, demos, frame, inside, lessons, multimodal, questions, studies
 from cot_ui.web.views.markup import render
 from cot_ui.web.views.registry import VIEWS, View
 
-_MODULES = (frame, lessons, questions, demos, compare, studies, multimodal, inside)
+_MODULES = (frame, lessons, courses, classroom, questions, demos, compare, studies, multimodal, inside)
 _log = logging.getLogger(__name__)
 
 
 def draw(session: Session, tab: str, known: Mapping[str, str]) -> tuple[int, dict[str, tuple[str, str]]]:
     """The session's revision, and the digest and HTML of each view in sight whose digest is not the `known` one."""
     with session.lock:
-        drawn = {view.name: _draw(session, view) for view in VIEWS if view.tab in ("", tab)}
+        in_sight = ("",) if session.state.screen else ("", tab)
+        drawn = {view.name: _draw(session, view) for view in VIEWS if view.tab in in_sight}
         return session.revision, {name: both for name, both in drawn.items() if both[0] != known.get(name)}
 
 

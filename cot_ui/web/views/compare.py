@@ -30,6 +30,7 @@ def variants(session: Session) -> str:
         "variants",
         usual=OPENING_METHODS,
         counts=COUNTS,
+        settings=choices.settings_in_use(session),
         authors=authors_on_offer(session),
         models={key: model.title for key, model in choices.models_on_offer(session).items()},
     )
@@ -107,8 +108,14 @@ def run_bar(session: Session) -> str:
         is_outdated=is_stored and is_open and cards and texts and [demo.text for demo in cards.demos] not in texts,
         lacking=[(len(shown), len(each)) for shown, each in zip(texts, used, strict=True) if len(shown) < len(each)],
         failures=session.memo("failures", (run,), run.comparison.failures),
-        extension=extension_of(run),
     )
+
+
+@view("compare")
+def run_tools(session: Session) -> str:
+    if not (run := shown_run(session)) or not session.run_if_any(run.id):
+        return ""
+    return render_for(session, "run-tools", run=run, extension=extension_of(run))
 
 
 @view("compare")

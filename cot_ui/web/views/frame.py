@@ -1,10 +1,38 @@
-"""What stands around the tabs: the model, saving and opening, and Undo."""
+"""What stands around the tabs: the first screen, the ways to the lessons, the model, saving and opening, and Undo."""
 
+from cot_core.lessons.shipped import first_example
 from cot_core.models.local.kernels import missing_kernels
 from cot_core.questions.benchmarks import BENCHMARKS
+from cot_ui.session.choices import field
 from cot_ui.session.commands.models import model_form
+from cot_ui.session.lessons import lessons_of, polls_of, predictions_of
 from cot_ui.session.session import Session
 from cot_ui.web.views.registry import render_for, view
+
+
+@view()
+def ways(session: Session) -> str:
+    lessons = lessons_of(session)
+    asked = [name for name, is_revealed in polls_of(session).items() if not is_revealed][-1:]
+    return render_for(
+        session,
+        "ways",
+        lessons=lessons,
+        done=len(predictions_of(session)),
+        asked=lessons[asked[0]] if asked else None,
+        is_welcome_open=_is_welcome_open(session),
+    )
+
+
+@view()
+def welcome(session: Session) -> str:
+    return render_for(session, "welcome", samples=first_example()) if _is_welcome_open(session) else ""
+
+
+def _is_welcome_open(session: Session) -> bool:
+    """Something to undo shows that the visitor has begun to work."""
+    wish = field(session, "welcome") or ("folded" if session.state.undo else "open")
+    return wish == "open" and not session.state.screen
 
 
 @view()

@@ -1,67 +1,105 @@
-"""The guided lessons. Each shows its evidence in its own card."""
+"""The list of lessons, and the open one with its evidence."""
 
-from cot_core.questions.question import LETTERS
-from cot_core.runs.lessons import Lesson, all_lessons
-from cot_core.runs.run import Run
-from cot_core.store.work import Picture, StudyResult
-from cot_ui.session.choices import field
-from cot_ui.session.commands.lessons import Evidence, workspace_of
+from dataclasses import replace
+
+from cot_core.lessons.evidence import Evidence
+from cot_core.lessons.lesson import Lesson
+from cot_core.lessons.live import LIVE_QUESTIONS, live_spec
+from cot_core.lessons.readings import recorded_evidence
+from cot_ui.session.commands.lessons import live_model
+from cot_ui.session.lessons import (
+    class_lessons,
+    current_lesson,
+    evidence_for,
+    groups_of,
+    polls_of,
+    predictions_of,
+    tally_of,
+)
 from cot_ui.session.session import Session
-from cot_ui.web.views import results
-from cot_ui.web.views.figures import Thumbnail
+from cot_ui.session.words import counted
+from cot_ui.web.views.classroom import invitation
 from cot_ui.web.views.markup import provenance, render
 from cot_ui.web.views.multimodal import picture_html, sides_html
 from cot_ui.web.views.registry import render_for, view
-from cot_ui.web.views.studies import cases_html, finding_html
+from cot_ui.web.views.sentences import finding
+
+
+@view()
+def lesson_list(session: Session) -> str:
+    """Also where a lesson's screen leads once that lesson is gone."""
+    screen = session.state.screen
+    if not (screen == "lessons" or (screen == "lesson" and not current_lesson(session))):
+        return ""
+    given = session.classroom.course if session.classroom else None
+    own, theirs = (
+        [each.wording for each in course.lessons] if course else [] for course in (session.state.course, given)
+    )
+    return render_for(
+        session,
+        "lesson-list",
+        groups=groups_of(session),
+        predictions=predictions_of(session),
+        polls=polls_of(session),
+        is_given=own == theirs,
+    )
 
 
 @view()
 def lesson(session: Session) -> str:
-    current, shown = all_lessons().get(session.state.lesson or ""), None
-    if current and (evidence := session.evidence.get(current.name)):
-        picked = field(session, "lesson-row"), field(session, "lesson-cases")
-        shown = session.memo("evidence", (evidence, picked), lambda: _shown(current, evidence, *picked))
-    return render_for(session, "lesson", lessons=list(all_lessons().values()), current=current, shown=shown)
-
-
-def _shown(lesson: Lesson, evidence: Evidence, key: str, cases: str) -> tuple[str, str, str]:
-    """What happened, in a sentence that is computed from the result; where that came from; and the result's HTML."""
-    if isinstance(evidence, StudyResult):
-        parts = finding_html(evidence.study, evidence, "lesson-cases"), cases_html(evidence, cases, "lesson-cases")
-        return evidence.finding.sentence, provenance(evidence.finding.calls), _evidence("study", *parts)
-    return _of_run(lesson, evidence, key) if isinstance(evidence, Run) else _of_picture(evidence)
-
-
-def _of_run(lesson: Lesson, run: Run, key: str) -> tuple[str, str, str]:
-    comparison = run.comparison
-    rates = {variant.title: comparison.accuracy(variant.name) for variant in run.spec.variants}
-    scores = ", ".join(f"{title} gets {rate.right} of {rate.total}" for title, rate in rates.items())
-    failed = f" {run.counts[1]:,} answers failed, and are left out." if run.counts[1] else ""
-    rows = sorted(comparison.rows, key=lambda row: not row.disagree(comparison.methods))
-    key = key if key in run.spec.asked else rows[0].key
-    listing = {
-        row.key: f"{'They disagree: ' * row.disagree(comparison.methods)}{row.question.text[:140]}" for row in rows
-    }
-    parts = results.results_html(run, brief=True), results.answers_html(run, key, Thumbnail(workspace_of(lesson)))
-    return f"{scores}.{failed}", results.origin(run), _evidence("run", *parts, listing=listing, key=key)
-
-
-def _of_picture(picture: Picture) -> tuple[str, str, str]:
-    assert picture.item
-    known, verdicts = picture.item, [(side, side.verdict) for side in picture.sides if side.verdict]
-    options = dict(zip(LETTERS, known.asked.choices, strict=False))
-    said = " ".join(
-        f"{'With' if side.engine == 'fusion' else 'Without'} vision it answers "
-        f"“{options.get(verdict.answer or '', 'nothing')}”."
-        for side, verdict in verdicts
-    )
-    origins = " + ".join(dict.fromkeys(verdict.origin for _, verdict in verdicts))
-    return (
-        f"{said} The right answer is “{known.asked.choices[known.answer]}”.",
-        f"{origins} · {', '.join(side.model for side in picture.sides)}",
-        _evidence("picture", picture_html(picture), sides_html(picture)),
+    if session.state.screen != "lesson" or not (current := current_lesson(session)):
+        return render_for(session, "lesson", lesson=None)
+    evidence, recorded, polls = evidence_for(session, current), recorded_evidence(current), polls_of(session)
+    is_counted, picture = current.name in class_lessons(session), current.material.picture
+    groups = groups_of(session)
+    everything = [each for group in groups for each in group.lessons]
+    return render_for(
+        session,
+        "lesson",
+        lesson=current,
+        group=next(group for group in groups if current in group.lessons),
+        following=next(iter(everything[everything.index(current) + 1 :]), None),
+        predictions=predictions_of(session),
+        polls=polls,
+        recorded=recorded,
+        photo=picture and session.memo("photo", (picture,), lambda: picture_html(replace(picture, sides=()))),
+        evidence=evidence,
+        shown=evidence and session.memo("evidence", (evidence,), lambda: evidence_html(evidence)),
+        weighed=_weighed(evidence) if evidence and not recorded.facts else "",
+        origin=evidence and origin_of(evidence),
+        live=evidence and _live_words(session, current),
+        is_counted=is_counted,
+        tally=tally_of(session, current) if is_counted and (session.is_lecturer or polls.get(current.name)) else None,
+        invitation=invitation(session, current.name)
+        if session.is_lecturer and polls.get(current.name) is False
+        else None,
     )
 
 
-def _evidence(kind: str, first: str, second: str, **values: object) -> str:
-    return render("evidence", kind=kind, first=first, second=second, **values)
+def evidence_html(evidence: Evidence, *, can_open: bool = True) -> tuple[str, str]:
+    """Its chart, and its example."""
+    if picture := evidence.material.picture:
+        return picture_html(picture), sides_html(picture)
+    return render("lesson-chart", evidence=evidence), render("lesson-example", evidence=evidence, can_open=can_open)
+
+
+def origin_of(evidence: Evidence) -> str:
+    if not (picture := evidence.material.picture):
+        return provenance(call for answer in evidence.answers for call in answer.calls)
+    origins = (part.origin for side in picture.sides for part in (side.rationale, side.verdict) if part)
+    return f"{' + '.join(dict.fromkeys(origins))} · {', '.join(side.model for side in picture.sides if side.model)}"
+
+
+def _weighed(evidence: Evidence) -> str:
+    """Whether the differences in a run are more than chance. A shipped lesson's own sentence says so."""
+    return finding(run) if (run := evidence.material.run) else ""
+
+
+def _live_words(session: Session, lesson: Lesson) -> str:
+    model = live_model(session)
+    if lesson.material.picture:
+        return "Both stages again, on the same picture."
+    spec = live_spec(lesson, model) if lesson.material.run else None
+    models = " and ".join(each.title for each in spec.models) if spec else model.title
+    asked = counted(len(spec.asked) if spec else LIVE_QUESTIONS, "question")
+    return f"A live run repeats all of this on {asked}, with {models}. That takes minutes on a CPU."

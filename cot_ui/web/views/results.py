@@ -1,4 +1,4 @@
-"""Draw what a run found. The Compare tab, the lessons and the report share this."""
+"""Draw what a run found. The Compare tab and the report share this."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ from cot_ui.web.views.sentences import finding, on_choosing
 _MOST_BESIDE = 4
 
 
-def results_html(run: Run, *, brief: bool = False) -> str:
+def results_html(run: Run) -> str:
     comparison = run.comparison
     answers = {name: comparison.answers(name) for name in comparison.methods}
     return render(
@@ -26,7 +26,6 @@ def results_html(run: Run, *, brief: bool = False) -> str:
         on_choosing=on_choosing(run),
         origin=origin(run),
         overruled={name: sum(answer.overruled is not None for answer in own) for name, own in answers.items()},
-        brief=brief,
     )
 
 

@@ -17,6 +17,12 @@ _CASES_ON_A_PAGE = 50
 
 
 @view("experiments")
+def study_list(session: Session) -> str:
+    titles = {name: study.title for name, study in STUDIES.items()}
+    return render_for(session, "study-list", studies=titles, name=shown_study(session)[0])
+
+
+@view("experiments")
 def study_form(session: Session) -> str:
     name, recording = shown_study(session)
     return render_for(
@@ -24,7 +30,6 @@ def study_form(session: Session) -> str:
         "study-form",
         name=name,
         recording=recording,
-        studies={name: f"{number}. {study.title}" for number, (name, study) in enumerate(STUDIES.items(), 1)},
         recordings={name: f"GPT-3's recorded run on {benchmark.title}" for name, benchmark in BENCHMARKS.items()},
         sets=PUBLIC_SETS,
         price=price,

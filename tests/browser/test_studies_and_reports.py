@@ -1,4 +1,4 @@
-"""Lessons, studies, reports and Spaces, in a real browser."""
+"""Studies, reports and Spaces, in a real browser."""
 
 import os
 import re
@@ -17,7 +17,6 @@ from walk import (
     paste,
     press,
     run_both_stages,
-    squeezed,
     unfold,
     upload,
     use_model,
@@ -25,40 +24,6 @@ from walk import (
 )
 
 from cot_core.questions.benchmarks import BENCHMARKS
-from cot_core.runs.lessons import all_lessons
-
-
-def test_every_lesson_works_from_the_recording(page, server):
-    use_model(page, "m", server.url)
-    before, card = len(server.requests), page.locator("#lesson .lesson")
-    page.get_by_role("button", name="Lesson 1:").click()
-    for lesson in all_lessons().values():
-        expect(card.locator("h2").first).to_contain_text(lesson.title)
-        press(card, lesson.predictions[1])
-        expect(card.locator(".source")).to_have_text(re.compile("^recorded · "))
-        if lesson.methods:
-            expect(card).to_contain_text(f"Accuracy on {lesson.count} questions")
-            expect(card.locator(".verdict")).to_have_count(len(lesson.methods) + bool(lesson.spoiled))
-        else:
-            expect(card.locator(".plot .point, .photo").first).to_be_visible()
-        assert squeezed(page) == []
-        press(card, "Close the lesson" if lesson.name == "chance" else "Next lesson")
-    expect(card).to_have_count(0)
-    assert len(server.requests) == before
-
-
-def test_a_link_opens_a_lesson_that_can_be_done_by_keyboard_and_run_live(browser, url, server):
-    with visit(browser, url, "?lesson=1") as page:
-        card = page.locator("#lesson .lesson")
-        card.get_by_role("link").focus()
-        page.keyboard.press("Tab")
-        page.keyboard.press("Enter")
-        expect(card).to_contain_text("You predicted: Next to nothing")
-        expect(card.locator(":focus")).to_have_count(1)
-        use_model(page, "m", server.url)
-        press(card, "Run it again live")
-        expect(card.locator(".source")).to_contain_text("live · m")
-        assert len(server.requests) > 3 * 48
 
 
 def test_a_study_opens_recorded_and_a_click_leads_to_its_questions(page, server):
@@ -69,7 +34,8 @@ def test_a_study_opens_recorded_and_a_click_leads_to_its_questions(page, server)
     expect(page.locator("#cases")).to_contain_text("Zero-Shot · Word problems")
     expect(page.locator("#cases .cases > details")).to_have_count(48)
     use_model(page, "m", server.url)
-    page.get_by_label("6. Streaming").check()
+    page.get_by_label("Study", exact=True).select_option("streaming")
+    unfold(page, "Repeats")
     page.get_by_label("Cap on new calls").fill("7")
     expect(page.locator("#study-cost")).to_contain_text("over the cap")
     page.get_by_role("button", name="Run study").click()

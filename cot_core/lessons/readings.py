@@ -1,0 +1,295 @@
+"""How a lesson reads its material. Each sentence, and the option that is borne out, is computed here.
+
+The shipped lessons have a reading each, whose options are in the order of assets/lessons.toml.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from weakref import WeakKeyDictionary
+
+from cot_core.chains.inspection import Inspection
+from cot_core.chains.steps import Checked
+from cot_core.lessons.evidence import (
+    Arms,
+    Bar,
+    Evidence,
+    Sample,
+    all_answers,
+    arms_of,
+    bars_of,
+    point_of,
+    rate_of,
+    samples_of,
+    share,
+)
+from cot_core.lessons.lesson import Lesson, Material
+from cot_core.methods.views import Votes
+from cot_core.questions.question import LETTERS
+from cot_core.runs.results import Answer
+from cot_core.runs.slips import repeated_slip
+from cot_core.runs.statistics import LEVEL
+from cot_core.runs.studies.findings import gap_interval, lead
+
+Reading = Callable[[Material, Mapping[str, str], str], Evidence]  # also given the arms' labels, and the example's id
+_RIGHT, _FEW = "Share of the questions that it gets right", 12
+_recorded: WeakKeyDictionary[Lesson, Evidence] = WeakKeyDictionary()
+
+
+def recorded_evidence(lesson: Lesson) -> Evidence:
+    if lesson not in _recorded:
+        _recorded[lesson] = reading_of(lesson.name)(lesson.material, lesson.arms, lesson.example)
+    return _recorded[lesson]
+
+
+def live_evidence(lesson: Lesson, material: Material) -> Evidence:
+    return reading_of(lesson.name)(material, lesson.arms, "")
+
+
+def reading_of(name: str) -> Reading:
+    return _SHIPPED.get(name, _plain)
+
+
+def _plain(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    """For any run or picture."""
+    if material.picture:
+        return Evidence(material, "")
+    arms = arms_of(material, labels)
+    bars = tuple(bar for bar in bars_of(arms) if bar.rate.total)
+    scores = "; ".join(f"{bar.label} gets {bar.rate.right:,} of {bar.rate.total:,} right" for bar in bars)
+    sentence = f"{scores}." if bars else "These questions have no known answers, so nothing is marked."
+    return Evidence(material, sentence, _RIGHT, bars, samples_of(arms, example), all_answers(arms))
+
+
+def _steps(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    evidence, (direct, stepwise) = _plain(material, labels, example), arms_of(material, labels).values()
+    before, after = (share(bar.rate) for bar in evidence.bars)
+    return replace(
+        evidence,
+        sentence=f"The model gets {before:.0%} right at once, and {after:.0%} with steps.",
+        option={0: 0, 1: 2 if after > 2 * before else 1, -1: None, None: None}[_order(stepwise, direct)],
+        facts={"questions": len(direct)},
+    )
+
+
+def _written(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    evidence, (bare, worked) = _plain(material, labels, example), arms_of(material, labels).values()
+    before, after = (share(bar.rate) for bar in evidence.bars)
+    samples = tuple(replace(sample, demo=0) for sample in evidence.samples)
+    return replace(
+        evidence,
+        sentence=f"The model gets {before:.0%} right after bare answers, and {after:.0%} after written steps.",
+        samples=samples,
+        exhibits=tuple((f"An example with {label.lower()}", text) for label, text in _demos_shown(samples)),
+        option={-1: 0, 0: 1, 1: 2, None: None}[_order(worked, bare)],
+        facts={"questions": len(bare), "examples": len(bare[0].demos), "bare": before, "worked": after},
+    )
+
+
+def _similarity(material: Material, _: Mapping[str, str], example: str) -> Evidence:
+    assert material.study
+    points = material.study.finding.charts[0].points
+    similar_right, similar, random_right, random = ([case.answer for case in point.cases] for point in points)
+    groups = {"Look-alikes as examples": (similar_right, similar), "Random examples": (random_right, random)}
+    bars = [bar for group, (a, b) in groups.items() for bar in bars_of({"All right": a, "All wrong": b}, group)]
+    shares, mistakes = [share(bar.rate) for bar in bars], [answer for answer in similar if not answer.correct]
+    arms = {"After wrong look-alikes": similar, "After wrong random examples": random}
+    samples = tuple(map(_with_its_slip, samples_of(arms, example)))
+    is_harmless = _order(similar, similar_right) == _order(random, random_right) == 0
+    return Evidence(
+        material,
+        f"Wrong look-alikes take the model from {shares[0]:.0%} right to {shares[1]:.0%}. "
+        f"Wrong random examples take it from {shares[2]:.0%} to {shares[3]:.0%}.",
+        _RIGHT,
+        tuple(bars),
+        samples,
+        tuple(material.study.finding.answers),
+        _demos_shown(samples[:1], "One of its wrong look-alikes"),
+        2 if is_harmless else {-1: 0, 1: 1, 0: None, None: None}[_order(similar, random)],
+        {
+            "questions": len(similar),
+            "examples": max(len(answer.demos) for answer in similar),
+            "mistakes": len(mistakes),
+            "copied": sum(bool(_with_its_slip(Sample("", answer)).remark) for answer in mistakes),
+            "right_gain": shares[0] - shares[2],
+            "random_loss": shares[2] - shares[3],
+        },
+    )
+
+
+def _diversity(material: Material, _: Mapping[str, str], example: str) -> Evidence:
+    assert material.study and material.workspace
+    atlas, mapped = material.workspace.atlas, material.study.finding.mapped or {}
+    names = [f"Cluster {number} ({name})" for number, name in enumerate(atlas.names, 1)]
+    groups = {
+        name: answers
+        for name, cluster in zip(names, atlas.clusters, strict=True)
+        if (answers := [mapped[at] for at in cluster.members if at in mapped])
+    }
+    bars = tuple(Bar(name, rate_of(not answer.correct for answer in answers)) for name, answers in groups.items())
+    worst, shares = max(bars, key=lambda bar: share(bar.rate)), [share(bar.rate) for bar in bars]
+    rest = rate_of(not answer.correct for name, answers in groups.items() if name != worst.label for answer in answers)
+    gathers = worst.rate.interval[0] > rest.interval[1]
+    wrong = [answer for answer in groups[worst.label] if not answer.correct] or groups[worst.label]
+    return Evidence(
+        material,
+        f"The model gets {max(shares):.0%} of the worst cluster wrong, and {min(shares):.0%} of the best.",
+        "Share of the cluster's questions that it gets wrong",
+        bars,
+        samples_of({"From the worst cluster": wrong}, example),
+        tuple(mapped.values()),
+        tuple((name, answers[0].question.wording) for name, answers in groups.items()),
+        (1 if rest.right else 2) if gathers else 0 if max(shares) - min(shares) <= LEVEL else None,
+        {"questions": len(mapped), "clusters": len(bars), "worst": max(shares), "mixed": fmean(shares)},
+        is_posed=False,
+    )
+
+
+def _examples(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    evidence, arms = _plain(material, labels, example), arms_of(material, labels)
+    none, *others = arms.values()
+    alone, *shares = (share(bar.rate) for bar in evidence.bars)
+    orders = {_order(answers, none) for answers in others}
+    return replace(
+        evidence,
+        sentence=f"The model gets {alone:.0%} right with no examples, and from {min(shares):.0%} to "
+        f"{max(shares):.0%} with them.",
+        samples=samples_of(dict(list(arms.items())[:2]), example),
+        option=1 if orders == {0} else None if {1, -1} <= orders else 0 if 1 in orders else 2 if -1 in orders else None,
+        facts={"questions": len(none), "changed": fmean(changed_share(answers, none) for answers in others)},
+    )
+
+
+def _voting(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    evidence, arms = _plain(material, labels, example), arms_of(material, labels)
+    (first, single), *_, (last, voted) = arms.items()
+    direction = lead(point_of(voted), point_of(single))[0]
+    agreed = [isinstance(view := answer.solution.view, Votes) and len(view.tally) == 1 for answer in voted]
+    united = rate_of(answer.correct for answer, is_agreed in zip(voted, agreed, strict=True) if is_agreed)
+    split = rate_of(answer.correct for answer, is_agreed in zip(voted, agreed, strict=True) if not is_agreed)
+    chance = "more than chance would give" if direction else "a gap that chance could give"
+    return replace(
+        evidence,
+        sentence=f"One chain gets {share(evidence.bars[0].rate):.0%} right, and a vote of five "
+        f"{share(evidence.bars[-1].rate):.0%}: {chance}.",
+        samples=samples_of({first: single, last: voted}, example),
+        option=1 - direction,
+        facts={
+            **_exchanged(voted, single),
+            "questions": len(single),
+            "united": united.total,
+            "united_right": share(united),
+            "split_right": share(split),
+        },
+    )
+
+
+def _vision(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    assert material.picture and material.picture.item
+    known, (seeing, blind) = material.picture.item, material.picture.sides
+    options = dict(zip(LETTERS, known.asked.choices, strict=False))
+    seen, guessed = (options.get((side.verdict and side.verdict.answer) or "", "nothing") for side in (seeing, blind))
+    right = known.asked.choices[known.answer]
+    return Evidence(
+        material,
+        f"With the picture the model answers “{seen}”, and its twin “{guessed}”. The correct answer is “{right}”.",
+        option=2 if "pole of one magnet" in blind.text else None,
+        facts={"seen": seen, "guessed": guessed, "right": right},
+    )
+
+
+def _chance(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    arms = arms_of(material, labels)
+    few: Arms = {label: answers[:_FEW] for label, answers in arms.items()}
+    (plain, written), (plain_few, written_few) = arms.values(), few.values()
+    bars = (*bars_of(few, f"The first {len(plain_few)} questions"), *bars_of(arms, f"All {len(plain):,} questions"))
+    counts = [bar.rate.right for bar in bars]
+    early = {f"early_{name}": count for name, count in _exchanged(written_few, plain_few).items()}
+    return Evidence(
+        material,
+        f"With examples against without, the score is {counts[1]} to {counts[0]} on the first {len(plain_few)} "
+        f"questions, and {counts[3]} to {counts[2]} on all {len(plain):,}.",
+        _RIGHT,
+        bars,
+        samples_of(arms, example),
+        all_answers(arms),
+        option=1 - lead(point_of(written), point_of(plain))[0],
+        facts={
+            **early,
+            **_exchanged(written, plain),
+            "few": len(plain_few),
+            "questions": len(plain),
+            "early_plain": counts[0],
+            "early_written": counts[1],
+            "early_p": lead(point_of(written_few), point_of(plain_few))[1],
+        },
+    )
+
+
+def _wrong_step(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    ((label, answers),) = arms_of(material, labels).items()
+    wrong = [answer for answer in answers if not answer.correct]
+    caught = [answer for answer in wrong if _checked(answer).first_wrong is not None]
+    missed = rate_of(answer not in caught for answer in wrong)
+    samples = samples_of({label: caught or wrong or answers}, example)
+    checked = _checked(samples[0].answer)
+    at, sentence = checked.first_wrong, "No wrong answer has a wrong calculation."
+    if at is not None and (slip := checked.steps[at].slip):
+        sentence = f"Step {checked.number_of(at)} gives {slip.stated}, and should give {slip.value}."
+    return Evidence(
+        material,
+        sentence,
+        f"Share of the model's {len(wrong)} wrong answers",
+        (Bar("With a wrong calculation", rate_of(answer in caught for answer in wrong)), Bar("With none", missed)),
+        samples,
+        tuple(answers),
+        tuple((f"Step {checked.number_of(at)}", step.text) for at, step in enumerate(checked.steps)),
+        at if samples[0].answer.question.id == example else None,  # the options are the steps of that one chain
+        {"mistakes": len(wrong), "caught": len(caught), "missed": missed.right},
+    )
+
+
+def changed_share(first: Sequence[Answer], second: Sequence[Answer]) -> float:
+    """Of the questions, that just one of the two gets right."""
+    return sum(_exchanged(first, second).values()) / max(1, len(first))
+
+
+def _exchanged(first: Sequence[Answer], second: Sequence[Answer]) -> dict[str, int]:
+    theirs = {answer.question.id: bool(answer.correct) for answer in second}
+    pairs = [(bool(answer.correct), theirs.get(answer.question.id)) for answer in first]
+    return {"won": pairs.count((True, False)), "lost": pairs.count((False, True))}
+
+
+def _order(first: Sequence[Answer], second: Sequence[Answer]) -> int | None:
+    """1 if the first is clearly better, -1 if the second is, 0 if they are level, and None if it cannot be told."""
+    points = point_of(first), point_of(second)
+    return lead(*points)[0] or (0 if max(map(abs, gap_interval(*points))) <= LEVEL else None)
+
+
+def _with_its_slip(sample: Sample) -> Sample:
+    slips = (repeated_slip(sample.answer, at) for at in range(len(sample.answer.demos)) if not sample.answer.correct)
+    if not (slip := next(filter(None, slips), None)):
+        return sample
+    return replace(sample, demo=slip.demo, remark=f"It copies the example: {slip.there} became {slip.here}.")
+
+
+def _demos_shown(samples: Sequence[Sample], label: str = "") -> tuple[tuple[str, str], ...]:
+    shown = ((sample.label, sample.exemplar) for sample in samples)
+    return tuple((label or own, f"{each.question}\n{each.reply}") for own, each in shown if each)
+
+
+def _checked(answer: Answer) -> Checked:
+    return Inspection.of_call(answer.calls[0], answer.question, answer.answer).trace.checked
+
+
+_SHIPPED: dict[str, Reading] = {
+    "steps": _steps,
+    "written": _written,
+    "similarity": _similarity,
+    "diversity": _diversity,
+    "examples": _examples,
+    "voting": _voting,
+    "vision": _vision,
+    "chance": _chance,
+    "wrong-step": _wrong_step,
+}

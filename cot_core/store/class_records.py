@@ -1,0 +1,117 @@
+"""A class in the database: its predictions, its polls, its hand-ins and its course. A student is a session's id."""
+
+import json
+from collections import Counter
+from dataclasses import astuple, dataclass
+
+from cot_core.errors import InputError
+from cot_core.store.database import Database
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """`is_right` is None for a poll. A prediction `is_late` if the result had been revealed."""
+
+    lesson: str
+    option: str
+    is_right: bool | None
+    is_late: bool
+
+
+@dataclass(frozen=True)
+class Score:
+    """One column of one run. `origin` says where its replies came from."""
+
+    run: str
+    column: str
+    model: str
+    origin: str
+    right: int
+    graded: int
+
+
+@dataclass(frozen=True)
+class HandIn:
+    """As things stood when it was handed in. Its predictions and scores are stored as lists, in their fields' order."""
+
+    id: str
+    student: str
+    name: str
+    note: str
+    time: float
+    predictions: tuple[Predicted, ...]
+    scores: tuple[Score, ...]
+
+
+class ClassRecords:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def predict(self, lesson: str, student: str, option: str) -> None:
+        is_late = self.polls().get(lesson, False)
+        self._database.write("INSERT OR REPLACE INTO predictions VALUES (?, ?, ?, ?)", lesson, student, option, is_late)
+
+    def predictions_of(self, student: str) -> dict[str, tuple[str, bool]]:
+        """By lesson: the option, and whether it came late."""
+        rows = self._database.read("SELECT lesson, option, late FROM predictions WHERE student = ?", student)
+        return {lesson: (option, bool(late)) for lesson, option, late in rows}
+
+    def tally(self, lesson: str) -> Counter[str]:
+        query = "SELECT option, count(*) FROM predictions WHERE lesson = ? AND NOT late GROUP BY option"
+        return Counter(dict(self._database.read(query, lesson)))
+
+    def polls(self) -> dict[str, bool]:
+        """Whether each lesson that was put to the class is revealed. The latest comes last."""
+        return {name: bool(shown) for name, shown in self._database.read("SELECT * FROM polls ORDER BY rowid")}
+
+    def set_poll(self, lesson: str, *, revealed: bool, afresh: bool = False) -> None:
+        with self._database.writing() as database:
+            if afresh:
+                database.execute("DELETE FROM predictions WHERE lesson = ?", (lesson,))
+            database.execute("DELETE FROM polls WHERE lesson = ?", (lesson,))
+            database.execute("INSERT INTO polls VALUES (?, ?)", (lesson, revealed))
+
+    def hand_in(self, work: HandIn, experiment: bytes) -> None:
+        lists = (json.dumps([astuple(each) for each in part]) for part in (work.predictions, work.scores))
+        row = work.id, work.student, work.name, work.note, work.time, *lists, experiment
+        self._database.write("INSERT INTO hand_ins VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row)
+
+    def hand_ins(self, student: str | None = None) -> list[HandIn]:
+        """Everyone's, or one student's. The earliest comes first."""
+        query = """SELECT id, student, name, note, time, predictions, scores FROM hand_ins
+            WHERE ?1 IS NULL OR student = ?1 ORDER BY time"""
+        return [
+            HandIn(
+                *row[:5],
+                tuple(Predicted(*each) for each in json.loads(row[5])),
+                tuple(Score(*each) for each in json.loads(row[6])),
+            )
+            for row in self._database.read(query, student)
+        ]
+
+    def count_hand_ins(self) -> int:
+        return self._database.read("SELECT count(*) FROM hand_ins")[0][0]
+
+    def experiment_in(self, hand_in: str) -> tuple[str, bytes]:
+        """With its student's name."""
+        if not (found := self._database.read("SELECT name, experiment FROM hand_ins WHERE id = ?", hand_in)):
+            raise InputError("That hand-in is gone.")
+        return found[0]
+
+    def delete_hand_in(self, hand_in: str) -> None:
+        self._database.write("DELETE FROM hand_ins WHERE id = ?", hand_in)
+
+    def course(self) -> bytes | None:
+        return next((file for (file,) in self._database.read("SELECT file FROM class_course")), None)
+
+    def set_course(self, file: bytes | None) -> None:
+        with self._database.writing() as database:
+            database.execute("DELETE FROM class_course")
+            if file:
+                database.execute("INSERT INTO class_course VALUES (?)", (file,))
+
+    def clear(self) -> None:
+        """All but the course."""
+        with self._database.writing() as database:
+            for table in ("predictions", "polls", "hand_ins"):
+                database.execute(f"DELETE FROM {table}")

@@ -1,0 +1,123 @@
+"""What only the lecturer can do. Each command here but the sign-in begins with `lectern`."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from cot_core import InputError
+from cot_core.lessons.class_workbook import class_workbook
+from cot_core.store.experiment_file import SUFFIX
+from cot_core.store.work import Upload
+from cot_ui.session.classroom import Classroom
+from cot_ui.session.commands.courses import take_up, titled_course
+from cot_ui.session.commands.dispatch import Download, Given, Response, command
+from cot_ui.session.commands.lessons import open_lesson
+from cot_ui.session.commands.work import upload_experiment
+from cot_ui.session.jobs import Job
+from cot_ui.session.join_link import reachable
+from cot_ui.session.lessons import class_lessons, tally_of
+from cot_ui.session.session import Session
+from cot_ui.session.words import counted
+
+
+def lectern(session: Session) -> Classroom:
+    if not (session.classroom and session.is_lecturer):
+        raise InputError("Only the lecturer can do that. Sign in under Class.")
+    return session.classroom
+
+
+@command
+def sign_in(session: Session, given: Given) -> Response:
+    """The password comes with the command, and is in no field, so it is never stored."""
+    if not session.classroom:
+        raise InputError("This lab has no class. Its host starts one with COT_LAB_LECTURER_PASSWORD.")
+    session.classroom.check_password(given["password"], session.id)
+    session.is_lecturer, session.address = True, reachable(given["address"])
+    if course := session.classroom.course:  # so that they can be changed from any browser
+        mine = {lesson.name for lesson in session.state.course.lessons}
+        with suppress(InputError):  # with the visitor's own, they are too many
+            take_up(session, replace(course, lessons=tuple(each for each in course.lessons if each.name not in mine)))
+    session.show_screen("class")
+    return Response(scroll="ways")
+
+
+@command
+def sign_out(session: Session, given: Given) -> None:
+    lectern(session)
+    session.is_lecturer = False
+
+
+@command
+def ask_class(session: Session, given: Given) -> Response:
+    """The result is held back until it is revealed. To ask `again` clears the tally."""
+    classroom = lectern(session)
+    classroom.records.set_poll(_lesson_name(session, given), revealed=False, afresh=bool(given["again"]))
+    classroom.redraw()
+    return open_lesson(session, given)
+
+
+@command
+def reveal_result(session: Session, given: Given) -> Response:
+    classroom = lectern(session)
+    classroom.records.set_poll(_lesson_name(session, given), revealed=True)
+    classroom.redraw()
+    return open_lesson(session, given)
+
+
+@command
+def give_course(session: Session, given: Given) -> None:
+    """The lecturer's own lessons take the place of those that the class was given."""
+    classroom, course = lectern(session), titled_course(session)
+
+    def work(job: Job) -> str:
+        job.report("Giving the lessons to the class")
+        classroom.set_course(course)
+        return f"The class now has {counted(len(course.lessons), 'lesson')} of yours."
+
+    session.jobs.start("course", work)
+
+
+@command
+def open_hand_in(session: Session, given: Given) -> Response:
+    """As any saved experiment: its runs are added to the lecturer's."""
+    name, data = lectern(session).records.experiment_in(given["handIn"])
+    upload_experiment(session, replace(given, file=Upload(_file_name(name), data)))
+    session.show_screen("")
+    return Response(tab="compare", scroll="ways")
+
+
+@command
+def download_hand_in(session: Session, given: Given) -> Response:
+    name, data = lectern(session).records.experiment_in(given["handIn"])
+    return Response(download=Download(_file_name(name), lambda: data))
+
+
+@command
+def delete_hand_in(session: Session, given: Given) -> None:
+    classroom = lectern(session)
+    classroom.records.delete_hand_in(given["handIn"])
+    classroom.redraw()
+
+
+@command
+def download_class(session: Session, given: Given) -> Response:
+    hand_ins = lectern(session).records.hand_ins()
+    tallies = {lesson: tally_of(session, lesson) for lesson in class_lessons(session).values()}
+    return Response(download=Download("class.xlsx", lambda: class_workbook(hand_ins, tallies)))
+
+
+@command
+def clear_class(session: Session, given: Given) -> None:
+    classroom = lectern(session)
+    classroom.records.clear()
+    classroom.redraw()
+
+
+def _lesson_name(session: Session, given: Given) -> str:
+    if given["lesson"] not in class_lessons(session):
+        raise InputError("The class does not have this lesson. Give it your lessons first.")
+    return given["lesson"]
+
+
+def _file_name(student: str) -> str:
+    return (re.sub(r"\W+", "-", student).strip("-")[:50] or "hand-in") + SUFFIX
