@@ -25,9 +25,9 @@ from cot_core.lessons.shipped import shipped_lessons
 PHONE = {"viewport": {"width": 390, "height": 740}, "color_scheme": "dark"}
 
 
-def tab_to(page, name):
+def tab_to(page, name, key="Tab"):
     for _ in range(40):
-        page.keyboard.press("Tab")
+        page.keyboard.press(key)
         if page.evaluate("document.activeElement.textContent").strip() == name:
             page.keyboard.press("Enter")
             return settle(page)
@@ -55,7 +55,7 @@ def test_a_newcomer_takes_every_lesson_on_a_phone_by_keyboard(browser, url):
             tab_to(page, "Next lesson" if number < len(shipped_lessons()) else "See how you did")
         tab_to(page, "← The lab")
         expect(page.locator(".welcome")).to_have_count(0)
-        tab_to(page, "What is a chain of thought?")
+        tab_to(page, "What is a chain of thought?", "Shift+Tab")
         tab_to(page, "Use my questions")
         expect(page.get_by_role("textbox", name="Questions", exact=True)).to_be_focused()
         expect(page.get_by_role("button", name="Upload questions")).to_be_in_viewport()

@@ -62,6 +62,7 @@ def test_it_opens_on_the_recorded_run(page):
 
 
 def test_map_search_table_and_tabs_are_linked(page):
+    open_tab(page, "Questions")
     atlas = opening_work().workspace.atlas
     point = page.locator(".explorer-map .trace").first.locator(".point").nth(5)
     expect(page.locator(".explorer-map .trace").last.locator(".point")).to_be_visible()
@@ -69,6 +70,11 @@ def test_map_search_table_and_tabs_are_linked(page):
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, delay=100)
     for place in ("#detail", ".explorer-row[aria-current=true]"):
         expect(page.locator(place)).to_contain_text(atlas.questions[5].text)
+    page.get_by_label("Search the questions").focus()
+    for key in ("Tab", "ArrowDown", "Enter", "Tab"):  # the table is one stop
+        page.keyboard.press(key)
+    expect(page.locator("#detail")).to_contain_text(atlas.questions[6].text)
+    expect(page.locator("#detail :focus")).to_have_count(1)
     page.get_by_label("Search the questions").fill("SNAIL")
     expect(page.locator(".explorer-row")).to_have_count(1)
     page.locator(".explorer-row").click()

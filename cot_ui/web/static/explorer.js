@@ -49,8 +49,11 @@ export function exploreIn(element, pick) {
     markRow();
   }
 
+  // The table is one stop for the Tab key, and the arrow keys move within it.
   function markRow() {
+    const stop = list.querySelector(`[data-position="${selected}"]`) ?? list.firstElementChild;
     for (const row of list.children) {
+      row.tabIndex = row === stop ? 0 : -1;
       row.ariaCurrent = Number(row.dataset.position) === selected;
       const offset = row.offsetTop - list.scrollTop;
       if (row.ariaCurrent === "true" && (offset < 0 || offset > list.clientHeight - 30)) list.scrollTop = row.offsetTop - 80;
@@ -117,6 +120,10 @@ export function exploreIn(element, pick) {
     filter();
   }
 
+  list.addEventListener("keydown", (event) => {
+    const next = { ArrowUp: event.target.previousElementSibling, ArrowDown: event.target.nextElementSibling }[event.key];
+    if (next) event.preventDefault(), next.focus();
+  });
   search.addEventListener("input", () => data && filter());
   new ResizeObserver(() => { drawMap(); markRow(); }).observe(map);
   new MutationObserver(drawMap).observe(document.body, { attributeFilter: ["class"] });
