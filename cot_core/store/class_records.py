@@ -3,9 +3,12 @@
 import json
 from collections import Counter
 from dataclasses import astuple, dataclass
+from typing import TypeVar
 
 from cot_core.errors import InputError
 from cot_core.store.database import Database
+
+_Row = TypeVar("_Row")
 
 
 @dataclass(frozen=True)
@@ -81,12 +84,8 @@ class ClassRecords:
         query = """SELECT id, student, name, note, time, predictions, scores FROM hand_ins
             WHERE ?1 IS NULL OR student = ?1 ORDER BY time"""
         return [
-            HandIn(
-                *row[:5],
-                tuple(Predicted(*each) for each in json.loads(row[5])),
-                tuple(Score(*each) for each in json.loads(row[6])),
-            )
-            for row in self._database.read(query, student)
+            HandIn(key, owner, name, note, time, _loaded(Predicted, predictions), _loaded(Score, scores))
+            for key, owner, name, note, time, predictions, scores in self._database.read(query, student)
         ]
 
     def count_hand_ins(self) -> int:
@@ -115,3 +114,7 @@ class ClassRecords:
         with self._database.writing() as database:
             for table in ("predictions", "polls", "hand_ins"):
                 database.execute(f"DELETE FROM {table}")
+
+
+def _loaded(kind: type[_Row], text: str) -> tuple[_Row, ...]:
+    return tuple(kind(*values) for values in json.loads(text))
