@@ -38,6 +38,7 @@ from cot_core.runs.execution import OpenModel, RunProgress, execute
 from cot_core.runs.results import Comparison
 from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
+from cot_core.runs.time_left import with_time_left
 from cot_core.store.runs import RunStore, RunSummary
 
 
@@ -191,13 +192,14 @@ def carry_on(
     begun: Run, open_model: OpenModel, report: Report, clusterer: Clusterer | None = None, *, strict: bool = False
 ) -> Run:
     clusterer = clusterer or Clusterer(begun.spec.encoder, report=report)
-    return finish(RunStore().keeping(execute(begun, open_model, clusterer)), report, strict=strict)
+    return finish(RunStore().keeping(with_time_left(begun, open_model, clusterer)), report, strict=strict)
 
 
 def finish(reports: Iterator[RunProgress], report: Report, *, strict: bool) -> Run:
     """If `strict`, it is an error that a model broke down, or that nothing was answered."""
     for progress in reports:
-        report(progress.status or f"Answers: {progress.done:,} of {progress.to_do:,}")
+        left = f", about {progress.seconds_left / 60:.1f} min left" if progress.seconds_left else ""
+        report(progress.status or f"Answers: {progress.done:,} of {progress.to_do:,}{left}")
     if strict and progress.outages:
         raise progress.outages[0]
     if strict and not progress.run.counts[0]:

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from environment import PYTHON, VENV, call, install
+from environment import PYTHON, call, install
 
 
 def has_browser() -> bool:
@@ -17,9 +17,6 @@ if not shutil.which("chromium-headless-shell") and shutil.which("apt-get") and o
     subprocess.call("apt-get update -qq && apt-get install -y -qq chromium-headless-shell", shell=True)
 if not has_browser():
     call(PYTHON, "-m", "playwright", "install", "chromium")
-if not (warmed := VENV / "warmed").exists():  # or every lab that a test starts would compile UMAP again
-    call(PYTHON, "-c", "from cot_core.clustering.projection import warm_up; warm_up()")
-    warmed.touch()
 if sys.argv[1:] != ["--setup-only"]:
     # Much of a test's time is spent on one core, so two tests run at once and share the cores.
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 2) // 2)))

@@ -63,7 +63,7 @@ class Batches(torch.utils.data.Dataset):
                 rows.append(row := [])
             row += tokens
         table = torch.tensor([row + [(0, 0, 0, -1)] * (_ROW - len(row)) for row in rows], dtype=torch.float32)
-        pixels = np.stack([image.resize((self._side,) * 2, Image.Resampling.LANCZOS) for image, _ in batch])
+        pixels = np.stack([np.asarray(image.resize((self._side,) * 2, Image.Resampling.LANCZOS)) for image, _ in batch])
         tokens_, positions, weights, pictures = table.unbind(-1)
         found = {"tokens": tokens_.long(), "positions": positions.long(), "weights": weights}
         return found | {
@@ -133,7 +133,7 @@ def main() -> None:
     parser.add_argument("folder", type=Folder)
     parser.add_argument("out", type=Path)
     parser.add_argument("--minutes", type=float, default=9)
-    parser.add_argument("--photographs", type=int, default=1000)
+    parser.add_argument("--photographs", type=int, default=700)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
     given = parser.parse_args()
     items = given.folder.items("train")

@@ -71,7 +71,8 @@ def test_generate(lab, tmp_path):
 
 def test_see(lab):
     item = EXAMPLES["Magnets, north to north"].item
-    sight = lab("see", item.image, "--question", item.asked.question, "--choice", "attract", "--choice", "repel")
+    options = "--choice", "attract", "--choice", "repel"
+    sight = lab("see", item.image, "--question", item.asked.question, *options, "--engine", "fusion")
     assert (sight["answer"], sight["engine"], "Like poles repel" in sight["rationale"]) == ("B", "fusion", True)
 
 

@@ -1,15 +1,17 @@
+import base64
 import io
 import threading
 
 import numpy as np
 import pytest
-from helpers import ScriptedModel
+import tiny
+from helpers import SMALLEST, ScriptedModel
 from PIL import Image, ImageDraw
 
 import cot_core
-from cot_core import InputError
+from cot_core import InputError, ModelError
 from cot_core.models.protocol import Partial
-from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.engines import choose_engine, open_engine
 from cot_core.multimodal.images import open_image
 from cot_core.multimodal.stages import Problem, Rationale
 
@@ -83,9 +85,49 @@ def test_the_answer_follows_an_edited_rationale():
         )
 
 
-def test_a_question_without_options_goes_to_the_vlm():
+def test_an_open_question_and_chinese_options_get_an_answer():
     sight = cot_core.see(circle("red"), "What colour is the circle?", rationale="The circle is red.")
     assert (sight.engine, "red" in sight.answer.lower()) == ("vlm", True)
+    assert cot_core.see(circle("red"), "What colour is the circle?", ["蓝色", "红色"]).answer == "B"
+
+
+def test_the_engine_is_vlm_unless_weights_are_given(monkeypatch):
+    assert (choose_engine(None, None, None).name, choose_engine(None, "mine", None).model) == ("vlm", "mine")
+    monkeypatch.setenv("COT_LAB_WEIGHTS", "hosts")
+    assert (choose_engine(None, None, None).model, choose_engine("fusion", None, None).model) == ("hosts", "hosts")
+    assert choose_engine(None, None, None, has_options=False).name == "vlm"
+
+
+def test_a_named_model_encodes_the_picture_once(tmp_path):
+    engine = open_engine("vlm", model=cot_core.open_model(tiny.vlm(tmp_path)))
+    engine.solve([Problem(circle("blue").convert("RGB"), "Which?", ("a", "b"))], print)
+    passes, problem = [], Problem(circle("red").convert("RGB"), "Which?", ("a", "b", "c"))
+    engine._model._network.model.vision_model.register_forward_hook(lambda *_: passes.append(1))
+    [(rationale, verdict)] = engine.solve([problem], print)
+    engine.verdicts([problem], ["Another reason."], print)
+    assert (engine.model, len(passes), len(verdict.probabilities)) == (str(tmp_path), 1, 3)
+    assert rationale.text.startswith("The image shows")
+    assert all("<image>" in prompt for prompt in (rationale.prompt, verdict.prompt))
+
+
+def test_a_language_model_is_not_taken_for_a_vision_model():
+    assert open_engine("vlm", model=cot_core.open_model(SMALLEST)) is open_engine("vlm")
+
+
+def test_a_server_gets_the_picture_in_both_stages(server, lab, tmp_path):
+    circle("red").save(tmp_path / "a.png")
+    server.script = lambda body: "<think>Hm.</think>It is red." if len(body["messages"]) == 1 else "**B.** 红色"
+    flags = "--question", "颜色?", "--choice", "蓝色", "--choice", "红色", "--base-url", server.url, "--model", "m"
+    sight = lab("see", tmp_path / "a.png", *flags)
+    assert (sight["rationale"], sight["answer"], sight["engine"], sight["model"]) == ("It is red.", "B", "vlm", "m")
+    for _, body in server.requests:
+        sent = base64.b64decode(body["messages"][0]["content"][0]["image_url"]["url"].partition(",")[2])
+        assert Image.open(io.BytesIO(sent)).getpixel((150, 150)) == pytest.approx((255, 0, 0), abs=4)
+    assert [turn["content"] for turn in body["messages"][1:]] == ["It is red.", "Answer with the letter."]
+    circle("blue").save(tmp_path / "a.png")
+    server.script = lambda body: (400, "This model takes no images")
+    with pytest.raises(ModelError, match="takes no images"):
+        cot_core.see(tmp_path / "a.png", "颜色?", ["蓝色", "红色"], model=cot_core.open_model("m", base_url=server.url))
 
 
 def test_the_vlm_answers_without_an_image():

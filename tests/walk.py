@@ -105,9 +105,17 @@ def edit_card(card, rationale):
     press(card, "Save")
 
 
-def choose_engines(page, first, second="nothing"):
-    choose(page, "Engine", first)
-    choose(page, "Beside it", second)
+def choose_engines(page, first, second=""):
+    unfold(page, "Engines and models")
+    for label, engine in (("Engine", first), ("Beside it", second)):
+        page.get_by_label(label, exact=True).select_option(engine)
+        settle(page)
+
+
+def open_the_papers_models(page):
+    open_tab(page, "Multimodal")
+    choose(page, "Or pick an example", "Magnets, north to north")
+    choose_engines(page, "fusion", "text-only")
 
 
 def run_both_stages(page):

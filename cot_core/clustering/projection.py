@@ -48,12 +48,12 @@ def is_warm() -> bool:
 
 
 def warm_up() -> None:
-    """Start UMAP's compilation, which takes a minute or more after an install."""
+    """Start UMAP's process, whose imports take some seconds."""
     umap_layout(np.random.default_rng(0).random((40, 8), dtype=np.float32), 0)
 
 
 class _Worker:
-    """UMAP in a process of its own: Numba holds the GIL while it compiles, and crashes under two threads."""
+    """UMAP in a process of its own, where Numba's compiler can be off without a notebook's own Numba minding."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -64,7 +64,7 @@ class _Worker:
         with self._lock:
             if self._process is None or self._process.poll() is not None:
                 command = [sys.executable, "-P", str(Path(__file__).with_name("umap_worker.py"))]
-                environment = {**os.environ, "NUMBA_DISABLE_CUDA": "1"}
+                environment = {**os.environ, "NUMBA_DISABLE_CUDA": "1", "NUMBA_DISABLE_JIT": "1"}
                 self._process = subprocess.Popen(command, stdin=-1, stdout=-1, env=environment)
             assert self._process.stdin and self._process.stdout
             try:

@@ -107,7 +107,8 @@ def shared_cache(folder: Path) -> ReplyCache:
 
 
 def stored_fields(reply: Reply) -> dict[str, object]:
-    return {name: value for name, value in asdict(reply).items() if name not in ("origin", "error") and value != ()}
+    unset = ["origin", "error", *(name for name in ("logprobs", "engine") if not getattr(reply, name))]
+    return {name: value for name, value in asdict(reply).items() if name not in unset}
 
 
 def _key(fingerprint: str, request: Request) -> str:

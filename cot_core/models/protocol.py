@@ -21,7 +21,7 @@ class Request:
     `sample` tells draws apart. `turns` are sent in the prompt's place, through the chat template.
     `logprobs` asks how likely each token was. `image` is a JPEG in base 64, for a server's first turn.
     The rest are hints that shape no reply: `lasting`, that many more prompts will begin like this one;
-    the `question` that it asks; and the words that the reply goes on from, as `lead`.
+    the `question` that it asks; the words that the reply goes on from, as `lead`; and that it is `watched` live.
     """
 
     prompt: str
@@ -36,6 +36,7 @@ class Request:
     lasting: bool = field(default=False, compare=False)
     question: str = field(default="", compare=False)
     lead: str = field(default="", compare=False)
+    watched: bool = field(default=False, compare=False, kw_only=True)
 
     @property
     def messages(self) -> list[dict[str, str]]:
@@ -57,6 +58,7 @@ class Reply:
     """What a model wrote. Token counts are None where a server does not report them.
 
     `logprobs` has each token's text and log-probability, if they were asked for and given.
+    `engine` names what computed it, if the model runs here.
     """
 
     text: str
@@ -68,6 +70,7 @@ class Reply:
     origin: Origin = "live"
     error: str | None = None
     logprobs: tuple[tuple[str, float], ...] = ()
+    engine: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "text", well_formed(self.text))

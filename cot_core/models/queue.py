@@ -40,6 +40,9 @@ class RequestQueue:
             # A follow-up goes first, while the model still remembers the prompt that it continues.
             if request.prompt.startswith(tuple(self._answered)):
                 queue.appendleft(ticket)
+            elif request.watched:  # it streams into the page, so it does not wait for other columns' rationales
+                first_behind = (at for at, other in enumerate(queue) if not other.request.watched)
+                queue.insert(next(first_behind, len(queue)), ticket)
             else:
                 queue.append(ticket)
 

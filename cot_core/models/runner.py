@@ -8,7 +8,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Event as Flag
@@ -122,7 +122,8 @@ class _Run:
         else:
             if call not in self.waiting:
                 try:
-                    model.submit(call.request, lambda event: self.events.put((call, event)), link.cancelled)
+                    request = call.request if task.position is None else replace(call.request, watched=True)
+                    model.submit(request, lambda event: self.events.put((call, event)), link.cancelled)
                 except ModelError as error:
                     self.events.put((call, Broken(error)))
             self.waiting.setdefault(call, []).append(task)

@@ -3,12 +3,15 @@
 from collections import ChainMap
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 from threading import Event as Flag
 
 from cot_core.models.allowance import Allowance, spend
 from cot_core.models.cache import ReplyCache
 from cot_core.models.protocol import Budget, Event, Listener, Model, Refused, Reply, Request
 from cot_core.models.recorded import RecordedModel
+
+EARLIER_ENGINE = "an earlier engine"  # of cached replies that do not name theirs
 
 
 class StoredModel:
@@ -46,6 +49,8 @@ class StoredModel:
         reply = self._recorded.get(request.digest())
         if reply is None and self._cache:
             reply = self._cache.get(self.fingerprint(), request)
+            if reply and self.is_local and not reply.engine:
+                reply = replace(reply, engine=EARLIER_ENGINE)
         return reply
 
     def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:

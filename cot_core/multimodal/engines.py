@@ -68,8 +68,11 @@ def engine_of(name: str, model: ModelSpec, open_spec: Callable[[ModelSpec], Mode
         if model.name != hosts_weights():
             open_spec(model)
         return open_engine(name, weights=model.name)
-    engine = open_engine(name, model=open_spec(model))
-    if engine.model != model.name:
+    return open_engine(name, model=open_spec(model)) if name == "caption" else vlm_on(open_spec(model))
+
+
+def vlm_on(model: Model) -> Engine:
+    if (engine := open_engine("vlm", model=model)).model != model.name:
         raise InputError(f"{model.name} is not a model of images and text.")
     return engine
 

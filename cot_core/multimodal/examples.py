@@ -28,9 +28,9 @@ _FORCE = (
 )
 _FRUIT = "Which fruit did the most children choose?", ("apples", "bananas", "grapes")
 EXAMPLES = {
+    "Bar chart": PictureExample(_item("bar_chart", *_FRUIT, 1), ("vlm",)),
+    "Shapes": PictureExample(_item("shapes", "What colour is the triangle?", ("red", "green", "blue"), 1), ("vlm",)),
     "Magnets, north to north": PictureExample(_item("magnets_alike", *_ATTRACT, 1)),
     "Magnets, north to south": PictureExample(_item("magnets", *_ATTRACT, 0)),
     "Two pairs of magnets": PictureExample(_item("magnet_pairs", *_FORCE, 1)),
-    "Bar chart": PictureExample(_item("bar_chart", *_FRUIT, 1), ("vlm", "fusion")),
-    "Shapes": PictureExample(_item("shapes", "What colour is the triangle?", ("red", "green", "blue"), 1), ("vlm",)),
 }

@@ -76,7 +76,7 @@ def _from_layout(folder: Folder, split: str | None, limit: int | None) -> Pictur
     items = folder.items(split, limit)
     questions = QuestionSet(f"{folder.path.name}, {split}", tuple(map(_question_of, items)), tuple(folder.warnings))
     problems = map(Item.problem, items)
-    shown = (Illustration(p.image and encoded(p.image, _KEPT_SIDE), p.context, p.caption) for p in problems)
+    shown = (Illustration(encoded(p.image, _KEPT_SIDE) if p.image else None, p.context, p.caption) for p in problems)
     return PictureSet(questions, tuple(shown))
 
 
@@ -92,6 +92,7 @@ def _from_sheet(sheet: Path, limit: int | None, root: Path | None = None) -> Pic
     caption = next((name for name in table.columns if key(name) == "caption" and name != column), "")
     rest = replace(table, columns=tuple(name for name in table.columns if name not in (column, caption)))
     columns, guesses = recognise(rest)
+    columns = replace(columns, context=columns.context or next((c for c in rest.columns if key(c) == "hint"), None))
     # A question's id is its place in the table, to find its picture by.
     numbered = tuple(Record(row.number, {**row.cells, _ROW: str(at)}) for at, row in enumerate(table.records))
     usable = tuple(name for name in rest.columns if name not in (columns.context, columns.id))

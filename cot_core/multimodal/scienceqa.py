@@ -15,6 +15,7 @@ from cot_core.questions.records import json_values
 from cot_core.questions.table import as_text
 
 _SPLITS = ("train", "val", "test", "trainval", "minitrain", "minival", "minitest")
+_FEWEST_IN_SCIENCEQA = 1000
 _FIRST_OPTION = "choice_0.png"
 _LONG_NAMES = {"training": "train", "validation": "val", "valid": "val", "testing": "test"}
 
@@ -79,6 +80,12 @@ class Folder:
         if unlisted := [name for name in self._problems if name not in listed]:
             warnings.append(f"No split of pid_splits.json lists {len(unlisted):,} of the questions, as {unlisted[0]}.")
         return warnings
+
+    @property
+    def is_scienceqa(self) -> bool:
+        """Whether it is the public set, and not only in its layout. Its first question tells."""
+        first = as_text(self._problems.get("1", {}).get("question"))
+        return first == "Which of these states is farthest north?" and len(self._problems) > _FEWEST_IN_SCIENCEQA
 
     @property
     def filled_splits(self) -> list[str]:

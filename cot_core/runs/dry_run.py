@@ -40,13 +40,13 @@ class DryRun:
             stored = self._model.recall(request) if self._model else None
         except LabError:  # the run itself will say what is wrong with the model
             self._model = stored = None
-        listen(stored or Reply(self._made_up(request), "stop", self.name))
+        listen(stored or Reply(made_up(request, self._gold.get(request.question)), "stop", self.name))
 
-    def _made_up(self, request: Request) -> str:
-        """Reads as an answer of every type, and passes every rule. The name keeps the calls that follow apart."""
-        name = request.digest()[:12].translate(str.maketrans("0123456789", "ghijklmnop"))
-        gold = self._gold.get(request.question)
-        return f" X{name}. From X{name}, the answer is {gold or '(A) 1, yes'}."
+
+def made_up(request: Request, gold: str | None = None) -> str:
+    """Reads as an answer of every type, and passes every rule. The name keeps the calls that follow apart."""
+    name = request.digest()[:12].translate(str.maketrans("0123456789", "ghijklmnop"))
+    return f" X{name}. From X{name}, the answer is {gold or '(A) 1, yes'}."
 
 
 def count_calls(

@@ -42,6 +42,7 @@ class RunProgress:
     writing: Mapping[tuple[str, str], str]
     status: str | None
     outages: tuple[LabError, ...]
+    seconds_left: float | None = None
 
 
 def execute(

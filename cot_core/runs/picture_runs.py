@@ -22,7 +22,7 @@ from cot_core.multimodal.ways import WAYS, Illustration
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Prompt
 from cot_core.questions.question import LETTERS, Question
-from cot_core.runs.results import Answer
+from cot_core.runs.results import Answer, Row
 from cot_core.runs.run import Result, Run
 from cot_core.runs.spec import RunSpec, Variant
 
@@ -51,6 +51,17 @@ def shown_to(spec: RunSpec, variant: Variant, key: str) -> Illustration:
         return Illustration(None, own.context, own.caption if variant.method == "caption" else "")
     others = [each for each in spec.illustrations if each.image not in (None, own.image)] or [Illustration(None)]
     return replace(random.Random(f"{spec.seed} {position}").choice(others), context=own.context)
+
+
+def cases_of(run: Run) -> tuple[list[str], int]:
+    """The answered questions, and how many come first because they are right with the picture and wrong without."""
+
+    def is_mended(row: Row) -> bool:
+        marks = {run.spec.variant(name).method: answer.correct for name, answer in row.answers.items()}
+        return (marks.get("with-picture"), marks.get("no-picture")) == (True, False)
+
+    rows = sorted(run.comparison.rows, key=is_mended, reverse=True)
+    return [row.key for row in rows], sum(map(is_mended, rows))
 
 
 def answer_missing(

@@ -50,6 +50,8 @@ def best_variant(run: Run) -> str:
 
 def template_of(run: Run, name: str | None = None) -> Template:
     """Of a variant, by default the one that got the largest share right."""
+    if run.spec.illustrations:
+        raise InputError("A run on pictures has no prompt to take away.")
     variant = run.spec.variant(name or best_variant(run))
     answers = [answer for answer in run.answers_of(variant.name).values() if not answer.error]
     prompts = [replace(answer.calls[0].prompt, question=_SLOT) for answer in answers]

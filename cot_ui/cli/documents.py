@@ -117,6 +117,7 @@ def _row(answer: Answer) -> dict[str, object]:
         "outcome": answer.outcome,
         "overruled": answer.overruled is not None,
         "origins": answer.origins,
+        "engines": list(dict.fromkeys(call.reply.engine for call in answer.calls if call.reply.engine)),
         "error": answer.error,
         "work": asdict(answer.solution.view) if answer.solution.view else None,
     }

@@ -22,6 +22,8 @@ def opening_work() -> Work:
 def _work_on(run_id: str) -> Work:
     if not (found := find_packed(run_id)):
         raise InputError(f"COT_LAB_OPENING is “{run_id}”, and no pack has that run. `cot-lab packs` lists them.")
+    if found[1].spec.illustrations:
+        raise InputError(f"COT_LAB_OPENING is “{run_id}”, a run on pictures. The page opens on a run of questions.")
     picture = example_picture(next(iter(EXAMPLES)))
     # The findings stay in the pack, or every visitor would store a copy.
     return Work((replace(workspace_showing(*found), studies=()),), (picture,), fields=fields_of(picture))

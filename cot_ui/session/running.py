@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from cot_core import InputError, ModelError
-from cot_core.runs.execution import execute
 from cot_core.runs.run import Result, Run
+from cot_core.runs.time_left import with_time_left
 from cot_core.store.work import Workspace
 from cot_ui.session.choices import clusterer_for, models_on_offer
 from cot_ui.session.jobs import Job
@@ -60,7 +60,7 @@ def carry_out(
     """
     clusterer = clusterer_for(workspace or session.workspace, run.spec.encoder)
     clusterer.report, job.subject = job.report, run.id
-    reports = session.runs.keeping(execute(run, partial(session.open_model, reuse=reuse), clusterer, job.stop))
+    reports = session.runs.keeping(with_time_left(run, partial(session.open_model, reuse=reuse), clusterer, job.stop))
     started = drawn = time.monotonic()
     is_shown, progress, fresh = not is_new, None, list[Result]()
 
@@ -88,9 +88,8 @@ def carry_out(
             seconds, share = time.monotonic() - started, progress.done / max(1, progress.to_do)
             calls = ", ".join(f"{count:,} {origin}" for origin, count in progress.run.calls.items()) or "none yet"
             text = f"{progress.done:,} of {counted(progress.to_do, 'answer')} in {duration(seconds)}. Calls: {calls}."
-            text += (
-                f" About {duration(seconds / share - seconds)} to go." if 15 <= progress.done < progress.to_do else ""
-            )
+            if left := progress.seconds_left:
+                text, share = f"{text} About {duration(left)} to go.", seconds / (seconds + left)
             preview = (progress.run, progress.writing) if run.kind == "question" else None
             if progress.new or preview or progress.status or int(seconds * 4) % 4 == 0:
                 job.report(progress.status or text, None if progress.status else share, preview)

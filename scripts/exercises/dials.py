@@ -11,7 +11,7 @@ def clock(chance: Random) -> Exercise:
     canvas, pick = Canvas(chance, chance.choice([1, 1, 1, chance.uniform(0.8, 1.5)])), chance.choice
     hour, minute = chance.randint(1, 12), pick([0, 0, 0, 0, 30, 30, 30, 15, 45, 5 * chance.randrange(12)])
     centre, radius = (canvas.width / 2, canvas.height / 2), canvas.side * chance.uniform(0.32, 0.48)
-    rim = pick([canvas.ink, canvas.ink, canvas.paint(some_colours(chance, 1)[0])])
+    rim = canvas.ink if chance.random() < 0.67 else canvas.paint(some_colours(chance, 1)[0])
     canvas.pen.circle(centre, radius, pick(["white", "white", "ivory", None]), rim, chance.randint(2, 10))
     ticks, every, size = pick([0, 12, 12, 60]), pick([1, 1, 1, 1, 3, 0]), radius * chance.uniform(0.1, 0.22)
     for tick in range(ticks := ticks or (0 if every else 12)):

@@ -37,7 +37,7 @@ def label(items: Sequence[Item], engine: VlmEngine, most: int) -> list[Photograp
     asking = {i.image.read_bytes(): i for i in items if i.image and _OF_PHOTOGRAPHS.search(i.asked.question)}
     chosen = [item for item in asking.values() if item.image and _is_photograph(item.image)][:most]
     chosen.sort(key=lambda item: bool(_OF_ANIMALS.search(item.asked.question)))
-    found = []
+    found: list[Photograph] = []
     for start in range(0, len(chosen), _AT_ONCE):
         batch = chosen[start : start + _AT_ONCE]
         paths = [item.image for item in batch if item.image]

@@ -1,6 +1,7 @@
 """Diagrams of the kinds that ScienceQA asks about often, and has too few of to learn from."""
 
 from random import Random
+from typing import Any
 
 from draw_magnets import QUESTIONS, draw_pair, reason_for, vivid
 
@@ -26,7 +27,8 @@ def two_pairs(chance: Random) -> Exercise:
         gaps[1 - stronger] *= pick([chance.uniform(1.3, 2), chance.uniform(1.3, 4)])
     widths = [long * sum(sizes) + gap + 24 for sizes, gap in zip(scales, gaps, strict=True)]
     canvas = Canvas(chance, background="white", size=(int(sum(widths)) + 14, high + 100))
-    colours, shapes = pick([[vivid(chance), vivid(chance)], ["#d7402f", "#2f6bd7"]]), [pick("bbbo") for _ in "ab"]
+    palettes: list[list[Any]] = [[vivid(chance), vivid(chance)], [(215, 64, 47), (47, 107, 215)]]
+    colours, shapes = pick(palettes), [pick("bbbo") for _ in "ab"]
     ends, unit, per_unit = [chance.sample([0, 1], 2) for _ in "ab"], pick(["cm", "mm", "in"]), chance.uniform(8, 50)
     for pair, left in enumerate((2, widths[0] + 12)):
         canvas.text((left + widths[pair] / 2, 12), f"Pair {pair + 1}", 19)
@@ -82,7 +84,7 @@ def two_pairs(chance: Random) -> Exercise:
     return Exercise(canvas.image, question, options[right], options, f"{fact} So, t{options[right][1:]}", hint, True)
 
 
-def _particles(canvas: Canvas, corner: Point, size: Point, count: int, radius: float, fill: object) -> None:
+def _particles(canvas: Canvas, corner: Point, size: Point, count: int, radius: float, fill: Any) -> None:
     places: list[Point] = []
     for _ in range(50_000):
         x, y = (

@@ -1,5 +1,6 @@
 """Shapes: their names, colours, number, places and sizes."""
 
+from collections.abc import Mapping
 from random import Random
 
 from exercises.canvas import (
@@ -8,6 +9,7 @@ from exercises.canvas import (
     SHAPES,
     Canvas,
     Exercise,
+    Point,
     a,
     around,
     listed,
@@ -111,7 +113,15 @@ def place(chance: Random) -> Exercise:
     }
     sides = {"left": (-1, 0), "right": (1, 0), "top": (0, -1), "bottom": (0, 1)}
     loose = {"left": (-1, chance.uniform(-1, 1)), "right": (1, chance.uniform(-1, 1))}
-    spots = pick([corners, corners, corners | {centre: (0, 0)}, sides, sides | {centre: (0, 0)}, loose])
+    layouts: list[Mapping[str, Point]] = [
+        corners,
+        corners,
+        corners | {centre: (0, 0)},
+        sides,
+        sides | {centre: (0, 0)},
+        loose,
+    ]
+    spots = pick(layouts)
     names = chance.sample(list(spots), min(len(spots), pick([1, 1, 2, 3, 4])))
     shapes, colours, reach = (
         some_shapes(chance, len(names)),

@@ -12,7 +12,8 @@ def sign(chance: Random) -> Exercise:
         chance.choice,
         chance.random(),
     )
-    case, colour = pick([str.upper, str.upper, str.title, str]), pick(["red", "blue", "green", "yellow", "black", ""])
+    case = pick([str.upper, str.upper, str.title, str.lower])
+    colour = pick(["red", "blue", "green", "yellow", "black", ""])
     options, noun = [case(word) for word in words(chance, 5)], "word"
     if sort < 0.25:
         options, noun = [str(number) for number in chance.sample(range(1, pick([20, 100, 1000, 10000])), 5)], "number"

@@ -1,4 +1,4 @@
-"""One browser serves these tests. Each has a lab of its own, in this process, so UMAP is warmed once."""
+"""One browser serves these tests. Each has a lab of its own, in this process, so UMAP starts once."""
 
 import shutil
 

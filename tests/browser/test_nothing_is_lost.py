@@ -18,6 +18,7 @@ from walk import (
     log_in,
     only_methods,
     open_tab,
+    open_the_papers_models,
     press,
     set_k,
     settle,
@@ -132,7 +133,7 @@ def test_typing_outlasts_a_change_to_another_card_and_a_slow_tab(page, server):
 
 
 def test_one_edited_rationale_stays_while_the_other_is_run(page):
-    open_tab(page, "Multimodal")
+    open_the_papers_models(page)
     seeing, blind = (page.locator(f"#sides article[data-engine={engine}]") for engine in ("fusion", "text-only"))
     for side, text in ((seeing, "So the magnets repel."), (blind, "So the magnets attract.")):
         unfold(side, "Or write your own")
@@ -171,7 +172,7 @@ def test_browsing_keeps_its_place_and_a_hint_stays_with_its_picture(page, tmp_pa
     folder = tiny.colour_questions(tmp_path)
     problems = json.loads((folder / "problems.json").read_text())
     (folder / "problems.json").write_text(json.dumps({key: p | {"hint": "A hint."} for key, p in problems.items()}))
-    open_tab(page, "Multimodal")
+    open_the_papers_models(page)
     unfold(page, "Or browse")
     page.get_by_label("Folder").fill(str(folder))
     press(page, "Next")
@@ -250,7 +251,7 @@ def test_a_run_goes_on_with_the_tab_closed_and_all_is_there_after_a_restart(brow
     with lab_here() as lab:
         with visit(browser, lab.url) as page:
             use_sums(page, server, 3)
-            open_tab(page, "Multimodal")
+            open_the_papers_models(page)
             ask_about_image(page, MAGNETS, "Do these attract?", ["attract", "repel"])
             released = server.hold(lambda body: "A: The answer" in prompt_of(body))
             open_tab(page, "Compare")

@@ -14,6 +14,7 @@ from walk import (
     download,
     only_methods,
     open_tab,
+    open_the_papers_models,
     paste,
     press,
     run_both_stages,
@@ -128,7 +129,7 @@ def test_the_staged_files_alone_run_every_tab_as_a_space(browser, new_home, serv
         open_tab(page, "Experiments")
         page.get_by_role("button", name="Run study").click()
         expect(page.locator("#finding .sentence")).to_be_visible()
-        open_tab(page, "Multimodal")
+        open_the_papers_models(page)
         run_both_stages(page)
         assert download(page, "Excel", tmp_path).stat().st_size
         assert server.requests[0][0]["Authorization"] == "Bearer host-key"

@@ -20,6 +20,7 @@ from walk import (
     edit_card,
     only_methods,
     open_tab,
+    open_the_papers_models,
     paste,
     press,
     run_both_stages,
@@ -211,7 +212,7 @@ def test_stop_keeps_the_answers_and_the_run_goes_on(page, server):
 
 
 def test_with_and_without_vision_side_by_side(page):
-    open_tab(page, "Multimodal")
+    open_the_papers_models(page)
     seeing, blind = (page.locator(f"#sides [data-engine={engine}]") for engine in ("fusion", "text-only"))
     run_both_stages(page)
     expect(seeing.locator(".verdict")).to_have_text(re.compile(r"\(B\) repel.*right", re.S))
@@ -238,7 +239,7 @@ def test_with_and_without_vision_side_by_side(page):
 def test_a_folder_can_be_browsed_and_bad_images_get_a_message(page, tmp_path):
     folder = tiny.colour_questions(tmp_path)
     (folder / "images/test/9/image.png").write_text("no picture")
-    open_tab(page, "Multimodal")
+    open_the_papers_models(page)
     upload(page, "Upload an image", folder / "images/test/9/image.png")
     expect(page.locator("#picture-status")).to_contain_text("not a picture")
     unfold(page, "Or browse")
@@ -286,7 +287,7 @@ def test_the_start_command_runs_the_four_main_tabs_on_an_upload_with_the_default
         until_done(page, "one")
         compare_many(page, 1)
         expect(page.locator("#grid .mark.right")).to_have_count(3)
-        open_tab(page, "Multimodal")
+        open_the_papers_models(page)
         ask_about_image(
             page,
             ROOT / "assets/images/magnets.png",

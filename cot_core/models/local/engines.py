@@ -69,11 +69,22 @@ class BatchEngine:
         return True
 
     def _plan(self) -> dict[Job, Chunk]:
-        """A token for each row that is writing; the rest of the step goes to the shortest prompts."""
+        """A token for each row that is writing; the rest of the step goes to the shortest prompts.
+
+        Within a run, the prompts of watched replies are read first.
+        """
         guesses = _GUESSES if len(self._active) <= _MOST_ROWS_THAT_GUESS else 0
         room = self._room_for_prompts(guesses)
+        watching = {
+            run for job in self._active if job.request.watched and not job.written for run, _ in job.ticket.holders
+        }
+
+        def turn(job: Job) -> tuple[bool, int]:
+            gives_way = not job.request.watched and all(run in watching for run, _ in job.ticket.holders)
+            return gives_way, self._active[job].unread
+
         work = {}
-        for job, row in sorted(self._active.items(), key=lambda item: item[1].unread):
+        for job, row in sorted(self._active.items(), key=lambda item: turn(item[0])):
             if job.written:
                 if self._reserve(row, 1 + guesses):
                     tokens = [row.tokens[-1], *(row.guess(guesses) if guesses else ())]

@@ -24,6 +24,7 @@ class Vocabulary:
     tokenizer: Any
     end_tokens: frozenset[int]
     context: int
+    engine: str = "torch"
 
 
 @dataclass(eq=False)
@@ -69,7 +70,7 @@ class Job:
             return False
         finish: Finish = "stop" if ended or stopped else "length"
         reply = Reply(text, finish, self.vocabulary.model, len(self.prompt), len(self.written), self.seconds)
-        self.queue.tell(self.ticket, replace(reply, logprobs=self._scored_tokens()))
+        self.queue.tell(self.ticket, replace(reply, logprobs=self._scored_tokens(), engine=self.vocabulary.engine))
         return True
 
     def _scored_tokens(self) -> tuple[tuple[str, float], ...]:

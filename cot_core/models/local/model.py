@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
@@ -131,8 +132,12 @@ def load_network(name: str, report: hub.Report, device: str | None = None) -> tu
             with heavy_imports():
                 from cot_core.models.local.paged import PagedNetwork
             weight_of = hardware.weights_from(folder, network)
-            return PagedNetwork(network, weight_of, hardware.batch_bytes("cpu")), vocabulary
-        if not linear.available():
+            return PagedNetwork(network, weight_of, hardware.batch_bytes("cpu")), replace(
+                vocabulary, engine="OpenVINO, 8 bits"
+            )
+        if linear.available():
+            vocabulary = replace(vocabulary, engine="FBGEMM, 8 bits")
+        else:
             _log.warning(NO_KERNELS)
             report(f"Loading {name}. {NO_KERNELS}")
     # Packed attention keeps its scores in 32 bits.

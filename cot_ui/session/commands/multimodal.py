@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from cot_core import InputError
-from cot_core.multimodal.engines import ENGINES
+from cot_core import InputError, ModelSpec
+from cot_core.multimodal.engines import ENGINES, hosts_weights
 from cot_core.multimodal.examples import EXAMPLES
 from cot_core.multimodal.images import open_image
 from cot_core.multimodal.scienceqa import Folder
@@ -24,10 +24,19 @@ from cot_ui.session.state import Undo
 
 MOST_PICTURES = 50
 _BOXES = ("image-question", "image-options", "image-context")
+_ENGINE_FIELDS = ("engine", "engine-beside")
 
 
 def rationale_draft(picture: Picture, engine: str) -> str:
     return f"draft:{picture.id}:{engine}"
+
+
+def vision_model(session: Session) -> ModelSpec | None:
+    """The one that the visitor has named for the vlm engine."""
+    name, chosen = field(session, "vision-model").strip(), session.state.model
+    if chosen.base_url and field(session, "vision-on-server"):
+        return replace(chosen, name=name or chosen.name)
+    return ModelSpec(name) if name else None
 
 
 def hosts_folder() -> str:
@@ -39,11 +48,11 @@ def hosts_folder() -> str:
 def upload_image(session: Session, given: Given) -> None:
     check_room(session)
     with as_file(given.upload) as path:
-        picture = new_picture(path.name, open_image(path), _engines(session))
+        picture = new_picture(path.name, open_image(path), _named_engines(session))
     # A hint belongs to its own picture. A question may well be meant for the next one too.
     item = session.work.picture.item
     is_hint = item and field(session, "image-context").strip() == item.asked.context
-    show_picture(session, picture, {"image-context": ""} if is_hint else {})
+    _show_own(session, picture, {"image-context": ""} if is_hint else {})
 
 
 @command
@@ -73,11 +82,12 @@ def browse_folder(session: Session, given: Given) -> None:
         session.set_fields({"folder-split": split, "folder-number": str(at + 1), "folder-splits": "\n".join(splits)})
         item = folder.item(ids[at], split)
         title = f"Question {at + 1:,} of {len(ids):,} in {split}, with the id {ids[at]}"
-        picture = new_picture(title, item.problem().image, _engines(session), item)
+        picture = new_picture(title, item.problem().image, _named_engines(session), item)
     except InputError as error:
         raise InputError(str(error).replace(path, "the host's folder") if shared and path else str(error)) from error
-    show_picture(session, picture, fields_of(picture))
-    warning = " The shipped model was trained on this split of ScienceQA." if split in ("train", "val") else ""
+    _show_own(session, picture, fields_of(picture))
+    is_trained_on = split in ("train", "val") and folder.is_scienceqa
+    warning = " The shipped models were trained on this split of ScienceQA." if is_trained_on else ""
     session.jobs.notices["folder"] = Notice(" ".join((f"{title}.{warning}", *folder.warnings)))
 
 
@@ -92,8 +102,22 @@ def choose_engines(session: Session, given: Given) -> None:
 
 
 @command
+def ask_engine(session: Session, given: Given) -> None:
+    """Turn to an engine and run it, beside the one that has answered."""
+    if given["engine"] not in ENGINES:
+        raise InputError("There is no such engine.")
+    kept = [side.engine for side in session.work.picture.sides if side.verdict and side.engine != given["engine"]]
+    first, beside, *_ = *kept[:1], given["engine"], ""
+    session.set_fields({"engine": first, "engine-beside": beside})
+    choose_engines(session, given)
+    session.set_fields(dict.fromkeys(_ENGINE_FIELDS))  # it holds for this picture only
+    picture = as_asked(session)
+    _answer(session, picture, [Side(side.engine) for side in picture.sides if not side.verdict])
+
+
+@command
 def run_both_stages(session: Session, given: Given) -> None:
-    picture = _as_asked(session)
+    picture = as_asked(session)
     _answer(session, picture, [Side(side.engine) for side in picture.sides])
 
 
@@ -105,7 +129,7 @@ def run_second_stage(session: Session, given: Given) -> None:
     text = field(session, rationale_draft(before, old.engine), old.text).strip()
     if not 0 < len(text) <= MAX_CHARACTERS:
         raise InputError(f"Stage 2 needs a rationale, of at most {MAX_CHARACTERS:,} characters.")
-    picture = _as_asked(session)
+    picture = as_asked(session)
     session.set_fields({rationale_draft(picture, old.engine): text if text != old.text else None})
     _answer(session, picture, [Side(old.engine, text=text, rationale=old.rationale if text == old.text else None)])
 
@@ -120,6 +144,13 @@ def show_picture(session: Session, picture: Picture, fields: dict[str, str]) -> 
     session.jobs.notices.pop("image", None)
 
 
+def _show_own(session: Session, picture: Picture, fields: dict[str, str]) -> None:
+    """Engines that the visitor has chosen stay chosen."""
+    named = {name: session.work.fields.get(name) for name in _ENGINE_FIELDS}
+    show_picture(session, picture, fields)
+    session.set_fields(named)
+
+
 def _put(session: Session, picture: Picture) -> None:
     """Make it the current one. The others stay if they are the visitor's own, or have answers."""
     others = [old for old in session.work.pictures if old.id != picture.id]
@@ -131,7 +162,7 @@ def _put(session: Session, picture: Picture) -> None:
     session.set_work(pictures=(*kept, picture)[-MOST_PICTURES:])
 
 
-def _as_asked(session: Session) -> Picture:
+def as_asked(session: Session) -> Picture:
     """With the question as it is typed. Answers to another one stay in the list of pictures."""
     picture = session.work.picture
     question, options, context = (field(session, name) for name in _BOXES)
@@ -150,12 +181,13 @@ def _as_asked(session: Session) -> Picture:
 
 def _answer(session: Session, picture: Picture, sides: list[Side]) -> None:
     """Each side lands on its picture when it is whole. A failure leaves the last good result where it is."""
-    model = session.state.model
+    model, vision = session.state.model, vision_model(session)
 
     def work(job: Job) -> None:
         for begun in sides:
             side, language_model = begun, session.open_model(model)
-            for side, status, is_writing in work_on(begun, picture, language_model, job.stop):
+            seeing = session.open_model(vision) if vision and side.engine == "vlm" else None
+            for side, status, is_writing in work_on(begun, picture, language_model, job.stop, seeing):
                 job.report(status, None, (side, is_writing))
             with session.changing():
                 job.check()
@@ -178,6 +210,13 @@ def _land(session: Session, picture_id: str, new: Side) -> None:
         session.set_work(pictures=tuple(changed if each is picture else each for each in session.work.pictures))
         if field(session, rationale_draft(picture, new.engine)).strip() == new.text:
             session.set_fields({rationale_draft(picture, new.engine): None})
+
+
+def _named_engines(session: Session) -> list[str]:
+    """An example's engines are its own. A new picture gets those that the visitor chose, or one that takes any."""
+    if any(name in session.work.fields for name in _ENGINE_FIELDS):
+        return _engines(session)
+    return ["fusion" if hosts_weights() else "vlm"]
 
 
 def _engines(session: Session) -> list[str]:

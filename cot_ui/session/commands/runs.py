@@ -10,6 +10,7 @@ from cot_core.store.work import Dataset, Workspace
 from cot_ui.session import choices
 from cot_ui.session.choices import MAX_RUN, clusterer_for, field, whole_number
 from cot_ui.session.commands.dispatch import Download, Given, Response, command
+from cot_ui.session.commands.picture_runs import show_picture_run
 from cot_ui.session.commands.questions import forget_controls
 from cot_ui.session.jobs import Job
 from cot_ui.session.opening import workspace_showing
@@ -25,6 +26,8 @@ def open_run(session: Session, given: Given) -> Response:
     if given["run"] not in {job.subject for job in session.jobs.running.values()}:
         session.release(given["run"])  # the command line may have added to it
     run = session.run(given["run"])
+    if run.spec.illustrations:
+        return show_picture_run(session, run)
     if run.kind == "question":
         session.set_state(focus=(run.id, next(iter(run.spec.asked))))
         return Response(tab="compare", scroll="one")
@@ -173,6 +176,8 @@ def extension_of(run: Run) -> int:
 
 
 def _go_on(session: Session, run: Run) -> None:
+    if run.spec.illustrations:
+        raise InputError("A run on pictures goes on in the Multimodal tab.")
     run.spec.check_methods()
     check_room(session)
     check_models(session, run)

@@ -82,7 +82,7 @@ def use_my_questions(session: Session, given: Given) -> Response:
 
 @command
 def stop(session: Session, given: Given) -> None:
-    kept = " The answers so far are kept." if given["job"] in ("many", "one") else ""
+    kept = " The answers so far are kept." if given["job"] in ("many", "one", "picture-run") else ""
     session.jobs.stop(given["job"], "Cancelled." if given["job"] == "model" else f"Stopped.{kept}")
 
 
@@ -166,7 +166,9 @@ def file_stem(session: Session) -> str:
 def _in_pack(session: Session, path: Path) -> Experiment:
     """A pack that a visitor brings is theirs alone, like any file."""
     pack = open_pack(path, as_saved)
-    first = workspace_showing(pack, pack.runs[0])
+    if not (mapped := [run for run in pack.runs if not run.spec.illustrations]):
+        return Experiment(Work((session.workspace,), columns=session.work.columns), pack.runs)
+    first = workspace_showing(pack, mapped[0])
     others = {each.key: each for each in reversed(pack.workspaces) if each.key != first.key}.values()
     return Experiment(Work((*others, first), columns=session.work.columns), pack.runs)
 
@@ -189,6 +191,7 @@ def _take_up(session: Session, experiment: Experiment, ids: dict[str, str], labe
         for name, text in (theirs.fields or _fields_of(experiment)).items()
         if not name.startswith(_PRIVATE_FIELDS)
     }
+    fields |= {"picture-run": ids[shown]} if (shown := fields.get("picture-run", "")) in ids else {}
     before = {name: choices.field(session, name) for name in fields if name in mine.fields or name in choices.USUAL}
     session.offer_undo(Undo(label, mine.workspace, same, None, mine.picture, mine.columns, mine.written, before))
     session.jobs.stop("questions")

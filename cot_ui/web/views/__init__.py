@@ -5,11 +5,23 @@ from collections.abc import Mapping
 
 from cot_core.store.codec import digest
 from cot_ui.session.session import Session
-from cot_ui.web.views import classroom, compare, courses, demos, frame, inside, lessons, multimodal, questions, studies
+from cot_ui.web.views import (
+    classroom,
+    compare,
+    courses,
+    demos,
+    frame,
+    inside,
+    lessons,
+    multimodal,
+    picture_runs,
+    questions,
+    studies,
+)
 from cot_ui.web.views.markup import render
 from cot_ui.web.views.registry import VIEWS, View
 
-_MODULES = (frame, lessons, courses, classroom, questions, demos, compare, studies, multimodal, inside)
+_MODULES = (frame, lessons, courses, classroom, questions, demos, compare, studies, multimodal, picture_runs, inside)
 _log = logging.getLogger(__name__)
 
 

@@ -11,6 +11,7 @@ from cot_core.answers.grading import is_right
 from cot_core.answers.turns import thinking_apart
 from cot_core.methods.registry import all_methods
 from cot_core.models.catalog import short_name
+from cot_core.models.stored import EARLIER_ENGINE
 from cot_core.prompts.chain import Call
 from cot_core.prompts.prompt import THINK
 from cot_core.questions.question import LETTERS, Question
@@ -46,7 +47,8 @@ def provenance(calls: Iterable[Call]) -> str:
     """Such as "recorded · OLMo-2-0425-1B-Instruct"."""
     replies = [call.reply for call in calls]
     origins = " + ".join(dict.fromkeys(reply.origin for reply in replies))
-    return f"{origins} · {', '.join(dict.fromkeys(short_name(reply.model) for reply in replies))}"
+    earlier = {EARLIER_ENGINE: f" on {EARLIER_ENGINE}"}
+    return f"{origins} · {', '.join(dict.fromkeys(short_name(r.model) + earlier.get(r.engine, '') for r in replies))}"
 
 
 def spelled(answer: str | None, question: Question) -> str:

@@ -11,15 +11,16 @@ from PIL import Image
 
 from cot_core.multimodal.engines import ENGINES
 from cot_core.multimodal.examples import EXAMPLES
+from cot_core.multimodal.images import decoded
 from cot_core.multimodal.stages import Attention
 from cot_core.store.work import Picture
 from cot_ui.session.commands.multimodal import hosts_folder, rationale_draft
-from cot_ui.session.pictures import decoded
 from cot_ui.session.session import Session
 from cot_ui.web.views.markup import render
 from cot_ui.web.views.registry import render_for, view
 
 _SHOWN_SIDE = 800
+_ENGINE_TITLES = {name: f"{name}: {summary}" for name, summary in ENGINES.items()}
 
 
 @view("multimodal")
@@ -51,7 +52,7 @@ def picture_question(session: Session) -> str:
 @view("multimodal")
 def engines(session: Session) -> str:
     chosen = [*(side.engine for side in session.work.picture.sides), "", ""]
-    return render_for(session, "engines", engines=dict(zip(ENGINES, ENGINES, strict=True)), chosen=chosen)
+    return render_for(session, "engines", engines=_ENGINE_TITLES, chosen=chosen)
 
 
 @view("multimodal")
@@ -79,7 +80,7 @@ def picture_html(shown: Picture) -> str:
     attention = next(filter(None, (side.rationale.attention for side in shown.sides if side.rationale)), None)
     return render(
         "picture",
-        source=_photo(shown.image),
+        source=photo_url(shown.image),
         ratio=image.width / image.height,
         shade=attention and _shade(attention),
         cropped=attention and attention.cropped,
@@ -92,10 +93,10 @@ def _side_values(shown: Picture, writing: str) -> dict[str, object]:
     return {"picture": shown, "pieces": list(map(differences, texts, others)), "engines": ENGINES, "writing": writing}
 
 
-@lru_cache(maxsize=8)
-def _photo(image: bytes) -> str:
+@lru_cache(maxsize=64)
+def photo_url(image: bytes, side: int = _SHOWN_SIDE) -> str:
     small, data = decoded(image).copy(), io.BytesIO()
-    small.thumbnail((_SHOWN_SIDE, _SHOWN_SIDE))
+    small.thumbnail((side, side))
     small.save(data, "WEBP", quality=88)
     return _data_url("webp", data)
 

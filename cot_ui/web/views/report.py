@@ -11,6 +11,7 @@ from cot_core.store.exports import as_csv, as_python, as_workbook
 from cot_ui.web.views.figures import map_figure
 from cot_ui.web.views.markup import PLOTLY, STATIC, render
 from cot_ui.web.views.multimodal import picture_html, sides_html
+from cot_ui.web.views.picture_runs import case_html
 from cot_ui.web.views.results import answers_html, results_html
 from cot_ui.web.views.studies import finding_html
 
@@ -30,6 +31,7 @@ def as_report(experiment: Experiment) -> bytes:
         map_of=lambda workspace: json.dumps(map_figure(workspace)),
         results_html=results_html,
         answers_html=answers_html,
+        case_html=case_html,
         finding_html=finding_html,
         picture_html=picture_html,
         sides_html=sides_html,
