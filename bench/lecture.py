@@ -31,8 +31,9 @@ class Visitor:
 
     def __init__(self, url: str) -> None:
         headers = {"X-Lab-Ticket": secrets.token_hex(16), "X-Forwarded-For": "192.0.2.1"}
-        # With no TLS to check, making a client takes no time.
-        self.http = httpx.AsyncClient(base_url=url, headers=headers, timeout=300, trust_env=False, verify=False)
+        # The lab closes a connection that is idle for 5 s. A browser would try again, and httpx does not.
+        limits = httpx.Limits(keepalive_expiry=2)
+        self.http = httpx.AsyncClient(base_url=url, headers=headers, timeout=300, trust_env=False, limits=limits)
         self.views: dict[str, tuple[str, str]] = {}
         self._revision, self._drawn = 0, asyncio.Condition()
         self._following: asyncio.Task[None] | None = None
