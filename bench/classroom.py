@@ -23,7 +23,7 @@ VISITORS = 30
 _SHOWN_IN = {
     "recluster": ("questions", "source"),
     "build-demos": ("demos", "demo-controls"),
-    "run-comparison": ("compare", "many-form"),
+    "run-comparison": ("compare", "many-progress"),
     "ask": ("compare", "ask-bar"),
 }
 waits: dict[str, list[float]] = defaultdict(list)

@@ -103,6 +103,8 @@ def test_hand_ins_and_lessons_outlast_a_restart_and_go_into_one_workbook(start, 
         first.when_done("compare", "ask-bar")
         assert "Give your name" in hand_in(first, " ")
         assert "Handed in as =1+1" in hand_in(first, "=1+1", "=SUM(A1:A9) secret")
+        second.upload("upload-experiment", "home.cotlab", second.give("export-work", suffix=".cotlab").content, "work")
+        assert "with 1 run" in sees(second, "work-panel")
         hand_in(second, ODD)
         assert not any(part in "".join(second.heard) for part in ("=1+1", "secret", "20 and 22"))
         first.http.post("lab/logout")

@@ -138,7 +138,9 @@ def _diversity(material: Material, _: Mapping[str, str], example: str) -> Eviden
         bars,
         samples_of({"From the worst cluster": wrong}, example),
         tuple(mapped.values()),
-        tuple((name, answers[0].question.wording) for name, answers in groups.items()),
+        tuple(
+            (f"Typical of {name[0].lower()}{name[1:]}", answers[0].question.wording) for name, answers in groups.items()
+        ),
         (1 if rest.right else 2) if gathers else 0 if max(shares) - min(shares) <= LEVEL else None,
         {"questions": len(mapped), "clusters": len(bars), "worst": max(shares), "mixed": fmean(shares)},
         is_posed=False,

@@ -82,7 +82,7 @@ def ask(session: Session, given: Given) -> None:
 
 
 @command
-def run_comparison(session: Session, given: Given) -> None:
+def run_comparison(session: Session, given: Given) -> Response:
     workspace = session.workspace
 
     def show(run: Run) -> None:
@@ -94,6 +94,7 @@ def run_comparison(session: Session, given: Given) -> None:
     spec = choices.many_spec(session)
     models = ", ".join(dict.fromkeys(variant.model.title for variant in spec.variants))
     _start(session, "many", "comparison", spec, f"{spec.questions.name} · {models}", show)
+    return Response(scroll="ways")
 
 
 @command
@@ -105,8 +106,7 @@ def replay_gpt3(session: Session, given: Given) -> Response:
     ticks = {f"method:{name}": "on" if name in ("zero-shot", "zero-shot-cot") else "" for name in all_methods()}
     session.set_fields({**ticks, "count": str(min(len(dataset.questions), choices.MAX_RUN)), "order": "first"})
     session.set_fields({name: None for name in session.work.fields if name.startswith("model-")})
-    run_comparison(session, given)
-    return Response(tab="compare", scroll="ways")
+    return replace(run_comparison(session, given), tab="compare")
 
 
 def _start(session: Session, place: str, kind: RunKind, spec: RunSpec, name: str, show: Callable[[Run], None]) -> None:

@@ -43,7 +43,7 @@ def save_lesson(session: Session, given: Given) -> Response:
             if session.state.screen == "lesson-form":
                 session.set_state(lesson=kept.name)
                 session.show_screen("lesson")
-            _set_course(session, course, "The lesson was changed." if form.old else "")
+            _set_course(session, course, f"The lesson was {'changed' if form.old else 'saved'}.")
             session.set_fields({name: None for name in session.work.fields if name.startswith(form.prefix)})
 
     session.jobs.start("lesson-form", work)

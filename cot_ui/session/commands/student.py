@@ -8,6 +8,7 @@ from cot_core import InputError
 from cot_core.runs.run import Run, new_id
 from cot_core.store.class_records import HandIn, Predicted, Score
 from cot_core.store.experiment_file import save_experiment
+from cot_core.store.packs import all_packs
 from cot_ui.session.choices import field
 from cot_ui.session.commands.dispatch import Given, command
 from cot_ui.session.commands.work import experiment_of
@@ -51,7 +52,13 @@ def hand_in(session: Session, given: Given) -> None:
     def work(job: Job) -> str:
         job.report("Handing in")
         experiment = experiment_of(session)
-        own = [run for run in experiment.runs if not session.runs.read_only(run.id)]  # the lecturer has those too
+        # The lecturer has the recorded runs too. A saved experiment brings copies of them, under new ids.
+        recorded = {(run.name, run.created) for pack in all_packs() for run in pack.runs}
+        own = [
+            run
+            for run in experiment.runs
+            if not (session.runs.read_only(run.id) or (run.name, run.created) in recorded)
+        ]
         named = tuple(replace(run, name=f"{name}: {run.name}") for run in own)
         file = save_experiment(replace(experiment, work=replace(experiment.work, predictions={}), runs=named))
         scores = tuple(score for number, run in enumerate(own, 1) for score in _scores(number, run))

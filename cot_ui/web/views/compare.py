@@ -82,6 +82,12 @@ def many_form(session: Session) -> str:
 
 
 @view("compare")
+def many_progress(session: Session) -> str:
+    """Above the result that it fills."""
+    return render_for(session, "status", place="many")
+
+
+@view("compare")
 def runs(session: Session) -> str:
     return render_for(
         session, "runs", summaries=session.runs.summaries(), packs=all_packs(), unreadable=unreadable_packs()
