@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 import cot_core
 from cot_core import ModelError
 from cot_core.models import hub
+from cot_core.models.cache import ReplyCache
 from cot_core.models.local import engines, hardware, linear, packed
 from cot_core.models.local.jobs import Job, Vocabulary
 from cot_core.models.local.model import LocalModel
@@ -22,6 +23,7 @@ from cot_core.models.local.zero_gpu import ZeroGpuModel
 from cot_core.models.protocol import Partial, Reply, Request
 from cot_core.models.queue import RequestQueue
 from cot_core.models.runner import last, run
+from cot_core.models.stored import StoredModel
 
 PREFIX = "".join(f"Q: What is {n} plus {n + 1}?\nA: {n} + {n + 1} = {2 * n + 1}.\n\n" for n in range(8))
 PROMPTS = [f"{PREFIX}Q: What is 20 plus 3?\nA:", f"{PREFIX}Q: Name a red fruit.\nA:", "Once upon a time", PREFIX]
@@ -226,3 +228,32 @@ def test_changed_weights_change_the_fingerprint(tmp_path):
     before = LocalModel(str(tmp_path)).fingerprint()
     (tmp_path / "model.safetensors").write_text("new")
     assert LocalModel(str(tmp_path)).fingerprint() != before
+
+
+def test_a_column_streams_before_the_other_columns_rationales_are_read(model):
+    heard = []
+
+    def one(prompt):
+        return (yield Request(prompt, 2))
+
+    def with_rationales():
+        return (yield [one(f"Rationale {n}: " + f"word{n} " * 20) for n in range(8)])
+
+    class Overheard:
+        name = model.name
+
+        def submit(self, request, listen, cancelled):
+            model.submit(request, lambda event: (heard.append((request.watched, event)), listen(event)), cancelled)
+
+    last(run([with_rationales(), one("A long prompt with demonstrations. " * 30)], Overheard()))
+    assert next(watched for watched, event in heard if isinstance(event, Partial) and event.text)
+
+
+def test_a_cached_reply_needs_no_model_and_one_of_an_earlier_engine_says_so(model, tmp_path):
+    cache, request = ReplyCache(tmp_path / "replies.sqlite"), Request("Once upon a time", 2)
+    live = events_of(StoredModel(model, cache), request)[-1]
+    cache.put(model.fingerprint(), earlier := Request("Earlier", 2), Reply("old", "stop", model.name))
+    fresh = LocalModel(SMALLEST)
+    found = [events_of(StoredModel(fresh, cache), asked)[-1] for asked in (request, earlier)]
+    assert [(reply.text, reply.engine) for reply in found] == [(live.text, "torch"), ("old", "an earlier engine")]
+    assert fresh._engine is None

@@ -123,7 +123,8 @@ def test_a_server_gets_the_picture_in_both_stages(server, lab, tmp_path):
     for _, body in server.requests:
         sent = base64.b64decode(body["messages"][0]["content"][0]["image_url"]["url"].partition(",")[2])
         assert Image.open(io.BytesIO(sent)).getpixel((150, 150)) == pytest.approx((255, 0, 0), abs=4)
-    assert [turn["content"] for turn in body["messages"][1:]] == ["It is red.", "Answer with the letter."]
+    asked = "Question: 颜色?\nChoices:\nA. 蓝色\nB. 红色\nAnswer with the letter."
+    assert [turn["content"] for turn in body["messages"][1:]] == ["It is red.", asked]
     circle("blue").save(tmp_path / "a.png")
     server.script = lambda body: (400, "This model takes no images")
     with pytest.raises(ModelError, match="takes no images"):

@@ -63,3 +63,10 @@ def test_a_follow_up_goes_ahead_of_its_own_run():
     queue.tell(queue.take(), DONE)
     join(queue, "first, and so", run)
     assert queue.take().request.prompt == "first, and so"
+
+
+def test_a_watched_reply_goes_ahead_of_its_runs_rationales():
+    queue, run = RequestQueue(), Event()
+    for prompt in ("rationale 1", "rationale 2", "column 1", "column 2"):
+        queue.join(Request(prompt, 1, watched=prompt.startswith("column")), print, run)
+    assert [queue.take().request.prompt for _ in range(3)] == ["column 1", "column 2", "rationale 1"]

@@ -1,6 +1,7 @@
 """The two stages, as two turns of one conversation that begins with the picture."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from threading import Event as Flag
 
 from PIL import Image
@@ -66,7 +67,7 @@ class VlmEngine:
         return self.captions([image], report)[0]
 
     def _answers(self, problems: Sequence[Problem], rationales: Sequence[str], tell: Tell) -> list[Written]:
-        asked = list(map(prompts.for_answer, problems, rationales))
+        asked = list(map(partial(prompts.for_answer, restated=not self._model.tuned), problems, rationales))
         closed = [at for at, problem in enumerate(problems) if problem.choices]
         others = [at for at, problem in enumerate(problems) if not problem.choices]
         counts = [len(problems[at].choices) for at in closed]

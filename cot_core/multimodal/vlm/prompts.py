@@ -1,6 +1,6 @@
 """What a vision-language model is asked. The layout is the one that SmolVLM was trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
@@ -27,12 +27,16 @@ def for_rationale(problem: Problem, start: str = "") -> Conversation:
     return Conversation(problem.image, (("user", f"{_task(problem)}\n{_EXPLAIN}"),), start)
 
 
-def for_answer(problem: Problem, rationale: str) -> Conversation:
-    """The rationale stands as the model's own words, since it ignores a user's. With none, it answers outright."""
+def for_answer(problem: Problem, rationale: str, *, restated: bool = False) -> Conversation:
+    """The rationale stands as the model's own words, since it ignores a user's. With none, it answers outright.
+
+    A model that was not tuned for this loses track of the letters, unless the question is `restated`.
+    """
     request = "Answer with the letter." if problem.choices else "Answer in a word or a short phrase."
     turns: tuple[Turn, ...] = (("user", f"{_task(problem)}\n{request}"),)
     if rationale:
-        turns = (*for_rationale(problem).turns, ("assistant", rationale), ("user", request))
+        again = f"{_task(replace(problem, context=''))}\n{request}" if restated else request
+        turns = (*for_rationale(problem).turns, ("assistant", rationale), ("user", again))
     return Conversation(problem.image, turns, "Answer:")
 
 

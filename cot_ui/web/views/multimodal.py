@@ -20,6 +20,7 @@ from cot_ui.web.views.markup import render
 from cot_ui.web.views.registry import render_for, view
 
 _SHOWN_SIDE = 800
+_LEAST_IN_COMMON = 0.3  # or nearly every word would be marked
 _ENGINE_TITLES = {name: f"{name}: {summary}" for name, summary in ENGINES.items()}
 
 
@@ -104,7 +105,9 @@ def photo_url(image: bytes, side: int = _SHOWN_SIDE) -> str:
 def differences(text: str, other: str) -> list[tuple[str, bool]]:
     """The text in runs of words, each with whether the other text lacks it."""
     spaced = re.findall(r"\S+\s*", text)
-    runs = SequenceMatcher(None, text.split(), other.split()).get_opcodes()
+    if (matcher := SequenceMatcher(None, text.split(), other.split())).ratio() < _LEAST_IN_COMMON:
+        return [(text, False)]
+    runs = matcher.get_opcodes()
     return [("".join(spaced[start:end]), kind != "equal") for kind, start, end, _, _ in runs if end > start]
 
 
