@@ -14,6 +14,7 @@ from sessions import TICKET, do, make_lesson, new_registry
 from cot_core import InputError
 from cot_core.lessons.course_file import open_course
 from cot_core.lessons.readings import recorded_evidence
+from cot_core.multimodal.stages import Rationale, Verdict
 from cot_core.questions.table import MAX_BYTES
 from cot_ui.cli.main import main
 from cot_ui.session.hosting import Hosting
@@ -173,3 +174,35 @@ def test_a_course_with_any_value_changed_is_refused_or_can_be_drawn(data):
         return
     for lesson in course.lessons:
         assert "<img src=x" not in "".join(views.lessons.evidence_html(recorded_evidence(lesson)))
+
+
+def test_a_run_on_pictures_becomes_a_lesson_with_its_picture_and_runs_again(session, monkeypatch):
+    class Glancing:
+        """Picks the second option if it gets a picture."""
+
+        model = "glancing"
+
+        def solve(self, problems, report):
+            said = [("I see it.", "B") if problem.image else ("I guess.", "A") for problem in problems]
+            return [
+                (Rationale(text, "prompt", False, 0.1), Verdict(answer, (), "prompt", 0.1)) for text, answer in said
+            ]
+
+        def captions(self, images, report):
+            return ["Some bars."] * len(images)
+
+    monkeypatch.setattr("cot_core.runs.picture_runs.engine_of", lambda *_: Glancing())
+    monkeypatch.setattr("cot_core.runs.picture_runs.shipped_vlm", Glancing)
+    do(session, "vary-picture")
+    make_lesson(session, {}, run=session.work.fields["picture-run"])
+    before = views.lessons.lesson(session)
+    assert ('class="photo"' in before, "I see it." in before) == (True, False)
+    do(session, "predict", choice="0")
+    shown = views.lessons.lesson(session)
+    assert all(part in shown for part in ("I see it.", "It was told:</b> Some bars.", "recorded · glancing"))
+    assert shown.count("The other picture that it was given") == 1
+    do(session, "run-lesson-live")
+    assert "live · glancing" in views.lessons.lesson(session)
+    do(session, "show-recording")
+    assert do(session, "explore-lesson").tab == "multimodal"
+    assert "recorded · glancing" in views.picture_runs.picture_results(session)

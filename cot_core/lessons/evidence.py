@@ -59,6 +59,12 @@ class Evidence:
     def question(self) -> Question | None:
         return self.samples[0].answer.question if self.samples else None
 
+    @property
+    def key(self) -> str:
+        """The example's, in the material's run."""
+        asked = self.material.run.spec.asked if self.material.run else {}
+        return next((key for key, question in asked.items() if question == self.question), "")
+
 
 def arms_of(material: Material, labels: Mapping[str, str]) -> dict[str, list[Answer]]:
     """A failed call says nothing about an arm, so it is left out."""

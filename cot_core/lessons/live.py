@@ -11,13 +11,20 @@ LIVE_QUESTIONS = 24  # minutes on a CPU
 
 
 def live_spec(lesson: Lesson, model: ModelSpec) -> RunSpec:
-    """Every arm on that model, which also writes the demonstrations. Arms that compare models keep their own."""
+    """Every arm on that model, which also writes the demonstrations.
+
+    Arms that compare models keep their own, and so do the engines of a run on pictures.
+    """
     assert lesson.material.run
     spec = lesson.material.run.spec
     spec = replace(
         spec, variants=[spec.variant(name) for name in lesson.arms], limit=min(len(spec.asked), LIVE_QUESTIONS)
     )
-    return spec if len(spec.models) > 1 else replace(spec, variants=[_on(model, variant) for variant in spec.variants])
+    return (
+        spec
+        if len(spec.models) > 1 or spec.illustrations
+        else replace(spec, variants=[_on(model, variant) for variant in spec.variants])
+    )
 
 
 def _on(model: ModelSpec, variant: Variant) -> Variant:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from cot_core import InputError
 from cot_core.lessons.course_file import new_name
 from cot_core.lessons.lesson import MOST_CHARACTERS, MOST_OPTIONS, Lesson, Material
+from cot_core.runs.picture_runs import cases_of
 from cot_core.runs.run import Run, new_id
 from cot_core.store.codec import digest
 from cot_core.store.experiment_file import to_hand_on
@@ -76,9 +77,8 @@ def lesson_form(session: Session) -> LessonForm:
         columns = {each.name: each.title if titles.count(each.title) == 1 else each.name for each in run.spec.variants}
         ticks = (field(session, f"{prefix}column-{at}", "on" * (at < _TICKED_AT_FIRST)) for at in range(len(columns)))
         arms = {name: title for (name, title), tick in zip(columns.items(), ticks, strict=True) if tick}
-        focus = in_focus(session)
         material = Material(run, workspace=_workspace_of(session, run))
-        usual = _values_for_run(run, arms) | {"example": focus[1] if focus and focus[0] is run else ""}
+        usual = _values_for_run(run, arms) | {"example": _example_in_sight(session, run)}
     elif picture := next((each for each in session.work.pictures if (kind, key) == ("picture", each.id)), None):
         material, usual = Material(picture=picture), _values_for_picture(picture)
     else:
@@ -120,7 +120,18 @@ def _values_for_picture(picture: Picture) -> dict[str, str]:
     }
 
 
+def _example_in_sight(session: Session, run: Run) -> str:
+    if run.spec.illustrations:
+        keys, case = cases_of(run)[0], field(session, "picture-case")
+        key = {str(at): each for at, each in enumerate(keys)}.get(case, keys[0])
+    else:
+        key = focus[1] if (focus := in_focus(session)) and focus[0] is run else ""
+    return run.spec.asked[key].id if key else ""
+
+
 def _workspace_of(session: Session, run: Run) -> Workspace | None:
+    if run.spec.illustrations:
+        return None
     if packed := find_packed(run.id):
         return packed[0].workspace_of(run)
     sets = run.spec.demo_pool.signature, run.spec.questions.signature

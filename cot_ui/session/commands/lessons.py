@@ -8,6 +8,8 @@ from cot_core.lessons.lesson import Lesson, Material
 from cot_core.lessons.live import LIVE_QUESTIONS, live_spec
 from cot_core.lessons.readings import live_evidence
 from cot_core.lessons.shipped import FORMER_NAMES, shipped_lessons
+from cot_core.multimodal.engines import SHIPPED_MODELS
+from cot_core.runs.picture_runs import cases_of
 from cot_core.runs.run import Run, new_id
 from cot_core.runs.studies.conducting import DEFAULT_CAP
 from cot_core.store.packs import find_packed
@@ -89,7 +91,9 @@ def run_lesson_live(session: Session, given: Given) -> None:
     material = lesson.material
     run = Run(live_spec(lesson, model), f"Lesson “{lesson.title}” · live") if material.run else None
     check_room(session)
-    if run:
+    if run and any(
+        each.model.name != SHIPPED_MODELS.get(each.engine) or each.model.base_url for each in run.spec.variants
+    ):
         check_models(session, run)
 
     def again(job: Job) -> Material:
@@ -135,7 +139,7 @@ def explore_lesson(session: Session, given: Given) -> Response:
         session.set_fields({"study": material.study.study, "study-on": None, "cases": None})
         response = Response(tab="experiments", scroll="ways")
     else:
-        response = replace(_open_its_run(session, evidence), scroll="ways")
+        response = _open_its_run(session, evidence)
     return response
 
 
@@ -149,9 +153,13 @@ def _open_its_run(session: Session, evidence: Evidence) -> Response:
     if workspace and not find_packed(run.id):
         turn_to_run(session, replace(workspace, studies=()), run)
     response = open_run(session, Given({"run": run.id}))
-    if evidence.question and evidence.question.id in run.spec.asked:
-        session.set_state(focus=(run.id, evidence.question.id))
-    return response
+    if not evidence.key:
+        return response
+    if run.spec.illustrations:
+        session.set_fields({"picture-case": str(cases_of(run)[0].index(evidence.key))})
+        return response
+    session.set_state(focus=(run.id, evidence.key))
+    return replace(response, scroll="ways")
 
 
 def _seen_again(session: Session, job: Job, picture: Picture, model: ModelSpec) -> Picture:

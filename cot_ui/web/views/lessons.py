@@ -1,11 +1,13 @@
 """The list of lessons, and the open one with its evidence."""
 
-from dataclasses import replace
-
 from cot_core.lessons.evidence import Evidence
 from cot_core.lessons.lesson import Lesson
 from cot_core.lessons.live import LIVE_QUESTIONS, live_spec
 from cot_core.lessons.readings import recorded_evidence
+from cot_core.runs.picture_runs import shown_to
+from cot_core.runs.results import Answer
+from cot_core.runs.run import Run
+from cot_core.store.work import Picture
 from cot_ui.session.commands.lessons import live_model
 from cot_ui.session.lessons import (
     class_lessons,
@@ -20,9 +22,11 @@ from cot_ui.session.session import Session
 from cot_ui.session.words import counted
 from cot_ui.web.views.classroom import invitation
 from cot_ui.web.views.markup import provenance, render
-from cot_ui.web.views.multimodal import picture_html, sides_html
+from cot_ui.web.views.multimodal import photo_url, picture_html, sides_html
 from cot_ui.web.views.registry import render_for, view
 from cot_ui.web.views.sentences import finding
+
+_SMALL_SIDE = 320
 
 
 @view()
@@ -50,7 +54,7 @@ def lesson(session: Session) -> str:
     if session.state.screen != "lesson" or not (current := current_lesson(session)):
         return render_for(session, "lesson", lesson=None)
     evidence, recorded, polls = evidence_for(session, current), recorded_evidence(current), polls_of(session)
-    is_counted, picture = current.name in class_lessons(session), current.material.picture
+    is_counted = current.name in class_lessons(session)
     groups = groups_of(session)
     everything = [each for group in groups for each in group.lessons]
     return render_for(
@@ -62,7 +66,7 @@ def lesson(session: Session) -> str:
         predictions=predictions_of(session),
         polls=polls,
         recorded=recorded,
-        photo=picture and session.memo("photo", (picture,), lambda: picture_html(replace(picture, sides=()))),
+        photo="" if evidence else session.memo("photo", (recorded,), lambda: _photo_html(recorded)),
         evidence=evidence,
         shown=evidence and session.memo("evidence", (evidence,), lambda: evidence_html(evidence)),
         weighed=_weighed(evidence) if evidence and not recorded.facts else "",
@@ -80,7 +84,30 @@ def evidence_html(evidence: Evidence, *, can_open: bool = True) -> tuple[str, st
     """Its chart, and its example."""
     if picture := evidence.material.picture:
         return picture_html(picture), sides_html(picture)
-    return render("lesson-chart", evidence=evidence), render("lesson-example", evidence=evidence, can_open=can_open)
+    run = evidence.material.run
+    is_on_pictures = run and run.spec.illustrations
+    photos = [
+        _other_photo(run, evidence.key, sample.answer) if run and is_on_pictures else None
+        for sample in evidence.samples
+    ]
+    values = {"photo": _photo_html(evidence), "photos": photos, "can_open": can_open and not is_on_pictures}
+    example = render("lesson-example", evidence=evidence, **values)
+    return render("lesson-chart", evidence=evidence), example
+
+
+def _photo_html(evidence: Evidence) -> str:
+    """The example's own picture, with nothing of what a model made of it."""
+    run, picture = evidence.material.run, evidence.material.picture
+    shown = run.spec.content_of(evidence.key)[1] if run and evidence.key else picture
+    return picture_html(Picture("", "", shown.image)) if shown and shown.image else ""
+
+
+def _other_photo(run: Run, key: str, answer: Answer) -> str | None:
+    """If the answer was given to another picture than the question's own."""
+    swapped = (each for each in run.spec.variants if each.method == "other-picture")
+    variant = next((each for each in swapped if run.answers_of(each.name).get(key) is answer), None)
+    image = shown_to(run.spec, variant, key).image if variant else None
+    return photo_url(image, _SMALL_SIDE) if image else None
 
 
 def origin_of(evidence: Evidence) -> str:
