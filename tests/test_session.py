@@ -168,6 +168,7 @@ def test_a_run_from_a_file_cannot_send_anything_to_a_server_that_was_not_applied
 
 
 _SLOW = ("pick-sample", "apply-model", "run-study", "run-lesson-live", "run-both-stages", "run-second-stage", "leave")
+_SLOW += ("vary-picture", "vary-drawn")
 _VALUES = ["", "0", "1", "-1", "9" * 30, "recorded", "auto", "²", "a b c", "steps", "right", ".csv"]
 _DATA = [
     "slot",
