@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from cot_core import InputError
 from cot_core.lessons.course_file import new_name
 from cot_core.lessons.lesson import MOST_CHARACTERS, MOST_OPTIONS, Lesson, Material
+from cot_core.questions.question import LETTERS
 from cot_core.runs.picture_runs import cases_of
 from cot_core.runs.run import Run, new_id
 from cot_core.store.codec import digest
@@ -113,7 +114,9 @@ def _values_for_run(run: Run, arms: Mapping[str, str]) -> dict[str, str]:
 def _values_for_picture(picture: Picture) -> dict[str, str]:
     if not (picture.asked and picture.is_answered):
         raise InputError("This picture has no answer yet. Run both stages first.")
+    given = next((side.verdict.answer for side in picture.sides if side.verdict), None)
     return {
+        "answer": dict(zip(LETTERS, picture.asked.choices, strict=False)).get(given or "", ""),
         "title": "What will the model make of this picture?",
         "question": "What will the model answer?",
         "options": "\n".join(picture.asked.choices[:MOST_OPTIONS]),

@@ -108,6 +108,7 @@ def test_a_lecturer_makes_a_lesson_and_teaches_it(browser, tmp_path):
             expect(student.locator("#outcome")).to_contain_text("when the lecturer reveals it")
             press(lecturer, "Reveal")
             expect(student.locator(".why-so")).to_contain_text("<b>Read</b>")
+            expect(student.locator("#outcome")).to_be_focused()
             expect(student.locator(".tally-chart b")).to_have_text(["0", "1"])
             press(student, "Next lesson")
             student.reload()

@@ -15,6 +15,7 @@ export async function start(element) {
   const tabs = [...root.querySelectorAll("[role=tab]")];
   const [dialog, toasts] = [part("inside-dialog"), root.querySelector(".toasts")];
   const html = {};
+  let lastLead;
   let acting = {}; // where the last command was given, and whether by keyboard
 
   const sync = new Sync({ draw, report, turnTo, setBusy: (isBusy) => (root.ariaBusy = isBusy) }, Number(root.dataset.mostCharacters));
@@ -34,6 +35,10 @@ export async function start(element) {
     if (!sync.isBusy) explorer.mark(Number(root.querySelector("[data-selected]")?.dataset.selected ?? 0));
     for (const time of root.querySelectorAll("time:empty")) time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
     if (errorAt(acting.place)?.textContent !== before) reveal(errorAt(acting.place));
+    // A screen can change with no click, as at a reveal.
+    const lead = root.querySelector(".screen [data-focus]");
+    if (lead !== lastLead && document.activeElement === document.body) lead?.focus();
+    lastLead = lead;
     // A pressed button may be gone. The keyboard then goes on from its view, and not from the page's top.
     if (acting.view && document.activeElement === document.body) (acting.view.querySelector("article :is(button, a)") ?? acting.view.querySelector("button"))?.focus();
     drawCharts();

@@ -125,7 +125,7 @@ def _weighed(evidence: Evidence) -> str:
 def _live_words(session: Session, lesson: Lesson) -> str:
     model = live_model(session)
     if lesson.material.picture:
-        return "Both stages again, on the same picture."
+        return "A live run repeats both stages on the same picture."
     spec = live_spec(lesson, model) if lesson.material.run else None
     models = " and ".join(each.title for each in spec.models) if spec else model.title
     asked = counted(len(spec.asked) if spec else LIVE_QUESTIONS, "question")
