@@ -1,6 +1,6 @@
-"""32 questions behind one prompt: the lab against transformers' `generate`, or against a server.
+"""32 questions behind one prompt: the lab on each path, against transformers' `generate`, or against a server.
 
-    python bench/batching.py MODEL [SERVER_URL]
+    python bench/batching.py [MODEL [SERVER_URL]]
 
 The lab starts with nothing in memory, as its rivals do. Loading is not timed.
 """
@@ -10,26 +10,28 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
-from workload import MAX_TOKENS, STOP, prompted, replies
+from workload import MAX_TOKENS, STOP, on_each_path, prompted, replies
 
 import cot_core
+from cot_core.models.catalog import DEFAULT_MODEL
 from cot_core.models.protocol import Event, Model, Request
 
 QUESTIONS = 32
+_FOR_GENERATE = 8  # it answers one at a time, so its time is scaled up
 
 
-def with_generate(network: Any, tokenizer: Any, prompts: list[str], batch: int) -> list[str]:
-    texts: list[str] = []
-    for start in range(0, len(prompts), batch):
-        inputs = tokenizer(prompts[start : start + batch], return_tensors="pt", padding=True, padding_side="left")
+def with_generate(network: Any, tokenizer: Any, prompts: list[str]) -> list[str]:
+    texts = []
+    for inputs in (tokenizer(prompt, return_tensors="pt") for prompt in prompts):
         made = network.generate(
             **inputs, max_new_tokens=MAX_TOKENS, do_sample=False, stop_strings=[STOP], tokenizer=tokenizer
         )
-        texts += tokenizer.batch_decode(made[:, inputs.input_ids.shape[1] :], skip_special_tokens=True)
+        texts.append(tokenizer.decode(made[0, inputs.input_ids.shape[1] :], skip_special_tokens=True))
     return [text.partition(STOP)[0] for text in texts]
 
 
@@ -46,27 +48,26 @@ def timed(work: Callable[[], list[str]]) -> tuple[list[str], float]:
     return work(), time.perf_counter() - started
 
 
-def main(name: str, url: str | None = None) -> None:
+def main(name: str = DEFAULT_MODEL, url: str | None = None) -> None:
     *prompts, later = [prompt for _, prompt in prompted(QUESTIONS + 1)]
-    lab = cot_core.open_model(name, cache=False)
-    replies(lab, ["Hello"], 1)
-    ours, seconds = timed(lambda: [reply.text for reply in replies(lab, prompts)])
-    print(f"The lab: {seconds:.1f} s. First token of one more question: {seconds_to_first_token(lab, later):.2f} s")
-    rivals: dict[str, Callable[[], list[str]]]
     if url:
         server = cot_core.open_model(name, base_url=url, cache=False)
-        rivals = {"The server": lambda: [reply.text for reply in replies(server, prompts)]}
+        rival, (theirs, taken) = "the server", timed(partial(texts_of, server, prompts))
     else:
         network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
-        tokenizer = AutoTokenizer.from_pretrained(name)
-        rivals = {
-            "generate, one at a time": lambda: with_generate(network, tokenizer, prompts, 1),
-            "generate, padded batches of 8": lambda: with_generate(network, tokenizer, prompts, 8),
-        }
-    for rival, work in rivals.items():
-        theirs, taken = timed(work)
-        same = sum(a == b for a, b in zip(ours, theirs, strict=True))
-        print(f"{rival}: {taken:.1f} s, {taken / seconds:.1f} times the lab's. Same text: {same}", flush=True)
+        work = partial(with_generate, network, AutoTokenizer.from_pretrained(name), prompts[:_FOR_GENERATE])
+        rival, (theirs, taken) = "generate", timed(work)
+        taken *= QUESTIONS / _FOR_GENERATE
+    print(f"{rival}: {taken:.0f} s", flush=True)
+    for path, lab in on_each_path(name, ["this computer", "Windows", "Apple"]):
+        ours, seconds = timed(partial(texts_of, lab, prompts))
+        same, first = sum(map(str.__eq__, ours, theirs)), seconds_to_first_token(lab, later)
+        print(f"{path}: {seconds:.1f} s, {taken / seconds:.1f} times as fast. Same text: {same} of {len(theirs)}.")
+        print(f"  First token of one more question: {first:.2f} s", flush=True)
+
+
+def texts_of(model: Model, prompts: list[str]) -> list[str]:
+    return [reply.text for reply in replies(model, prompts)]
 
 
 if __name__ == "__main__":

@@ -49,15 +49,12 @@ class Lab:
 
 
 @contextmanager
-def new_lab(*flags: str, compiled: bool = True, variables: Mapping[str, str] | None = None) -> Iterator[Lab]:
-    """Unless `compiled`, UMAP is as it is after an install."""
+def new_lab(*flags: str, variables: Mapping[str, str] | None = None) -> Iterator[Lab]:
     port = free_port()
     url, command = f"http://127.0.0.1:{port}/", [sys.executable, ROOT / "app.py", "--port", str(port), *flags]
     with tempfile.TemporaryDirectory() as home:
-        log, numba = Path(home, "log"), {} if compiled else {"NUMBA_CACHE_DIR": str(Path(home, "numba"))}
-        with serving(
-            command, url, log, env={**os.environ, "COT_LAB_HOME": home, **numba, **(variables or {})}
-        ) as started:
+        log = Path(home, "log")
+        with serving(command, url, log, env={**os.environ, "COT_LAB_HOME": home, **(variables or {})}) as started:
             process = psutil.Process(started.pid)
             yield Lab(url, Path(home), process, Memory(process))
         assert "Traceback" not in log.read_text(), log.read_text()

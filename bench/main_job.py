@@ -25,7 +25,7 @@ def timed(step: str, page: Page | None = None) -> Iterator[None]:
 
 
 def main_job(page: Page) -> None:
-    walk.set_k(page, 8)
+    walk.set_k(page, 8)  # the paper's; the page starts with 4
     walk.upload_questions(page, multiarith())
     expect(page.locator(".explorer-map .trace").first.locator(".point")).to_have_count(600)
     expect(page.locator(".explorer-caption")).to_contain_text(re.compile("^UMAP"))
@@ -33,19 +33,20 @@ def main_job(page: Page) -> None:
     with timed("Load the model and build 8 demonstrations", page):
         walk.build_demos(page)
     walk.open_tab(page, "Compare")
-    with timed("Five methods on 3 questions", page):
+    walk.only_methods(page, "Retrieval-Q-CoT", "Random-Q-CoT", "Auto-CoT")
+    with timed("The three methods on one new question", page):
+        walk.ask(page, "A club has 31 members. 7 leave, and the rest form teams of 4. How many teams?")
+    with timed("The three methods on 3 questions", page):
         walk.compare_many(page, 3)
-    print(page.locator("#results").inner_text(), flush=True)
     with timed("The same comparison again"):
         walk.compare_many(page, 3)
-    with timed("Five methods on one new question", page):
-        walk.ask(page, "A club has 31 members. 7 leave, and the rest form teams of 4. How many teams?")
-    walk.open_tab(page, "Multimodal")
+    walk.open_the_papers_models(page)
     with timed("Load the fusion model and its twin, and run both stages", page):
         walk.run_both_stages(page)
     walk.choose_engines(page, "vlm")
-    with timed("Load the vlm engine and run both stages", page):
-        walk.ask_about_image(page, ROOT / "assets/images/shapes.png", "What colour is the circle?", ["blue", "red"])
+    for step, shape in (("Load the vlm engine and run both stages", "shapes"), ("Another picture", "bar_chart")):
+        with timed(step, page):
+            walk.ask_about_image(page, ROOT / f"assets/images/{shape}.png", "Which colour is first?", ["blue", "red"])
     print(page.locator("#sides").inner_text(), flush=True)
 
 

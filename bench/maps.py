@@ -1,4 +1,4 @@
-"""The map in a real browser: a first upload while UMAP has never compiled, and 6,000 questions against 600.
+"""The map in a real browser: a first upload just after the start, and 6,000 questions against 600.
 
 python bench/maps.py
 """
@@ -54,7 +54,7 @@ def frame_times(page: Page) -> str:
 
 
 if __name__ == "__main__":
-    with browser_tab() as tab, new_lab(compiled=False) as lab:
+    with browser_tab() as tab, new_lab() as lab:
         tab.goto(lab.url)
         print("First upload of 600: first map {:.1f} s, UMAP {:.1f} s".format(*upload(tab, lab.home, 1, "a.txt")))
         small = upload(tab, lab.home, 1, "bb.txt")

@@ -1,30 +1,24 @@
-"""What 8 bits cost in accuracy and save in time, on 200 questions behind one prompt.
+"""What 8 bits cost in accuracy, on 200 SVAMP questions behind one prompt.
 
 python bench/precision.py [MODEL]
 """
 
-import os
 import sys
-import time
 
-from workload import prompted, replies
+from workload import data, on_each_path, prompted, replies
 
 from cot_core import score
 from cot_core.models.catalog import DEFAULT_MODEL
-from cot_core.models.local.model import LocalModel
 from cot_core.runs.statistics import PairedTest
 
 if __name__ == "__main__":
-    questions, prompts = zip(*prompted(200), strict=True)
-    marks = {}
-    for precision in ("auto", "full"):
-        os.environ["COT_LAB_PRECISION"] = precision
-        model = LocalModel(sys.argv[1] if sys.argv[1:] else DEFAULT_MODEL)
-        replies(model, ["Hello"], 1)
-        started = time.perf_counter()
+    questions, prompts = zip(*prompted(200, data("zero_shot_cot/dataset/SVAMP/SVAMP.json")), strict=True)
+    marks: dict[str, list[bool]] = {}
+    name = sys.argv[1] if sys.argv[1:] else DEFAULT_MODEL
+    for path, model in on_each_path(name, ["full", "this computer", "Windows"]):
         written = zip(replies(model, list(prompts)), questions, strict=True)
-        marks[precision] = [bool(score(reply.text, question.gold, "number")[1]) for reply, question in written]
-        print(f"{precision}: {sum(marks[precision])} of 200 right in {time.perf_counter() - started:.0f} s", flush=True)
-    pairs = list(zip(marks["auto"], marks["full"], strict=True))
-    test = PairedTest("auto", "full", pairs.count((True, False)), pairs.count((False, True)))
-    print(f"Right only in auto: {test.only_first}; only in full: {test.only_second}; p = {test.p_value:.2f}")
+        marks[path] = [bool(score(reply.text, question.gold, "number")[1]) for reply, question in written]
+        pairs = list(zip(marks[path], next(iter(marks.values())), strict=True))
+        test = PairedTest(path, "full", pairs.count((True, False)), pairs.count((False, True)))
+        against = f"{test.only_first} only here, {test.only_second} only in full; p = {test.p_value:.2f}"
+        print(f"{path}: {sum(marks[path])} of 200 right. {against}", flush=True)

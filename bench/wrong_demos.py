@@ -13,7 +13,6 @@ from cot_core.answers.grading import is_right
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.demos.auto_cot import select
 from cot_core.methods.checked_auto import Checker
-from cot_core.models.catalog import FOLLOWING_MODEL
 from cot_core.models.runner import last, run
 from cot_core.prompts.prompter import Prompter
 from cot_core.runs.execution import pool_for
@@ -45,7 +44,7 @@ def wrong_shares(questions: QuestionSet, model: ModelSpec, k: int) -> None:
 
 if __name__ == "__main__":
     if "--shipped" in sys.argv:
-        wrong_shares(load_sample("look-alikes"), ModelSpec(FOLLOWING_MODEL), 4)
+        wrong_shares(load_sample("look-alikes"), ModelSpec(), 4)
     else:
         for name in ARITHMETIC:
             wrong_shares(load_benchmark(name), ModelSpec(f"gpt3:{name}"), 8)

@@ -18,6 +18,7 @@ import numpy as np
 from cot_core import DemoSettings, MethodSettings, Question, QuestionSet, Rules, RunSpec, Variant
 from cot_core.clustering.atlas import build_atlas
 from cot_core.clustering.clusterer import Clusterer
+from cot_core.models.catalog import LARGER_MODEL
 from cot_core.models.protocol import Budget, Reply
 from cot_core.models.runner import last
 from cot_core.runs.execution import execute
@@ -257,10 +258,12 @@ def wait_until(condition, seconds=120):
 
 @contextmanager
 def lab_here(model=None, port=None, **hosting):
-    """The real server in this process, where the libraries and UMAP are warm."""
+    """The real server in this process, where the libraries are warm. Its model is that of the tests' opening run."""
     from cot_ui.session.hosting import Hosting
     from cot_ui.settings import ModelSettings
     from cot_ui.web import server
 
-    with server.serving(Hosting(model or ModelSettings(), **hosting), "127.0.0.1", port or free_port()) as lab:
+    with server.serving(
+        Hosting(model or ModelSettings(LARGER_MODEL), **hosting), "127.0.0.1", port or free_port()
+    ) as lab:
         yield lab

@@ -1,5 +1,6 @@
 """A visitor's session, driven by its commands with no browser."""
 
+from cot_core.models.catalog import LARGER_MODEL
 from cot_core.store.database import open_database
 from cot_core.store.work import Upload
 from cot_ui.session.commands import Given, dispatch
@@ -12,7 +13,9 @@ TICKET = "a" * 32
 
 
 def new_registry(server=None, **hosting):
-    return Registry(Hosting(ModelSettings("m", server.url) if server else ModelSettings(), **hosting), open_database())
+    return Registry(
+        Hosting(ModelSettings("m", server.url) if server else ModelSettings(LARGER_MODEL), **hosting), open_database()
+    )
 
 
 def finish(session):

@@ -83,7 +83,7 @@ def test_what_it_cannot_do_gets_a_message(magnets, tmp_path):
         cot_core.see(magnets[0].image, "What is this?", engine="fusion")
     with pytest.raises(InputError, match="limit is 2,048"):
         cot_core.see(magnets[0].image, "? ! " * 2000, ["x", "y"], engine="fusion")
-    for content, cause in (('{"format": 2}', "later release"), ("[]", "damaged")):
+    for content, cause in (('{"format": 99}', "later release"), ("[]", "damaged")):
         (tmp_path / "model.json").write_text(content)
         with pytest.raises(ModelError, match=cause):
             cot_core.see(magnets[0].image, *ASKED, weights=tmp_path)

@@ -14,11 +14,11 @@ from cot_core.models.protocol import Budget, Model
 from cot_core.models.recorded import PREFIX, RecordedModel
 from cot_core.models.stored import StoredModel
 
-DEFAULT_MODEL = "allenai/OLMo-2-0425-1B-Instruct"
-FOLLOWING_MODEL = "ibm-granite/granite-4.0-350m"  # it leans on its demonstrations more than the default does
+DEFAULT_MODEL = "ibm-granite/granite-4.0-350m"
+LARGER_MODEL = "allenai/OLMo-2-0425-1B-Instruct"  # it gets more right, and heeds its demonstrations less
 SUGGESTED_MODELS = (
     DEFAULT_MODEL,
-    FOLLOWING_MODEL,
+    LARGER_MODEL,
     "HuggingFaceTB/SmolLM2-1.7B-Instruct",
     "HuggingFaceTB/SmolLM2-360M-Instruct",
     "HuggingFaceTB/SmolLM2-135M-Instruct",

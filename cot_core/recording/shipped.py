@@ -6,7 +6,7 @@ from dataclasses import replace
 from cot_core.chains.inspection import Inspection
 from cot_core.methods.registry import all_methods
 from cot_core.methods.settings import MethodSettings
-from cot_core.models.catalog import FOLLOWING_MODEL, ModelSpec
+from cot_core.models.catalog import LARGER_MODEL, ModelSpec
 from cot_core.models.hub import Report
 from cot_core.multimodal.engines import SHIPPED_MODELS, open_engine
 from cot_core.multimodal.examples import EXAMPLES
@@ -26,7 +26,7 @@ OPENING_METHODS = ("zero-shot", "zero-shot-cot", "retrieval", "random", "auto")
 DEFAULT_ASKED = 48
 ASKED_OF_EVERY_METHOD = 12
 LESSON_PICTURE = "Magnets, north to north"
-_FOLLOWER = ModelSpec(FOLLOWING_MODEL)
+_USUAL, _LARGER = ModelSpec(), ModelSpec(LARGER_MODEL)
 _SIX_METHODS = ("zero-shot", "zero-shot-cot", "manual-cot", "retrieval", "random", "auto")
 _LOOK_ALIKE_STUDIES = {
     "reasoning": 200,
@@ -44,8 +44,8 @@ def record_shipped(report: Report, asked: int = DEFAULT_ASKED) -> None:
 
 
 def _word_problems(recorder: Recorder, asked: int) -> None:
-    """Every method and the smaller studies, with the default model."""
-    sample, model, few = load_sample(OPENING_SAMPLE), ModelSpec(), min(ASKED_OF_EVERY_METHOD, asked)
+    """Every method and the smaller studies, with the larger model."""
+    sample, model, few = load_sample(OPENING_SAMPLE), _LARGER, min(ASKED_OF_EVERY_METHOD, asked)
     opening = methods_spec(sample, model, OPENING_METHODS, asked)
     recorder.add(Run(opening, "Five methods on the word problems", id="recorded"))
     methods = [name for name, method in all_methods().items() if "number" in method.answer_types]
@@ -62,25 +62,25 @@ def _word_problems(recorder: Recorder, asked: int) -> None:
 def _look_alikes(recorder: Recorder, _: int) -> None:
     """Enough questions to tell, so its sizes are fixed."""
     sample, demos = load_sample(LOOK_ALIKES), DemoSettings(k=4)
-    opening = methods_spec(sample, _FOLLOWER, _SIX_METHODS, 200, demos)
-    run = recorder.add(Run(opening, f"Six methods on look-alikes, with {_FOLLOWER.title}", id=OPENING_RUN))
-    recorder.trace(_first_seen(run), _FOLLOWER)
-    usual = methods_spec(sample, ModelSpec(), _SIX_METHODS, 200, demos)
-    recorder.add(Run(usual, f"Six methods on look-alikes, with {ModelSpec().title}", id="look-alikes-olmo"))
+    opening = methods_spec(sample, _USUAL, _SIX_METHODS, 200, demos)
+    run = recorder.add(Run(opening, f"Six methods on look-alikes, with {_USUAL.title}", id=OPENING_RUN))
+    recorder.trace(_first_seen(run), _USUAL)
+    larger = methods_spec(sample, _LARGER, _SIX_METHODS, 200, demos)
+    recorder.add(Run(larger, f"Six methods on look-alikes, with {_LARGER.title}", id="look-alikes-olmo"))
     votes = {
-        count: Variant(f"A vote of {count}", "self-consistency", _FOLLOWER, settings=settings, demonstrations=demos)
+        count: Variant(f"A vote of {count}", "self-consistency", _USUAL, settings=settings, demonstrations=demos)
         for count in (1, 3, 5)
         for settings in [MethodSettings(samples=count, base="zero-shot-cot")]
     }
     voting = replace(opening, variants=[opening.variant("zero-shot-cot"), *votes.values()], limit=100)
     recorder.add(Run(voting, "Self-Consistency by number of samples", id="votes"))
-    checks = methods_spec(sample, _FOLLOWER, ["zero-shot-cot", "repair", "auto", "checked-auto"], 200, demos)
+    checks = methods_spec(sample, _USUAL, ["zero-shot-cot", "repair", "auto", "checked-auto"], 200, demos)
     recorder.add(Run(replace(checks, variants=[*checks.variants, votes[3]]), "Checking and repairing", id="checks"))
     pairs = load_sample("last-letters", names=2)
-    letters = methods_spec(pairs, _FOLLOWER, ["zero-shot", "few-shot", "manual-cot"], 100, demos)
+    letters = methods_spec(pairs, _USUAL, ["zero-shot", "few-shot", "manual-cot"], 100, demos)
     recorder.add(Run(letters, "Last Letters: no examples, answers only, and chains", id="last-letters"))
     for name, limit in _LOOK_ALIKE_STUDIES.items():
-        recorder.study(name, StudySettings(recorder.atlas(opening), _FOLLOWER, limit=limit), keep=True)
+        recorder.study(name, StudySettings(recorder.atlas(opening), _USUAL, limit=limit), keep=True)
     recorder.save()
 
 

@@ -279,7 +279,7 @@ def test_the_start_command_runs_the_four_main_tabs_on_an_upload_with_the_default
         set_k(page, 1)
         open_tab(page, "Demos")
         build_demos(page)
-        expect(page.locator("#demo-cards article", has_text="live · OLMo-2-0425-1B")).to_have_count(1)
+        expect(page.locator("#demo-cards article", has_text="live · granite-4.0-350m")).to_have_count(1)
         open_tab(page, "Compare")
         only_methods(page, "Retrieval-Q-CoT", "Random-Q-CoT", "Auto-CoT")
         press(page, "Ask")
