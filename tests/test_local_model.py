@@ -257,3 +257,11 @@ def test_a_cached_reply_needs_no_model_and_one_of_an_earlier_engine_says_so(mode
     found = [events_of(StoredModel(fresh, cache), asked)[-1] for asked in (request, earlier)]
     assert [(reply.text, reply.engine) for reply in found] == [(live.text, "torch"), ("old", "an earlier engine")]
     assert fresh._engine is None
+
+
+@pytest.mark.parametrize("width", [64, 576, 960, 2048])
+def test_the_rotation_keeps_products_and_spreads_a_huge_value_past_its_block(width):
+    torch.manual_seed(0)
+    inputs, weights, spike = torch.randn(3, width), torch.randn(5, width), torch.eye(width)[:1]
+    torch.testing.assert_close(linear.rotate(inputs) @ linear.rotate(weights).T, inputs @ weights.T, atol=1e-3, rtol=0)
+    assert linear.rotate(spike).abs().max() < 1.5 * min(width, 1024) ** -0.5

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from cot_core.models.local.linear import BLOCK, INPUT_LEVELS, hadamard, rotate
+from cot_core.models.local.linear import BLOCK, INPUT_LEVELS, blocks_mixed, mixing, rotate
 from cot_core.models.local.openvino_compat import ops, ov, paged_attention, parameter
 
 _ROWS_AT_ONCE = 256
@@ -82,7 +82,9 @@ class Decoder:
 
     def _linear(self, hidden: Node, *layers: Any) -> list[Node]:
         """Layers with one input, which is rotated and rounded once."""
-        rotated = ops.matmul(_reshape(hidden, BLOCK), _constant(hadamard()), False, True)
+        count = blocks_mixed(layers[0].in_features)
+        within = ops.matmul(_reshape(hidden, BLOCK), _constant(mixing(BLOCK)), False, True)
+        rotated = ops.matmul(_constant(mixing(count)), _reshape(within, count, BLOCK), False, False)
         rotated = _reshape(rotated, layers[0].in_features)
         peak = ops.maximum(ops.reduce_max(ops.abs(rotated), [-1], True), _constant(1e-12))
         # −1 to 1 becomes 0 to 126.

@@ -10,6 +10,7 @@ import torch
 
 _kernels = torch.ops.quantized
 BLOCK = 64  # of the rotation
+_MOST_BLOCKS_MIXED = 16
 # Without VNNI, the processor's 8-bit products overflow unless one side keeps to 7 bits.
 INPUT_LEVELS = 63
 _ROWS_AT_ONCE = 16_384
@@ -88,12 +89,21 @@ def _pack(weight: torch.Tensor) -> object:
 
 
 def rotate(values: torch.Tensor) -> torch.Tensor:
-    return (values.reshape(-1, BLOCK) @ hadamard()).reshape(values.shape)
+    """Within each block, and then across neighbouring blocks, or one block's huge value would set the scale for all."""
+    count = blocks_mixed(values.shape[-1])
+    within = values.reshape(-1, BLOCK) @ mixing(BLOCK)
+    return (mixing(count) @ within.view(-1, count, BLOCK)).reshape(values.shape)
 
 
 @cache
-def hadamard() -> torch.Tensor:
-    matrix = torch.ones(1, 1, dtype=torch.float32)
-    while len(matrix) < BLOCK:
-        matrix = torch.kron(matrix.new_tensor([[1, 1], [1, -1]]), matrix)
-    return matrix / BLOCK**0.5
+def blocks_mixed(width: int) -> int:
+    return max(count for count in range(1, _MOST_BLOCKS_MIXED + 1) if width // BLOCK % count == 0)
+
+
+@cache
+def mixing(size: int) -> torch.Tensor:
+    """Orthogonal, with entries of about one size: Hadamard's matrix, or Hartley's where there is none."""
+    if size % 2:
+        angles = torch.outer(*[torch.arange(size, dtype=torch.float32)] * 2) * (2 * torch.pi / size)
+        return (angles.cos() + angles.sin()) / size**0.5
+    return torch.kron(torch.tensor([[1, 1], [1, -1]], dtype=torch.float32), mixing(size // 2)) / 2**0.5
