@@ -65,7 +65,11 @@ def workbook(lecturer):
 
 def test_the_tally_is_live_and_the_result_waits_for_the_reveal(lab):
     lecturer, first, second, late = signed_in(lab.url), *(Caller(lab.url) for _ in range(3))
+    predict(lecturer, 1)  # a rehearsal, which is not counted and does not show
     lecturer.give("ask-class", lesson="steps")
+    assert "Next to nothing It rises, to less than double It more than doubles 0 predictions" in sees(
+        lecturer, "lesson"
+    )
     assert "Your lecturer asks: What does" in sees(first, "ways")
     assert "https://lab.example/week/?lesson=steps" in sees(lecturer, "lesson")
     assert "when the lecturer reveals it" in predict(first, 0)

@@ -121,6 +121,16 @@ def test_a_live_run_asks_every_arm_of_one_model(session, server, name, monkeypat
     assert "live · m" in views.draw(session, tab, {})[1]["results" if tab == "compare" else "finding"][1]
 
 
+def test_the_shipped_weights_still_do_what_the_lesson_on_vision_says(session):
+    lesson = shipped_lessons()["vision"]
+    do(session, "open-lesson", lesson="vision")
+    do(session, "predict", choice="0")
+    do(session, "run-lesson-live")
+    assert disagreements(ENTRIES["vision"], session.evidence[lesson].material) == []
+    assert do(session, "explore-lesson").tab == "multimodal"
+    assert [side.verdict.origin for side in session.work.picture.sides] == ["live", "live"]
+
+
 def test_a_live_run_with_failed_answers_leaves_the_recording(session, server):
     server.script = lambda body: (400, "too long") if "step by step" in prompt_of(body) else " 3."
     do(session, "open-lesson", lesson="steps")

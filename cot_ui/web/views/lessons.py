@@ -129,4 +129,4 @@ def _live_words(session: Session, lesson: Lesson) -> str:
     spec = live_spec(lesson, model) if lesson.material.run else None
     models = " and ".join(each.title for each in spec.models) if spec else model.title
     asked = counted(len(spec.asked) if spec else LIVE_QUESTIONS, "question")
-    return f"A live run repeats all of this on {asked}, with {models}. That takes minutes on a CPU."
+    return f"A live run repeats all of this on {asked}, with {models}. That can take minutes on a CPU."
