@@ -64,4 +64,6 @@ def new_lab(*flags: str, variables: Mapping[str, str] | None = None) -> Iterator
 def browser_tab() -> Iterator[Page]:
     expect.set_options(timeout=900_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        yield playwright.chromium.launch(
+            executable_path=next(filter(None, map(shutil.which, walk.BROWSERS)), None)
+        ).new_page()

@@ -13,6 +13,7 @@ import cot_core
 from cot_core import InputError, ModelError
 from cot_core.models.protocol import Partial
 from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.examples import EXAMPLES
 from cot_core.multimodal.fusion.design import Design
 from cot_core.multimodal.fusion.vision import VisionEncoder
 from cot_core.multimodal.scienceqa import Folder
@@ -110,3 +111,9 @@ def test_mps_is_used(magnets):
     engine = open_engine("fusion")
     engine.solve(magnets[:1], print)
     assert engine._stages[0].t5.device.type == "mps"
+
+
+def test_it_warns_of_what_it_was_not_trained_on(magnets):
+    chart = EXAMPLES["Bar chart"].item.problem()
+    known, unknown = (rationale.warning for rationale, _ in open_engine("fusion").solve([magnets[0], chart], print))
+    assert (known, "unlike those" in unknown) == ("", True)

@@ -11,10 +11,8 @@ from cot_core.models.local import hardware, packed
 from cot_core.models.local.model import LocalModel
 from cot_core.multimodal import engines
 from cot_core.multimodal.stages import Problem
-from cot_core.multimodal.vlm.adapter import Adapter
 from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.multimodal.vlm.local import LocalVisionModel
-from cot_core.paths import ASSETS
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 SHARED = "A farmer has twelve sheep and buys five more at the market in town. " * 4
@@ -55,7 +53,7 @@ def test_a_language_model_writes_in_half_precision(llama, half):
 
 @needs_cuda
 def test_the_vision_model_sees_in_half_precision(half):
-    model = LocalVisionModel("tuned", Adapter.read(ASSETS / "weights" / "vlm"))
+    model = LocalVisionModel(tiny.SMOLVLM)
     problems = []
     for colour in ("red", "blue"):
         ImageDraw.Draw(image := Image.new("RGB", (300, 300), "white")).circle((150, 150), 100, colour)

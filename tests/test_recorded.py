@@ -6,6 +6,7 @@ import pytest
 
 from cot_core import ModelSpec, load_sample
 from cot_core.models.local.model import LocalModel
+from cot_core.multimodal.picture_sets import drawn_set
 from cot_core.recording import shipped
 from cot_core.recording.recorder import Recorder
 from cot_core.store.packs import SHIPPED, SUFFIX, open_pack, shipped_packs
@@ -38,6 +39,9 @@ def test_they_are_small_finished_and_hold_only_the_labs_own_questions():
     for pack in shipped_packs().values():
         for run in pack.runs:
             assert (run.state, {origin for *_, a in run.results for origin in a.origins}) == ("finished", {"recorded"})
+            if run.spec.illustrations:
+                assert run.spec.questions == drawn_set().questions
+                continue
             sample = pack.workspace_of(run).dataset.sample
             ours = load_sample(sample) if sample else load_sample("last-letters", names=2)
             assert run.spec.questions == run.spec.demo_pool == ours

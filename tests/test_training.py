@@ -8,10 +8,15 @@ import pytest
 import tiny
 import torch
 from helpers import ROOT, free_port
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
+import cot_core
 from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.fusion.design import Design
 from cot_core.multimodal.scienceqa import Folder
+from cot_core.multimodal.vlm.adapter import WEIGHTS, Adapter
+from cot_core.multimodal.vlm.local import inputs_for, open_network, prompt_of
+from cot_core.multimodal.vlm.prompts import for_answer
 from cot_core.training.targets import short_rationale
 from cot_core.training.whitened import WhitenedFusion
 from cot_ui.cli.main import main
@@ -145,3 +150,38 @@ def test_the_whitened_layer_is_saved_as_the_papers(patch_width):
 )
 def test_a_short_rationale_keeps_what_decides(solution, expected):
     assert short_rationale(solution, ["Chile", "Peru"], 1, 10) == expected
+
+
+def test_the_encoder_is_adapted_and_val_calibrates(lab, small, tmp_path, monkeypatch):
+    monkeypatch.setattr("cot_core.multimodal.evaluation._FEWEST_TO_CALIBRATE", 4)
+    folder, out = tiny.colour_questions(tmp_path / "questions"), tmp_path / "model"
+    splits = json.loads((folder / "pid_splits.json").read_text())
+    (folder / "pid_splits.json").write_text(json.dumps({"train": splits["train"], "val": splits["test"]}))
+    lab("train", folder, "--out", out, "--preset", "small-gpu", "--epochs", 1, *small())
+    assert any(key.startswith("t5.encoder") for key in load_file(out / "stage1.safetensors"))
+    [(_, verdict)] = open_engine("fusion", weights=str(out)).solve([Folder(folder).items("val")[0].problem()], print)
+    assert verdict.probabilities == Design.read(out).calibration.probabilities(verdict.reading)
+    assert sum(verdict.reading.unaided) == pytest.approx(1)
+
+
+@pytest.mark.slow
+def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    import tune_vlm
+    from exercises.photographs import Photograph
+
+    network, processor = open_network(base := tiny.vlm(tmp_path / "base"), "tiny")
+    items = Folder(folder).items("train")
+    texts = tune_vlm.Texts(items, [Photograph(items[0].image, "The image shows red.", {"What?": "red"})], processor)
+    batches, problem = tune_vlm.Batches(texts, processor), items[0].problem()
+    with monkeypatch.context() as only_one:
+        only_one.setattr(texts, "batch", lambda step: [(problem.image, [texts._text(problem, "", "A")])])
+        packed = tune_vlm.loss_of(network.float(), batches[0])
+    inputs = inputs_for([prompt_of(for_answer(problem, ""), processor)], [problem.image], processor)
+    alone = -network(**inputs).logits[0, -1].log_softmax(0)[processor.tokenizer.encode(" A")[0]]
+    torch.testing.assert_close(packed, alone)
+    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    save_file(tune_vlm.train(network, batches, 0.01)[0], tmp_path / WEIGHTS)
+    Adapter(tmp_path, base).save({})
+    [(rationale, _)] = open_engine("vlm", model=cot_core.open_model(str(tmp_path))).solve([problem], print)
+    assert rationale.prompt.endswith("Assistant:")

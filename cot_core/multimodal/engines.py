@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cache, lru_cache
+from pathlib import Path
 
 from cot_core.errors import InputError
 from cot_core.models.catalog import ModelSpec, open_model
@@ -10,7 +11,7 @@ from cot_core.models.protocol import Model
 from cot_core.multimodal.caption import CaptionEngine
 from cot_core.multimodal.fusion.engine import FusionEngine
 from cot_core.multimodal.stages import Engine
-from cot_core.multimodal.vlm.adapter import Adapter
+from cot_core.multimodal.vlm.adapter import Adapter, is_adapter
 from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.multimodal.vlm.local import LocalVisionModel, reads_images
 from cot_core.multimodal.vlm.server import ServerVisionModel
@@ -23,13 +24,7 @@ ENGINES = {
     "caption": "the language model, with a caption",
 }
 TRAINED = ("fusion", "text-only")
-_ADAPTER = ASSETS / "weights" / "vlm"
-SHIPPED_MODELS = {
-    "vlm": "SmolVLM-500M-Instruct with the lab's adapter"
-    if _ADAPTER.is_dir()
-    else "HuggingFaceTB/SmolVLM-500M-Instruct",
-    **{name: f"mm-cot-small-{name}" for name in TRAINED},
-}
+SHIPPED_MODELS = {"vlm": "HuggingFaceTB/SmolVLM-500M-Instruct", **{name: f"mm-cot-small-{name}" for name in TRAINED}}
 
 
 def hosts_weights() -> str | None:
@@ -45,7 +40,7 @@ def choose_engine(name: str | None, weights: str | None, model: Model | None, *,
 def open_engine(name: str, *, weights: str | None = None, model: Model | None = None) -> Engine:
     """`weights` replace the shipped ones of `fusion` or `text-only`.
 
-    `model` is the language model of `caption`. It is that of `vlm` if it is a server's, or reads images.
+    `model` is the language model of `caption`. It is that of `vlm` if it is a server's, reads images or is an adapter.
     """
     if name not in ENGINES:
         raise InputError(f"There is no engine “{name}”. The engines are: {', '.join(ENGINES)}.")
@@ -56,7 +51,8 @@ def open_engine(name: str, *, weights: str | None = None, model: Model | None = 
     if name == "caption":
         return CaptionEngine(model or open_model(), shipped_vlm())
     if model and getattr(model, "is_local", False):
-        return _named_vlm(model.name) if reads_images(model.name) else shipped_vlm()
+        is_other = model.name != SHIPPED_MODELS["vlm"] and (is_adapter(model.name) or reads_images(model.name))
+        return _named_vlm(model.name) if is_other else shipped_vlm()
     return VlmEngine(ServerVisionModel(model)) if model and model.chats else shipped_vlm()
 
 
@@ -79,12 +75,13 @@ def vlm_on(model: Model) -> Engine:
 
 @cache
 def shipped_vlm() -> VlmEngine:
-    return VlmEngine(LocalVisionModel(SHIPPED_MODELS["vlm"], Adapter.read(_ADAPTER) if _ADAPTER.is_dir() else None))
+    return VlmEngine(LocalVisionModel(SHIPPED_MODELS["vlm"]))
 
 
 @lru_cache(maxsize=1)
 def _named_vlm(name: str) -> VlmEngine:
-    return VlmEngine(LocalVisionModel(name))
+    adapter = Adapter.read(Path(name)) if is_adapter(name) else None
+    return VlmEngine(LocalVisionModel(name, adapter))
 
 
 @lru_cache(maxsize=2)

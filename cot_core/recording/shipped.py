@@ -109,4 +109,5 @@ def _sides(title: str) -> tuple[Side, ...]:
 PACKS: dict[str, Callable[[Recorder, int], None]] = {
     LOOK_ALIKES: _look_alikes,
     OPENING_SAMPLE: _word_problems,
+    PICTURE_RUN: _pictures,
 }

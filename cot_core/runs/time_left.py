@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from heapq import nlargest
 from statistics import fmean
 from threading import Event as Flag
 from typing import Any
@@ -25,7 +26,7 @@ from cot_core.runs.run import Run
 
 # What a written character costs, in characters read. A server reads a prompt all at once.
 _WRITING_HERE, _WRITING_ON_A_SERVER = 3.5, 30
-_PROMPTS_IN_MEMORY = 64
+_PROMPTS_IN_MEMORY, _IDLE_ROWS = 64, 24
 _FIRST_AFTER_SECONDS, _GROWTH, _MOST_SHARE_OF_TIME = 2, 1.25, 0.03
 _USUAL_CHARACTERS_PER_BUDGETED_TOKEN = 1.2
 
@@ -59,7 +60,7 @@ def _all_work(run: Run, meters: dict[Any, "_Meter"], clusterer: Clusterer, stop:
     rests = {spec: _Rest(meter) for spec, meter in meters.items()}
     with suppress(LabError):
         last(execute(run, rests.__getitem__, clusterer, stop))
-        return sum(rest.total for rest in rests.values())
+        return sum(rest.total + rest.draining for rest in rests.values())
     return None
 
 
@@ -109,7 +110,7 @@ class _Rest:
 
     def __init__(self, meter: _Meter) -> None:
         self._meter, self._replies, self._prompts = meter, dict(meter.replies), meter.prompts.copy()
-        self.total, self._calls = meter.finished, 0
+        self.total, self._calls, self._writing = meter.finished, 0, list[float]()
         lengths: dict[int, list[int]] = {}
         for request, reply in self._replies.items():
             lengths.setdefault(request.max_tokens, []).append(len(reply.text))
@@ -119,6 +120,11 @@ class _Rest:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._meter.model, name)
+
+    @property
+    def draining(self) -> float:
+        """The last replies are written in a batch that is mostly empty, and hardly faster for that."""
+        return sum(nlargest(_IDLE_ROWS, self._writing)) if getattr(self._meter.model, "is_local", False) else 0
 
     def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
         self._calls += 1
@@ -131,6 +137,7 @@ class _Rest:
             )
             reply = Reply(made_up(request).rjust(length, "x"), "stop", self._meter.model.name)
             read = self._meter.reading.get(request) or _new_characters(request, self._prompts)
-            self.total += read + self._meter.writing * length
+            self._writing.append(self._meter.writing * length)
+            self.total += read + self._writing[-1]
         self._prompts.append(request.prompt + reply.text)
         listen(reply)

@@ -38,7 +38,7 @@ class BatchEngine:
 
     def __init__(self, network: Any, intake: Intake) -> None:
         self._network, self._intake = network, intake
-        self._budget = batch_bytes(network.device.type)
+        self._budget = batch_bytes(network.device.type, network.bytes_per_token)
         self._step_size = 64
         self._active: dict[Job, BatchRow] = {}
         self._finished: list[BatchRow] = []

@@ -15,7 +15,8 @@ from cot_core.loading import on_zero_gpu
 from cot_core.models.local import device_lock, kernels, linear
 
 _LARGE = 10**9  # parameters
-_SMALL_BUT_STEADY = {"granitemoehybrid"}  # measured to keep its accuracy in 8 bits
+_SMALL_BUT_STEADY = {"granitemoehybrid"}  # docs/measurements.md has what 8 bits cost it
+_BATCH_BYTES, _BATCH_TOKENS = 1_200_000_000, 7000
 _SHARE_OF_MEMORY = 0.6  # of what is free, for weights in 32 bits
 
 
@@ -81,9 +82,14 @@ def suits_openvino(network: Any) -> bool:
     return kernels.has_openvino() and network.config.hidden_act == "silu" and not any(n % linear.BLOCK for n in widths)
 
 
-def batch_bytes(device: str) -> int:
-    """The memory for keys and values, of running and of finished requests together."""
-    return torch.cuda.mem_get_info()[0] // 2 if device == "cuda" else 1_200_000_000
+def batch_bytes(device: str, bytes_per_token: int = 0) -> int:
+    """The memory for keys and values, of running and of finished requests together.
+
+    A model with large keys gets more where there is room, or it would read its weights for a few rows at a time.
+    """
+    if device == "cuda":
+        return torch.cuda.mem_get_info()[0] // 2
+    return max(_BATCH_BYTES, min(_BATCH_TOKENS * bytes_per_token, psutil.virtual_memory().available // 4))
 
 
 def place(

@@ -3,6 +3,7 @@
 Writing text on a CPU is bound by reading the weights, so fewer bytes is the main gain.
 """
 
+import threading
 import warnings
 from functools import cache
 
@@ -15,6 +16,7 @@ _MOST_BLOCKS_MIXED = 16
 INPUT_LEVELS = 63
 _ROWS_AT_ONCE = 16_384
 _WEIGHTS_IN_CACHE = 2**18
+_latest = threading.local()
 
 # torch deprecates these kernels; requirements.txt keeps to the versions that have them.
 warnings.filterwarnings("ignore", message=".*quantized tensor creation functions.*")
@@ -72,13 +74,20 @@ class Int8Linear(torch.nn.Module):
         return weight.shape[1] % BLOCK == 0
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
-        hidden = rotate(hidden)
-        peak = hidden.abs().amax(-1, keepdim=True).clamp_min_(1e-12)
-        hidden.div_(peak)
+        hidden, peak = _scaled(hidden)
         multiply = _kernels.linear_with_input_q_dq_qweight_dq_output_fp32
         outputs = [multiply(hidden, 1 / INPUT_LEVELS, INPUT_LEVELS, part) for part in self.parts]
         output = (torch.cat(outputs, -1) if len(outputs) > 1 else outputs[0]).mul_(peak)
         return output if self.bias is None else output.add_(self.bias)
+
+
+def _scaled(hidden: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Rotated and brought to within 1, with each token's peak. Queries, keys and values share this work."""
+    if getattr(_latest, "given", None) is not hidden:
+        rotated = rotate(hidden)
+        peak = torch.maximum(rotated.amax(-1, keepdim=True), -rotated.amin(-1, keepdim=True)).clamp_min_(1e-12)
+        _latest.given, _latest.scaled = hidden, (rotated.div_(peak), peak)
+    return _latest.scaled
 
 
 def _pack(weight: torch.Tensor) -> object:

@@ -132,9 +132,9 @@ def load_network(name: str, report: hub.Report, device: str | None = None) -> tu
             with heavy_imports():
                 from cot_core.models.local.paged import PagedNetwork
             weight_of = hardware.weights_from(folder, network)
-            return PagedNetwork(network, weight_of, hardware.batch_bytes("cpu")), replace(
-                vocabulary, engine="OpenVINO, 8 bits"
-            )
+            width = sum(layer.self_attn.k_proj.out_features for layer in network.model.layers)
+            budget = hardware.batch_bytes("cpu", 2 * width * 2)  # keys and values, in 16 bits
+            return PagedNetwork(network, weight_of, budget), replace(vocabulary, engine="OpenVINO, 8 bits")
         if linear.available():
             vocabulary = replace(vocabulary, engine="FBGEMM, 8 bits")
         else:

@@ -5,10 +5,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from cot_core.errors import ModelError
 from cot_core.multimodal.calibration import Calibration
 
 FORMAT = 1
 FILE, WEIGHTS = "adapter.json", "adapter.safetensors"
+
+
+def is_adapter(name: str) -> bool:
+    return all(Path(name, file).is_file() for file in (FILE, WEIGHTS))
 
 
 @dataclass(frozen=True)
@@ -19,8 +24,13 @@ class Adapter:
 
     @classmethod
     def read(cls, folder: Path) -> "Adapter":
-        fields = json.loads((folder / FILE).read_bytes())
-        return cls(folder, fields["base_model"], fields["calibration"] and Calibration(**fields["calibration"]))
+        try:
+            fields = json.loads((folder / FILE).read_bytes())
+            if fields["format"] > FORMAT:
+                raise ModelError(f"{folder} was trained by a later release of CoT Lab. Upgrade to use it.")
+            return cls(folder, fields["base_model"], fields["calibration"] and Calibration(**fields["calibration"]))
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise ModelError(f"{folder / FILE} is damaged ({error}).") from error
 
     def save(self, training: dict[str, object]) -> None:
         """`training` is for people to read."""

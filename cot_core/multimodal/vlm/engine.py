@@ -16,7 +16,7 @@ from cot_core.multimodal.vlm import prompts
 from cot_core.multimodal.vlm.protocol import Tell, VisionModel, Written
 from cot_core.questions.question import Question
 
-_RATIONALE_TOKENS = 112
+_RATIONALE_TOKENS = 80
 _ANSWER_TOKENS = 24
 _CAPTION_TOKENS = 48
 _CAPTIONS_KEPT = 256
@@ -42,8 +42,8 @@ class VlmEngine:
         return list(zip(rationales, verdicts, strict=True))
 
     def rationales(self, problems: Sequence[Problem], tell: Tell) -> list[Rationale]:
-        starts = ["" if self._model.tuned else prompts.LOOK if each.image else "First," for each in problems]
-        written = self._model.write(list(map(prompts.for_rationale, problems, starts)), _RATIONALE_TOKENS, tell)
+        start = "" if self._model.tuned else prompts.LOOK
+        written = self._model.write([prompts.for_rationale(each, start) for each in problems], _RATIONALE_TOKENS, tell)
         return [Rationale(each.text, each.prompt, each.cut_off, each.seconds, origin=each.origin) for each in written]
 
     def verdicts(self, problems: Sequence[Problem], rationales: Sequence[str], tell: Tell) -> list[Verdict]:

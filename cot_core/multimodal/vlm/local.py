@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,7 @@ from cot_core.questions.question import LETTERS
 
 _PROMPT_TOKENS = 4096
 _BATCHES_KEPT = 8
+_SENTENCE_END, _MOST_SENTENCES = re.compile(r"[^\d\s.]{2}[.!?](?!\S)"), 2
 _FIT_FLOAT16 = {"idefics3", "smolvlm"}
 
 
@@ -114,13 +116,18 @@ class LocalVisionModel:
                 text = self._processor.decode(tokens[row, given:], skip_special_tokens=True)
                 return joined(start, text.rstrip()).strip()
 
+            def is_long_enough(row: int, tokens: Any) -> bool:
+                """Left alone, a model that is not tuned rambles on."""
+                return not self.tuned and len(_SENTENCE_END.findall(text_of(row, tokens))) >= _MOST_SENTENCES
+
             def show(tokens: Any, scores: Any, **_: Any) -> Any:
                 tell(Partial(text_of(0, tokens)))
-                return tokens.new_zeros(len(tokens)).bool()
+                return tokens.new_tensor([is_long_enough(row, tokens) for row in range(len(batch))]).bool()
 
             tokens = self._generate(inputs, most_tokens, stopping_criteria=[show]).sequences
             ends = tokens.new_tensor(self._network.generation_config.eos_token_id).view(-1, 1)
-            return [(text_of(row, tokens), not (tokens[row, given:] == ends).any(), ()) for row in range(len(batch))]
+            whole = [(tokens[row, given:] == ends).any() or is_long_enough(row, tokens) for row in range(len(batch))]
+            return [(text_of(row, tokens), not is_whole, ()) for row, is_whole in enumerate(whole)]
 
         return self._in_batches(conversations, work, tell)
 
