@@ -133,6 +133,9 @@ def test_bad_sets_name_their_cause(folder, tmp_path):
         with pytest.raises(InputError, match=cause):
             read_pictures(folder)
     (folder / "more.csv").write_text(as_csv(row[1:] for row in ROWS))
+    (tmp_path / "bare.csv").write_text(as_csv(ROWS[:1]))
+    with pytest.raises(InputError, match="holds no questions"):
+        read_pictures(tmp_path / "bare.csv")
     (tmp_path / "words.zip").write_text("words")
     causes = {folder: "2 sheets", folder / "more.csv": "no column “picture”", folder / "red.jpg": "one picture"}
     for path, cause in (causes | {tmp_path / "words.zip": "damaged", tmp_path / "no.zip": "Cannot open"}).items():

@@ -88,6 +88,8 @@ def _from_sheet(sheet: Path, limit: int | None, root: Path | None = None) -> Pic
     if sheet.suffix.lower() in _PICTURES:
         raise InputError(f"{sheet.name} is one picture. Give a sheet of questions, or a folder or .zip that has one.")
     table = read_table(sheet)
+    if not table.records:
+        raise InputError(f"{sheet.name} holds no questions.")
     column = _picture_column(table)
     caption = next((name for name in table.columns if key(name) == "caption" and name != column), "")
     rest = replace(table, columns=tuple(name for name in table.columns if name not in (column, caption)))

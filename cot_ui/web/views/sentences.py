@@ -78,7 +78,8 @@ def _choosers(run: Run) -> list[Variant]:
 
 
 def _titles(run: Run, names: Sequence[str]) -> str:
-    return _listed([run.spec.variant(name).title for name in names])
+    form = "“{}”" if run.spec.illustrations else "{}"  # a way's title is no noun
+    return _listed([form.format(run.spec.variant(name).title) for name in names])
 
 
 def _listed(words: Sequence[str]) -> str:
