@@ -42,15 +42,14 @@ def picture_spec(
 
 
 def shown_to(spec: RunSpec, variant: Variant, key: str) -> Illustration:
-    """What a variant gets with a question. A caption that is still to be written is not in it."""
-    position = spec.positions[key]
-    own = spec.illustrations[position]
+    """What a variant gets with a question. A caption in the picture's place is not in it."""
+    own = spec.illustration_of(key)
     if variant.method == "with-picture" or own.image is None:
         return own
     if variant.method != "other-picture":
-        return Illustration(None, own.context, own.caption if variant.method == "caption" else "")
+        return Illustration(None, own.context)
     others = [each for each in spec.illustrations if each.image not in (None, own.image)] or [Illustration(None)]
-    return replace(random.Random(f"{spec.seed} {position}").choice(others), context=own.context)
+    return replace(random.Random(f"{spec.seed} {spec.positions[key]}").choice(others), context=own.context)
 
 
 def cases_of(run: Run) -> tuple[list[str], int]:
@@ -126,7 +125,7 @@ def _solve(spec: RunSpec, variant: Variant, engine: Engine, keys: list[str], rep
 
 def _captions(spec: RunSpec, keys: list[str], report: Report) -> dict[str, str]:
     """The set's own, or else the shipped vision model's. It is written without seeing the question."""
-    own = {key: spec.illustrations[spec.positions[key]] for key in keys}
+    own = {key: spec.illustration_of(key) for key in keys}
     images = {key: decoded(each.image) for key, each in own.items() if each.image and not each.caption}
     written = dict(zip(images, shipped_vlm().captions(list(images.values()), report), strict=True))
     return {key: each.caption for key, each in own.items() if each.caption} | written

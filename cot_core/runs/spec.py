@@ -142,9 +142,12 @@ class RunSpec:
     def asked(self) -> dict[str, Question]:
         return {key: self.questions.questions[at] for key, at in self.positions.items()}
 
+    def illustration_of(self, key: str) -> Illustration:
+        return self.illustrations[self.positions[key]]
+
     def content_of(self, key: str) -> tuple[str, Illustration | None]:
         """Equal for questions that a model meets alike."""
-        return self.asked[key].wording, self.illustrations[self.positions[key]] if self.illustrations else None
+        return self.asked[key].wording, self.illustration_of(key) if self.illustrations else None
 
     @property
     def models(self) -> list[ModelSpec]:

@@ -73,6 +73,11 @@ def polls_of(session: Session) -> dict[str, bool]:
     return {name: is_revealed for name, is_revealed in polls.items() if name in lessons}
 
 
+def asked_lesson(session: Session) -> str | None:
+    """The latest that was put to the class and is not revealed."""
+    return next((name for name, is_revealed in reversed(polls_of(session).items()) if not is_revealed), None)
+
+
 def tally_of(session: Session, lesson: Lesson) -> Counter[str]:
     tally = session.classroom.records.tally(lesson.name) if session.classroom else Counter()
     return Counter({option: tally[option] for option in lesson.options if tally[option]})

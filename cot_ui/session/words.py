@@ -1,5 +1,7 @@
 """Numbers as the lab words them."""
 
+import re
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -17,3 +19,7 @@ def calls_needed(total: int, new: int, *, about: str = "") -> str:
         return "no model calls"
     calls = f"{about if new else ''} {counted(total, 'model call')}".strip()
     return f"{calls}, all stored: no wait" if not new else calls if new == total else f"{calls}, {new:,} of them new"
+
+
+def as_file_stem(title: str, usual: str) -> str:
+    return re.sub(r"\W+", "-", title).strip("-")[:50] or usual

@@ -1,6 +1,5 @@
 """Make lessons of one's own, and save and open them as a course."""
 
-import re
 from dataclasses import replace
 
 from cot_core import InputError
@@ -13,7 +12,7 @@ from cot_ui.session.lesson_form import lesson_form
 from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
 from cot_ui.session.state import Undo
-from cot_ui.session.words import counted
+from cot_ui.session.words import as_file_stem, counted
 
 
 @command
@@ -69,7 +68,7 @@ def move_lesson_up(session: Session, given: Given) -> None:
 def download_course(session: Session, given: Given) -> Response:
     if not (course := titled_course(session)).lessons:
         raise InputError("You have no lesson of your own yet.")
-    stem = re.sub(r"\W+", "-", course.title).strip("-")[:50] or "course"
+    stem = as_file_stem(course.title, "course")
     return Response(download=Download(stem + SUFFIX, lambda: save_course(course)))
 
 

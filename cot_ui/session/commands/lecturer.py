@@ -1,6 +1,5 @@
 """What only the lecturer can do. Each command here but the sign-in begins with `lectern`."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,7 +16,7 @@ from cot_ui.session.jobs import Job
 from cot_ui.session.join_link import reachable
 from cot_ui.session.lessons import class_lessons, tally_of
 from cot_ui.session.session import Session
-from cot_ui.session.words import counted
+from cot_ui.session.words import as_file_stem, counted
 
 
 def lectern(session: Session) -> Classroom:
@@ -120,4 +119,4 @@ def _lesson_name(session: Session, given: Given) -> str:
 
 
 def _file_name(student: str) -> str:
-    return (re.sub(r"\W+", "-", student).strip("-")[:50] or "hand-in") + SUFFIX
+    return as_file_stem(student, "hand-in") + SUFFIX

@@ -21,12 +21,12 @@ from cot_ui.session.commands.runs import open_run, turn_to_run
 from cot_ui.session.commands.studies import conduct_for, keep_study
 from cot_ui.session.jobs import Job
 from cot_ui.session.lessons import (
+    asked_lesson,
     class_lessons,
     current_lesson,
     evidence_for,
     is_student,
     lessons_of,
-    polls_of,
     predictions_of,
 )
 from cot_ui.session.pictures import fields_of, work_on
@@ -41,9 +41,8 @@ def open_lesson(session: Session, given: Given) -> Response:
     """By its name or its number. With neither, the one that the class is asked, or else the first that is left."""
     lessons, wanted, made = lessons_of(session), given["lesson"].strip().lower(), predictions_of(session)
     numbers = {str(number): name for number, name in enumerate(shipped_lessons(), 1)}
-    asked = [name for name, is_revealed in polls_of(session).items() if not is_revealed][-1:]
-    left = [*asked, *(name for name in lessons if name not in made), *lessons]
-    name = (numbers | FORMER_NAMES).get(wanted, wanted) or left[0]
+    left = [*(name for name in lessons if name not in made), *lessons]
+    name = (numbers | FORMER_NAMES).get(wanted, wanted) or asked_lesson(session) or left[0]
     if name not in lessons:
         session.show_screen("lessons")
         raise InputError(f"There is no lesson “{wanted[:40]}” here. Pick one below, or open the course that has it.")

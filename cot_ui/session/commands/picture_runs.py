@@ -94,7 +94,7 @@ def try_case(session: Session, given: Given) -> Response:
     run = _picture_run(session, given)
     if not (question := run.spec.asked.get(given["question"])):
         raise InputError("That question is not in this run.")
-    shown = run.spec.illustrations[run.spec.positions[given["question"]]]
+    shown = run.spec.illustration_of(given["question"])
     asked, sides = Problem(None, question.text, question.choices, shown.context), (Side(run.spec.variants[0].engine),)
     picture = Picture(new_id(), f"{run.spec.questions.name}, {question.id}", shown.image, None, asked, sides)
     show_picture(session, picture, fields_of(picture))

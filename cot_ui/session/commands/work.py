@@ -28,7 +28,7 @@ from cot_ui.session.registry import SECONDS_UNTIL_GONE
 from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
 from cot_ui.session.state import Screen, Undo
-from cot_ui.session.words import counted
+from cot_ui.session.words import as_file_stem, counted
 from cot_ui.session.workspaces import draw_map, turn_to
 
 TABS = {name.lower(): name for name in ("Questions", "Demos", "Compare", "Multimodal", "Experiments")}
@@ -160,7 +160,7 @@ def experiment_of(session: Session) -> Experiment:
 
 def file_stem(session: Session) -> str:
     name = re.sub(r"\.\w{1,7}$", "", session.workspace.dataset.questions.name)
-    return re.sub(r"\W+", "-", name).strip("-")[:50] or "questions"
+    return as_file_stem(name, "questions")
 
 
 def _in_pack(session: Session, path: Path) -> Experiment:

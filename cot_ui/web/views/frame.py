@@ -5,7 +5,7 @@ from cot_core.models.local.kernels import missing_kernels
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_ui.session.choices import field
 from cot_ui.session.commands.models import model_form
-from cot_ui.session.lessons import lessons_of, polls_of, predictions_of
+from cot_ui.session.lessons import asked_lesson, lessons_of, predictions_of
 from cot_ui.session.session import Session
 from cot_ui.web.views.registry import render_for, view
 
@@ -13,13 +13,13 @@ from cot_ui.web.views.registry import render_for, view
 @view()
 def ways(session: Session) -> str:
     lessons = lessons_of(session)
-    asked = [name for name, is_revealed in polls_of(session).items() if not is_revealed][-1:]
+    asked = asked_lesson(session)
     return render_for(
         session,
         "ways",
         lessons=lessons,
         done=len(predictions_of(session)),
-        asked=lessons[asked[0]] if asked else None,
+        asked=lessons[asked] if asked else None,
         is_welcome_open=_is_welcome_open(session),
     )
 

@@ -48,7 +48,7 @@ def case_html(run: Run, key: str, place: tuple[int, int, int] | None = None) -> 
         at=at,
         count=count,
         mended=mended,
-        context=run.spec.illustrations[run.spec.positions[key]].context,
+        context=run.spec.illustration_of(key).context,
         sources={name: image and photo_url(image, _SIDE) for name, image in images.items()},
         browsable=bool(place),
     )
