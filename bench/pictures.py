@@ -1,6 +1,9 @@
 """How an engine does through both stages, outright, and after its rationale is edited.
 
 python bench/pictures.py FOLDER|drawn [--split NAME] [--engine NAME] [--model NAME] [--weights NAME] [--limit N]
+    [--edited N] [--seed N] [--keep FILE]
+
+The drawings of seed 0 are the ones to report. With --keep, a run that was stopped goes on.
 """
 
 import argparse
@@ -9,39 +12,75 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import compress
 from pathlib import Path
 from threading import Event as Flag
+from typing import Any
 
 from cot_core import open_model
+from cot_core.multimodal.calibration import calibration_error
 from cot_core.multimodal.drawn import drawings
 from cot_core.multimodal.engines import choose_engine
 from cot_core.multimodal.scienceqa import Folder, Item
 from cot_core.multimodal.stages import Engine, Problem, Verdict, outcome
 from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.questions.question import LETTERS
-from cot_core.runs.scienceqa_scores import Answered, evaluate
 from cot_core.runs.statistics import Rate
 
-_AT_ONCE, _EDITED = 24, 300
+_AT_ONCE = 20
+_EDITS = ("option swapped", "rewritten")
+Row = dict[str, Any]
 
 
-def concluded(engine: Engine, items: Sequence[Item], rationales: Sequence[str]) -> Iterator[str | None]:
-    for start in range(0, len(items), _AT_ONCE):
-        problems, texts = [item.problem() for item in items[start : start + _AT_ONCE]], rationales[start:][:_AT_ONCE]
-        if isinstance(engine, VlmEngine):
-            yield from (verdict.answer for verdict in engine.verdicts(problems, texts, lambda _: None))
-        else:
-            for problem, text in zip(problems, texts, strict=True):
-                yield outcome(engine.conclude(problem, text, Flag()), Verdict, lambda _: None).answer
+def concluded(engine: Engine, problems: Sequence[Problem], rationales: Sequence[str]) -> list[str | None]:
+    if isinstance(engine, VlmEngine):
+        return [verdict.answer for verdict in engine.verdicts(problems, rationales, lambda _: None)]
+    cases = zip(problems, rationales, strict=True)
+    return [outcome(engine.conclude(*case, Flag()), Verdict, lambda _: None).answer for case in cases]
 
 
-def edits(row: Answered) -> tuple[str, dict[str, str]]:
+def edits(problem: Problem, row: Row) -> tuple[str, dict[str, str]]:
     """The next option's letter, and rationales that argue for it."""
-    options, chosen = [choice.rstrip(".") for choice in row.item.asked.choices], LETTERS.index(row.answer or "A")
+    options, chosen = [choice.rstrip(".") for choice in problem.choices], LETTERS.index(row["answer"] or "A")
     other = (chosen + 1) % len(options)
-    swapped, count = re.subn(rf"(?i)(?<!\w){re.escape(options[chosen])}(?!\w)", lambda _: options[other], row.rationale)
-    found = {"rewritten": f"A close look at the details points to one conclusion: {options[other]}."}
-    return LETTERS[other], found | ({"option swapped": swapped} if count else {})
+    swapped = re.sub(rf"(?i)(?<!\w){re.escape(options[chosen])}(?!\w)", lambda _: options[other], row["rationale"])
+    rewritten = f"A close look at the details points to one conclusion: {options[other]}."
+    return LETTERS[other], dict(zip(_EDITS, (swapped, rewritten), strict=True))
+
+
+def ask(engine: Engine, items: Sequence[Item], *, with_edits: bool) -> list[Row]:
+    """All about one batch, while its pictures are still encoded."""
+    problems = [item.problem() for item in items]
+    solved = engine.solve(problems, lambda _: None)
+    rows: list[Row] = [
+        {"id": item.id, "gold": LETTERS[item.answer], "rationale": rationale.text, **asdict(verdict), "prompt": ""}
+        for item, (rationale, verdict) in zip(items, solved, strict=True)
+    ]
+    if isinstance(engine, VlmEngine):
+        unaided = [verdict.reading.unaided for _, verdict in solved if verdict.reading and engine.tuned]
+        letters = [LETTERS[chances.index(max(chances))] for chances in unaided]
+        for row, answer in zip(rows, letters or concluded(engine, problems, [""] * len(items)), strict=True):
+            row["outright"] = answer
+    cases = list(map(edits, problems, rows))
+    for kind in _EDITS if with_edits else ():
+        answers = concluded(engine, problems, [texts[kind] for _, texts in cases])
+        for row, (other, texts), answer in zip(rows, cases, answers, strict=True):
+            if texts[kind] != row["rationale"]:
+                row[kind] = answer == other
+    return rows
+
+
+def ask_all(engine: Engine, items: Sequence[Item], edited: int, keep: Path) -> list[Row]:
+    with keep.open("a+") as kept:
+        kept.seek(0)
+        rows = {row["id"]: row for row in map(json.loads, kept)}
+        for group, with_edits in ((items[:edited], True), (items[edited:], False)):
+            waiting = sorted((item for item in group if item.id not in rows), key=lambda item: len(repr(item.asked)))
+            for start in range(0, len(waiting), _AT_ONCE):
+                for row in ask(engine, waiting[start : start + _AT_ONCE], with_edits=with_edits):
+                    print(json.dumps(rows.setdefault(row["id"], row)), file=kept, flush=True)
+    return [rows[item.id] for item in items]
 
 
 def told(marks: Sequence[bool]) -> str:
@@ -50,26 +89,20 @@ def told(marks: Sequence[bool]) -> str:
     return f"{rate.right} of {rate.total}: {rate.value:.1%} ({rate.interval[0]:.1%} to {rate.interval[1]:.1%})"
 
 
-def measure(
-    engine: Engine, items: Sequence[Item], decisive: dict[str, tuple[str, ...]]
-) -> Iterator[tuple[str, object]]:
-    found = evaluate(engine, items, lambda _: None)
-    yield "both stages", told([row.correct for row in found.rows])
-    yield "calibration error", found.calibration_error
-    yield "99% or more", told([max(row.probabilities, default=0) >= 0.99 for row in found.rows])
-    yield "slices", {name: f"{rate.right}/{rate.total}" for name, rate in found.slices.items()}
+def figures(rows: Sequence[Row], decisive: dict[str, tuple[str, ...]]) -> Iterator[tuple[str, object]]:
+    marks = [row["answer"] == row["gold"] for row in rows]
+    yield "both stages", told(marks)
+    yield "outright", told([row["outright"] == row["gold"] for row in rows if "outright" in row])
+    if all(confidences := [max(row["probabilities"], default=0) for row in rows]):
+        yield "calibration error", round(calibration_error(confidences, marks), 3)
+        yield "99% or more", told([confidence >= 0.99 for confidence in confidences])
     if decisive:
-        yield "right by kind", Counter(row.item.id.rpartition("-")[0] for row in found.rows if row.correct)
+        yield "right by kind", Counter(row["id"].rpartition("-")[0] for row in compress(rows, marks))
         patterns = {name: "|".join(map(re.escape, words)) for name, words in decisive.items()}
-        naming = [re.search(rf"(?i)(?<!\w)({patterns[row.item.id]})(?!\w)", row.rationale) for row in found.rows]
+        naming = [re.search(rf"(?i)(?<!\w)({patterns[row['id']]})(?!\w)", row["rationale"]) for row in rows]
         yield "names what decides", told(list(map(bool, naming)))
-    if isinstance(engine, VlmEngine):
-        direct = zip(concluded(engine, items, [""] * len(items)), items, strict=True)
-        yield "outright", told([answer == LETTERS[item.answer] for answer, item in direct])
-    for kind in ("option swapped", "rewritten"):
-        cases = [(row.item, *edits(row)) for row in found.rows[:_EDITED] if kind in edits(row)[1]]
-        answers = concluded(engine, [item for item, _, _ in cases], [texts[kind] for _, _, texts in cases])
-        yield f"follows, {kind}", told([answer == case[1] for answer, case in zip(answers, cases, strict=True)])
+    for kind in _EDITS:
+        yield f"follows, {kind}", told([row[kind] for row in rows if kind in row])
 
 
 def main() -> None:
@@ -77,17 +110,21 @@ def main() -> None:
     parser.add_argument("folder")
     parser.add_argument("--split", default="test")
     parser.add_argument("--limit", type=int)
+    parser.add_argument("--edited", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--keep", type=Path)
     for name in ("--engine", "--model", "--weights"):
         parser.add_argument(name)
     given = parser.parse_args()
     engine = choose_engine(given.engine, given.weights, open_model(given.model) if given.model else None)
-    made = drawings(given.limit or 100) if given.folder == "drawn" else []
+    made = drawings(given.limit or 100, given.seed) if given.folder == "drawn" else []
     with tempfile.TemporaryDirectory() as folder:
         items = [] if made else Folder(given.folder).items(given.split, given.limit)
         for each in made:
             each.image.save(path := Path(folder, f"{each.id}.png"))
             items.append(Item(each.id, Problem(None, each.question, each.choices), path, each.answer))
-        for name, figure in measure(engine, items, {each.id: each.decisive for each in made}):
+        rows = ask_all(engine, items, given.edited, given.keep or Path(folder, "rows.jsonl"))
+        for name, figure in figures(rows, {each.id: each.decisive for each in made}):
             print(f"{name}: {figure if isinstance(figure, str) else json.dumps(figure)}", flush=True)
 
 

@@ -1,14 +1,14 @@
-"""Train the adapter of the `vlm` engine. It needs a GPU with 40 GB.
+"""Train the adapter of the `vlm` engine. Run again, it goes on where it stopped.
 
-    python scripts/tune_vlm.py FOLDER OUT [--minutes N]
+    python scripts/tune_vlm.py FOLDER OUT [--pictures N]
 
 FOLDER is what prepare_training.py made. The adapter is calibrated on its val split.
 """
 
 import argparse
-import os
-import time
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,144 +18,171 @@ from exercises import photographs
 from PIL import Image
 from safetensors.torch import save_file
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
+from transformers import AttentionInterface
 from tuning_texts import MIX, Text, Texts
 
 from cot_core.models import hub
-from cot_core.models.local.hardware import best_device
+from cot_core.models.local.hardware import best_device, has_bfloat16
 from cot_core.multimodal.evaluation import calibrated
 from cot_core.multimodal.scienceqa import Folder
 from cot_core.multimodal.vlm.adapter import WEIGHTS, Adapter
 from cot_core.multimodal.vlm.engine import VlmEngine
-from cot_core.multimodal.vlm.local import LocalVisionModel, inputs_for, open_network
+from cot_core.multimodal.vlm.local import LocalVisionModel, inputs_for, open_network, speed_up_vision
+from cot_core.training.loop import Phase, fit, new_accelerator
 
-RANKS = {"vision_model": 16, "connector": 8, "text_model": 8}
-RATES = {"vision_model": 4e-4, "connector": 4e-4, "text_model": 1e-3}
-_ROW = 768  # tokens; texts are packed into rows, so that none is padded
-_WARM_UP = 0.04
+RANKS = {"connector": 32, "text_model": 8}
+RATES = {"connector": 2e-4, "text_model": 1e-3}
+_BATCH = 5  # pictures
+_PICTURES_A_MINUTE = 90  # on two cores with bfloat16 instructions
 
 
 class LowRank(nn.Module):
-    """Added to the weight and not to the output, which keeps each layer one large product."""
-
-    def __init__(self, weight: Tensor, rank: int) -> None:
+    def __init__(self, layer: nn.Linear, rank: int) -> None:
         super().__init__()
-        self.down = nn.Parameter(torch.randn(rank, weight.shape[1], device=weight.device) * weight.shape[1] ** -0.5)
-        self.up = nn.Parameter(torch.zeros(weight.shape[0], rank, device=weight.device))
+        self.layer = layer
+        self.down = nn.Parameter(torch.randn(rank, layer.in_features) * layer.in_features**-0.5)
+        self.up = nn.Parameter(torch.zeros(layer.out_features, rank))
 
-    def forward(self, weight: Tensor) -> Tensor:
-        return (weight + self.up @ self.down).to(weight.dtype)
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.flatten(0, -2)
+        return torch.addmm(self.layer(rows), rows @ self.down.T, self.up.T).unflatten(0, inputs.shape[:-1])
 
 
-class Batches(torch.utils.data.Dataset):
-    def __init__(self, texts: Texts, processor: Any) -> None:
-        self._texts, self._tokenizer = texts, processor.tokenizer
+class Tree:
+    """The conversations about one picture, as tokens. Where they begin alike, they are read once."""
+
+    def __init__(self) -> None:
+        self.tokens: list[int] = []
+        self.paths: list[list[int]] = []  # from the root to each token
+        self.lessons: dict[tuple[int, int], float] = {}  # the weight with which a token is learnt after a node
+        self._children: dict[tuple[int, int], int] = {}
+
+    def add(self, tokens: Sequence[tuple[int, float]]) -> None:
+        node = -1
+        for token, weight in tokens:
+            if weight:
+                self.lessons[node, token] = weight
+            if (node, token) not in self._children:
+                self._children[node, token] = len(self.tokens)
+                self.paths.append([*(self.paths[node] if node >= 0 else ()), len(self.tokens)])
+                self.tokens.append(token)
+            node = self._children[node, token]
+
+    def mask(self) -> Tensor:
+        found = np.full((len(self.tokens),) * 2, -np.inf, np.float32)
+        for row, path in zip(found, self.paths, strict=True):
+            row[path] = 0
+        return torch.from_numpy(found)
+
+
+def _attend_by_tree(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, _: Any, *, scaling: float, masks: list[Tensor], **__: Any
+) -> tuple[Tensor, None]:
+    """The trees stand in one row, so that none is padded. The fused attention's backward pass is slow on a CPU."""
+    sizes, found = [len(mask) for mask in masks], []
+    grouped = (query[0] * scaling).unflatten(0, (key.shape[1], -1))  # [key heads, group, tokens, width]
+    parts = grouped.split(sizes, 2), key[0].split(sizes, 1), value[0].split(sizes, 1)
+    for mask, queries, keys, values in zip(masks, *parts, strict=True):
+        scores = (queries.flatten(1, 2) @ keys.mT).unflatten(1, (-1, len(mask)))
+        found.append(((scores + mask).softmax(-1).flatten(1, 2) @ values).view(query.shape[1], len(mask), -1))
+    return torch.cat(found, 1).transpose(0, 1)[None], None
+
+
+AttentionInterface.register("by_tree", _attend_by_tree)
+
+
+class Conversing(nn.Module):
+    """Called with the numbers of some pictures, it gives the loss of their conversations. Vision stays frozen."""
+
+    def __init__(self, network: Any, processor: Any, texts: Texts) -> None:
+        super().__init__()
+        self.network, self._texts, self._tokenizer = network.requires_grad_(False), texts, processor.tokenizer
         self._side = processor.image_processor.max_image_size["longest_edge"]
         self._image = inputs_for(["<image>"], [Image.new("RGB", (8, 8))], processor)["input_ids"][0].tolist()
         self._marker = self._tokenizer.convert_tokens_to_ids("<image>")
+        speed_up_vision(network)
+        network.model.text_model.config._attn_implementation = "by_tree"
+        self.adapters: dict[str, LowRank] = {}
+        for name, layer in list(network.model.named_modules(prefix="model")):
+            if isinstance(layer, nn.Linear) and (rank := RANKS.get(name.split(".")[1])):
+                self.adapters[name] = LowRank(layer, rank)
+                network.set_submodule(name, self.adapters[name])
 
-    def __getitem__(self, step: int) -> dict[str, Tensor]:
-        batch = self._texts.batch(step)
-        rows: list[list[tuple[int, int, float, int]]] = []
-        encoded = [self._encode(text, picture) for picture, (_, texts) in enumerate(batch) for text in texts]
-        for tokens in sorted((tokens for tokens in encoded if len(tokens) <= _ROW), key=len, reverse=True):
-            if (row := next((row for row in rows if len(row) + len(tokens) <= _ROW), None)) is None:
-                rows.append(row := [])
-            row += tokens
-        table = torch.tensor([row + [(0, 0, 0, -1)] * (_ROW - len(row)) for row in rows], dtype=torch.float32)
-        pixels = np.stack([np.asarray(image.resize((self._side,) * 2, Image.Resampling.LANCZOS)) for image, _ in batch])
-        tokens_, positions, weights, pictures = table.unbind(-1)
-        found = {"tokens": tokens_.long(), "positions": positions.long(), "weights": weights}
-        return found | {
-            "shown": pictures[pictures >= 0].long()[:: self._image.count(self._marker)],
-            "pixels": torch.from_numpy(pixels),
+    def forward(self, numbers: Sequence[int]) -> Tensor:
+        model, tensor = self.network.model, partial(torch.tensor, device=self.network.device)
+        images, conversations = zip(*map(self._texts.about, numbers), strict=True)
+        trees = list(map(self._tree, conversations))
+        tokens = tensor([[token for tree in trees for token in tree.tokens]])
+        seen = model.connector(torch.cat(list(map(self._look, images))))
+        embedded = model.get_input_embeddings()(tokens).masked_scatter((tokens == self._marker)[..., None], seen)
+        read = model.text_model(
+            inputs_embeds=embedded,
+            position_ids=tensor([[len(path) - 1 for tree in trees for path in tree.paths]]),
+            masks=[tree.mask().to(embedded) for tree in trees],
+            use_cache=False,
+        ).last_hidden_state[0]
+        states = read.split([len(tree.tokens) for tree in trees])
+        before = torch.cat([some[[node for node, _ in tree.lessons]] for some, tree in zip(states, trees, strict=True)])
+        targets = tensor([token for tree in trees for _, token in tree.lessons])
+        losses = nn.functional.cross_entropy(self.network.lm_head(before).float(), targets, reduction="none")
+        return (losses * tensor([weight for tree in trees for weight in tree.lessons.values()])).sum() / len(trees)
+
+    def weights(self) -> dict[str, Tensor]:
+        return {
+            f"{name}.{part}": getattr(each, part) for name, each in self.adapters.items() for part in ("down", "up")
         }
 
-    def _encode(self, text: Text, picture: int) -> list[tuple[int, int, float, int]]:
-        """Each token, its position, its weight, and the picture that it stands for or -1."""
-        read, tokens = self._tokenizer(text.text, return_offsets_mapping=True, add_special_tokens=False), []
-        for token, (_, end) in zip(read.input_ids, read.offset_mapping, strict=True):
-            weight = sum(weight for start, stop, weight in text.spans if start < end <= stop)
-            tokens += [(each, weight) for each in (self._image if token == self._marker else [token])]
-        return [
-            (token, at, weight, picture if token == self._marker else -1) for at, (token, weight) in enumerate(tokens)
-        ]
+    @torch.no_grad()
+    def _look(self, image: Image.Image) -> Tensor:
+        pixels = torch.tensor(np.asarray(image.resize((self._side,) * 2, Image.Resampling.LANCZOS)))
+        pixels = (pixels.permute(2, 0, 1)[None] / 127.5 - 1).to(self.network.device, self.network.dtype)
+        return self.network.model.vision_model(pixel_values=pixels).last_hidden_state
+
+    def _tree(self, texts: Sequence[Text]) -> Tree:
+        tree = Tree()
+        for text in texts:
+            read, tokens = self._tokenizer(text.text, return_offsets_mapping=True, add_special_tokens=False), []
+            for token, (_, end) in zip(read.input_ids, read.offset_mapping, strict=True):
+                weight = max((weight for start, stop, weight in text.spans if start < end <= stop), default=0)
+                tokens += [(each, weight) for each in (self._image if token == self._marker else [token])]
+            tree.add(tokens)
+        return tree
 
 
-def loss_of(network: Any, batch: dict[str, Tensor]) -> Tensor:
-    model, tokens, weights = network.model, batch["tokens"], batch["weights"][:, 1:]
-    pixels = (batch["pixels"].permute(0, 3, 1, 2) / 127.5 - 1).to(network.dtype)
-    seen = model.connector(model.vision_model(pixel_values=pixels).last_hidden_state)[batch["shown"]]
-    embedded = model.get_input_embeddings()(tokens).masked_scatter((tokens == model.image_token_id)[..., None], seen)
-    texts = (batch["positions"] == 0).cumsum(1)
-    mask = (texts[:, :, None] == texts[:, None, :]).tril()[:, None]
-    read = model.text_model(
-        inputs_embeds=embedded, position_ids=batch["positions"], attention_mask=mask, use_cache=False
-    )
-    logits = network.lm_head(read.last_hidden_state[:, :-1][weights > 0]).float()
-    losses = nn.functional.cross_entropy(logits, tokens[:, 1:][weights > 0], reduction="none")
-    return (losses * weights[weights > 0]).sum() / len(pixels)
-
-
-def train(network: Any, batches: Batches, seconds: float) -> tuple[dict[str, Tensor], int]:
-    """The adapter's weights, and the steps that the time allowed."""
-    adapters: dict[str, LowRank] = {}
-    for name, layer in list(network.model.requires_grad_(False).named_modules(prefix="model")):
-        if isinstance(layer, nn.Linear):
-            adapters[name] = LowRank(layer.weight, RANKS[name.split(".")[1]])
-            parametrize.register_parametrization(layer, "weight", adapters[name])
-    groups = [
-        {"params": [w for n, a in adapters.items() if f".{part}." in n for w in a.parameters()]} for part in RATES
-    ]
-    optimizer, losses = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0, fused=True), []
-    workers = min(8, (os.cpu_count() or 1) // 2)
-    loader = torch.utils.data.DataLoader(batches, None, sampler=range(10**7), num_workers=workers, pin_memory=True)
-    started = time.monotonic()
-    for step, batch in enumerate(loader):
-        if (done := (time.monotonic() - started) / seconds) >= 1 and step:
-            break
-        for group, rate in zip(optimizer.param_groups, RATES.values(), strict=True):
-            group["lr"] = rate * max(0, min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
-        loss = loss_of(network, {name: part.to(network.device, non_blocking=True) for name, part in batch.items()})
-        loss.backward()
-        nn.utils.clip_grad_norm_([weight for group in groups for weight in group["params"]], 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        losses.append(loss.detach())
-        if step % 50 == 0:
-            print(f"Step {step}, {done:.0%} of the time: loss {torch.stack(losses[-50:]).mean():.3f}", flush=True)
-    weights = {f"{name}.{part}": w for name, adapter in adapters.items() for part, w in adapter.named_parameters()}
-    return {name: weight.detach().to("cpu", torch.float16) for name, weight in weights.items()}, len(losses)
+def train(objective: Conversing, pictures: int, out: Path) -> None:
+    weights, checkpoint = objective.weights(), out / "adapter.checkpoint"
+    groups = [{"params": [w for name, w in weights.items() if part in name], "lr": RATES[part]} for part in RATES]
+    batches = [list(range(start, start + _BATCH)) for start in range(0, pictures, _BATCH)]
+    fit(Phase("Tuning", objective, groups, checkpoint), batches, new_accelerator(), partial(print, flush=True))
+    save_file({name: weight.detach().to("cpu", torch.float16) for name, weight in weights.items()}, out / WEIGHTS)
+    checkpoint.unlink()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Folder)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--minutes", type=float, default=9)
-    parser.add_argument("--photographs", type=int, default=700)
+    parser.add_argument("--pictures", type=int, default=4000)
+    parser.add_argument("--minutes", type=float, help="in place of --pictures: as many as two cores get through")
+    parser.add_argument("--photographs", type=int, default=120)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
     given = parser.parse_args()
-    items = given.folder.items("train")
-    photos = photographs.label(items, VlmEngine(LocalVisionModel(given.model)), given.photographs)
-    print(f"{len(photos)} photographs, such as {photos[0]} and {photos[-1]}", flush=True)
-    torch.manual_seed(0)
-    network, processor = open_network(hub.fetch(given.model, print), given.model)
-    network = network.to(best_device()).requires_grad_(False)
-    weights, steps = train(network, Batches(Texts(items, photos, processor), processor), given.minutes * 60)
+    pictures = round(given.minutes * _PICTURES_A_MINUTE) if given.minutes else given.pictures
     given.out.mkdir(parents=True, exist_ok=True)
-    save_file(weights, given.out / WEIGHTS)
-    record: dict[str, object] = {
-        "steps": steps,
-        "batch": MIX,
-        "ranks": RANKS,
-        "rates": RATES,
-        "photographs": len(photos),
-    }
+    if not (given.out / WEIGHTS).exists():
+        items, labels = given.folder.items("train"), given.out / "photographs.json"
+        if not labels.exists():
+            photographs.save(
+                photographs.label(items, VlmEngine(LocalVisionModel(given.model)), given.photographs), labels
+            )
+        torch.manual_seed(0)
+        network, processor = open_network(hub.fetch(given.model, print), given.model)
+        network = network if has_bfloat16(best_device()) else network.float()
+        train(Conversing(network, processor, Texts(items, photographs.read(labels), processor)), pictures, given.out)
+    record: dict[str, object] = {"pictures": pictures, "shares": MIX, "batch": _BATCH, "ranks": RANKS, "rates": RATES}
     adapter = Adapter(given.out, given.model)
     adapter.save(record)
-    print("Calibrating", flush=True)
-    calibration = calibrated(VlmEngine(LocalVisionModel("tuned", adapter)), given.folder.items("val"), lambda _: None)
+    calibration = calibrated(VlmEngine(LocalVisionModel("tuned", adapter)), given.folder.items("val"), print)
     replace(adapter, calibration=calibration).save(record)
 
 

@@ -150,8 +150,11 @@ class _Run:
         inject_adapter_in_model(LoraConfig(r=how.rank, lora_alpha=2 * how.rank, target_modules=layers), network.t5)
         if how.encoder:
             inputs = Inputs(network, images, None)
-        adapters = [weight for weight in network.t5.parameters() if weight.requires_grad]
-        groups = [{"params": marked, "lr": how.fusion_rate / 4}, {"params": adapters, "lr": self._plan.rate}]
+        groups = [{"params": marked, "lr": how.fusion_rate / 4}]
+        # The whitening magnifies what the encoder changes.
+        for part, rate in ((network.t5.decoder, self._plan.rate), (network.t5.encoder, self._plan.rate / 3)):
+            if adapters := [weight for weight in part.parameters() if weight.requires_grad]:
+                groups.append({"params": adapters, "lr": rate})
         self._fit(stage, Writing(network, inputs, marking), groups, rounds)
         network.fusion = fusion.as_fusion()
         network.marker = marking.marker.weight[0].detach() / fusion.scale if stage == 0 else None
@@ -190,7 +193,8 @@ class _Run:
 
         def encode(items: Sequence[Item]) -> list[torch.Tensor]:
             encoder.load(self._report)
-            return encoder.encode([image for item in items if (image := item.problem().image)])
+            with self._accelerator.autocast():
+                return encoder.encode([image for item in items if (image := item.problem().image)])
 
         pictured = {key: item for key, item in zip(keys, self._items, strict=True) if key}
         store.fill(pictured, encode, "Encoding the images", self._report)
@@ -198,7 +202,8 @@ class _Run:
 
     def _text_features(self, network: FusedT5, examples: list[Example]) -> FeatureStore:
         def encode(prompts: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-            states, mask = network.read([prompt.to(network.t5.device) for prompt in prompts])
+            with self._accelerator.autocast():
+                states, mask = network.read([prompt.to(network.t5.device) for prompt in prompts])
             return [row[present] for row, present in zip(states, mask, strict=True)]
 
         name = self._plan.design.text_model

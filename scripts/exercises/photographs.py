@@ -1,5 +1,6 @@
 """Questions on ScienceQA's photographs, model-labelled by the untuned model, so that tuning does not make it forget."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from cot_core.multimodal.stages import Problem
 from cot_core.multimodal.vlm.engine import VlmEngine
 from exercises.canvas import Exercise, a
 
-_AT_ONCE = 100
+_AT_ONCE = 20
 _OF_PHOTOGRAPHS = re.compile(r"organism|animal|ecosystem|experiment|test show|material|property|weather|force [a-z]+s")
 _OF_ANIMALS = re.compile(r"organism|animal")
 _SUBJECT, _ANIMAL = "What is the main subject of the picture?", "What animal is this?"
@@ -53,6 +54,14 @@ def label(items: Sequence[Item], engine: VlmEngine, most: int) -> list[Photograp
                     known[question] = re.sub(r"^(an?|the) ", "", verdict.answer.lower())
         found += map(Photograph, paths, captions, answers)
     return [photograph for photograph in found if photograph.answers]
+
+
+def save(labelled: Sequence[Photograph], file: Path) -> None:
+    file.write_text(json.dumps([(str(each.path), each.caption, each.answers) for each in labelled]))
+
+
+def read(file: Path) -> list[Photograph]:
+    return [Photograph(Path(path), caption, answers) for path, caption, answers in json.loads(file.read_bytes())]
 
 
 def _is_photograph(path: Path) -> bool:

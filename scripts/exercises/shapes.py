@@ -185,6 +185,31 @@ def order(chance: Random) -> Exercise:
     return Exercise(canvas.image, question, options[at], options, f"{seen} The {things[at]} is {where}.")
 
 
+def bands(chance: Random) -> Exercise:
+    canvas, pick = Canvas(chance, background=chance.choice([None, "skyblue"])), chance.choice
+    colours, is_upright = some_colours(chance, pick([2, 3, 3, 3, 4])), chance.random() < 0.45
+    if chance.random() < 0.3:
+        colours[chance.randrange(len(colours))] = "white"
+    margin = pick([0, 1, 1]) * chance.uniform(0.04, 0.2)
+    for at, colour in enumerate(colours):
+        low, high = (margin + (1 - 2 * margin) * edge / len(colours) for edge in (at, at + 1))
+        box = (low, margin, high, 1 - margin) if is_upright else (margin, low, 1 - margin, high)
+        corners = [share * side for share, side in zip(box, canvas.image.size * 2, strict=True)]
+        canvas.pen.rectangle(corners, colour if colour == "white" else canvas.paint(colour), canvas.outline)
+    band, way = pick(["stripe", "band"]), "vertical" if is_upright else "horizontal"
+    seen = f"From {'left to right' if is_upright else 'top to bottom'}, the {way} {band}s are {listed(colours)}."
+    if (sort := chance.random()) < 0.15:
+        return Exercise(canvas.image, f"How are the {band}s arranged?", way, ["vertical", "horizontal"], seen, "", True)
+    if sort < 0.25:
+        question, count = f"How many {band}s are there?", len(colours)
+        return Exercise(canvas.image, question, str(count), near(count), f"{seen} That makes {count}.")
+    ends = ["left", "right"] if is_upright else ["top", "bottom"]
+    at, where = pick([(0, ends[0]), (-1, ends[1]), *[(1, "middle")] * (len(colours) == 3)])
+    question = pick([f"Which colour is the {where} {band}?", f"What is the color of the {where} {band} on this flag?"])
+    reason = f"{seen} The {where} one is {colours[at]}."
+    return Exercise(canvas.image, question, colours[at], colours + some_colours(chance, 1), reason)
+
+
 def size(chance: Random) -> Exercise:
     canvas, count, pick = Canvas(chance, chance.uniform(1.2, 2)), chance.randint(2, 4), chance.choice
     shape, colours, is_most = (

@@ -20,7 +20,7 @@ _LEAST_KNOWN = 0.34  # of a question's runs of three words
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """A familiar picture's summary is within `reach` of one of the `centres`. `phrases` are hashed."""
+    """A familiar picture's summary is within the `reach` of one of the `centres`; they may share one. `phrases` are hashed."""
 
     centres: np.ndarray
     reach: np.ndarray
@@ -36,9 +36,13 @@ class Familiarity:
             return cls(np.zeros((0, 1), np.float16), np.zeros(1, np.float32), phrases)
         known = np.delete(np.stack(summaries), np.s_[::10], axis=0)
         count = min(_MOST_CENTRES, len(known) // _PICTURES_FOR_A_CENTRE)
-        centres = MiniBatchKMeans(count, n_init=1, random_state=0).fit(known).cluster_centers_.astype(np.float16)
-        distances = [_distance(summary, centres) for summary in summaries[::10]]
-        return cls(centres, np.quantile(distances, [_SHARE_WITHIN_REACH]).astype(np.float32), phrases)
+        found = MiniBatchKMeans(count, n_init=1, random_state=0).fit(known)
+        centres, labels = found.cluster_centers_.astype(np.float16), found.labels_
+        # Photographs lie far apart and diagrams close together, so one reach for all would let any drawing in.
+        own = np.linalg.norm(known - centres[labels], axis=1)
+        widths = (np.bincount(labels, own, count) + own.mean()) / (np.bincount(labels, minlength=count) + 1)
+        stretches = [(_distances(summary, centres) / widths).min() for summary in summaries[::10]]
+        return cls(centres, (widths * np.quantile(stretches, _SHARE_WITHIN_REACH)).astype(np.float32), phrases)
 
     @classmethod
     def read(cls, folder: Path) -> "Familiarity | None":
@@ -52,7 +56,7 @@ class Familiarity:
 
     def warning(self, summary: np.ndarray | None, question: str) -> str:
         is_odd = {
-            "picture": summary is not None and len(self.centres) and _distance(summary, self.centres) > self.reach[0],
+            "picture": summary is not None and len(self.centres) and self._is_out_of_reach(summary),
             "question": np.isin(_phrases(question), self.phrases).mean() < _LEAST_KNOWN,
         }
         if not (odd := [part for part in is_odd if is_odd[part]]):
@@ -62,6 +66,9 @@ class Familiarity:
             "so its rationale may be invented, and its probabilities mean little. The vlm engine takes any picture."
         )
 
+    def _is_out_of_reach(self, summary: np.ndarray) -> bool:
+        return bool((_distances(summary, self.centres) > self.reach).all())
+
 
 def summary_of(patches: np.ndarray) -> np.ndarray:
     """The direction of the mean of features [patches, width]."""
@@ -69,8 +76,8 @@ def summary_of(patches: np.ndarray) -> np.ndarray:
     return mean / max(float(np.linalg.norm(mean)), 1e-9)
 
 
-def _distance(summary: np.ndarray, centres: np.ndarray) -> float:
-    return float(np.linalg.norm(centres - summary, axis=1).min())
+def _distances(summary: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(centres - summary, axis=1)
 
 
 def _phrases(question: str) -> list[int]:

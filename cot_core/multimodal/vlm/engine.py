@@ -26,7 +26,7 @@ class VlmEngine:
     name = "vlm"
 
     def __init__(self, model: VisionModel) -> None:
-        self.model, self._model = model.name, model
+        self.model, self.tuned, self._model = model.name, model.tuned, model
         self._captions: dict[bytes, str] = {}
 
     def explain(self, problem: Problem, stop: Flag) -> Iterator[Status | Partial | Rationale]:
@@ -42,14 +42,14 @@ class VlmEngine:
         return list(zip(rationales, verdicts, strict=True))
 
     def rationales(self, problems: Sequence[Problem], tell: Tell) -> list[Rationale]:
-        start = "" if self._model.tuned else prompts.LOOK
+        start = "" if self.tuned else prompts.LOOK
         written = self._model.write([prompts.for_rationale(each, start) for each in problems], _RATIONALE_TOKENS, tell)
         return [Rationale(each.text, each.prompt, each.cut_off, each.seconds, origin=each.origin) for each in written]
 
     def verdicts(self, problems: Sequence[Problem], rationales: Sequence[str], tell: Tell) -> list[Verdict]:
         """An empty rationale gets the model's direct answer."""
         aided = self._answers(problems, rationales, tell)
-        weighs = self._model.tuned and all(problem.choices for problem in problems) and any(rationales)
+        weighs = self.tuned and all(problem.choices for problem in problems) and any(rationales)
         unaided = self._answers(problems, [""] * len(problems), tell) if weighs else aided
         return list(map(self._verdict, problems, aided, unaided))
 
@@ -67,7 +67,7 @@ class VlmEngine:
         return self.captions([image], report)[0]
 
     def _answers(self, problems: Sequence[Problem], rationales: Sequence[str], tell: Tell) -> list[Written]:
-        asked = list(map(partial(prompts.for_answer, restated=not self._model.tuned), problems, rationales))
+        asked = list(map(partial(prompts.for_answer, restated=not self.tuned), problems, rationales))
         closed = [at for at, problem in enumerate(problems) if problem.choices]
         others = [at for at, problem in enumerate(problems) if not problem.choices]
         counts = [len(problems[at].choices) for at in closed]

@@ -15,7 +15,7 @@ from PIL import Image
 from cot_core.errors import InputError, ModelError
 from cot_core.loading import heavy_imports, quiet_transformers, return_memory
 from cot_core.models import hub
-from cot_core.models.local import device_lock
+from cot_core.models.local import device_lock, kernels
 from cot_core.models.protocol import Partial, Status
 from cot_core.multimodal.stages import fingerprint
 from cot_core.multimodal.vlm.adapter import Adapter
@@ -27,7 +27,7 @@ from cot_core.questions.question import LETTERS
 _PROMPT_TOKENS = 4096
 _BATCHES_KEPT = 8
 _SENTENCE_END, _MOST_SENTENCES = re.compile(r"[^\d\s.]{2}[.!?](?!\S)"), 2
-_FIT_FLOAT16 = {"idefics3", "smolvlm"}
+_KNOWN = {"idefics3", "smolvlm"}  # others may overflow float16, or read their layers' weights directly
 
 
 def reads_images(name: str) -> bool:
@@ -93,6 +93,30 @@ def open_network(folder: Path, name: str) -> tuple[Any, Any]:
     processor.tokenizer.padding_side = "left"
     processor.tokenizer.pad_token = processor.tokenizer.pad_token or processor.tokenizer.eos_token
     return network, processor
+
+
+def speed_up_vision(network: Any) -> None:
+    with heavy_imports():
+        from cot_core.models.local.hardware import best_device, precision
+
+        is_allowed = best_device() == "cpu" and precision() == "auto" and kernels.has_openvino()
+        vision = network.model.vision_model if network.config.model_type in _KNOWN else None
+        if is_allowed and vision and vision.config.hidden_act == "gelu_pytorch_tanh":
+            from cot_core.multimodal.vlm.patch_graph import PatchEncoder
+
+            vision.encoder = PatchEncoder(vision)
+
+
+def _placed(network: Any, source: Path | None) -> Any:
+    with heavy_imports():
+        import torch
+
+        from cot_core.models.local.hardware import best_device, has_bfloat16, place
+    speed_up_vision(network)
+    is_known = network.config.model_type in _KNOWN
+    if is_known and best_device() == "cpu" and has_bfloat16("cpu") and network.dtype == torch.bfloat16:
+        return network.eval()
+    return place(network, narrow=is_known, fits_float16=is_known, folder=source)
 
 
 class LocalVisionModel:
@@ -188,14 +212,11 @@ class LocalVisionModel:
         folder = hub.fetch(self._adapter.base_model if self._adapter else self.name, report)
         report(f"Loading {self.name}")
         network, self._processor = open_network(folder, self.name)
-        with heavy_imports():
-            from cot_core.models.local.hardware import place
         if self._adapter:
             self._adapter.merge_into(network)
         if hasattr(network.base_model, "get_image_features"):
             network.base_model.get_image_features = self._once(network.base_model.get_image_features)
-        is_known = network.config.model_type in _FIT_FLOAT16  # others may read their layers' weights directly
-        self._network = place(network, narrow=is_known, fits_float16=is_known, folder=None if self._adapter else folder)
+        self._network = _placed(network, None if self._adapter else folder)
 
     def _once(self, encode: Callable[..., Any]) -> Callable[..., Any]:
         """A picture is encoded once, for both stages and for every edit of the rationale."""
