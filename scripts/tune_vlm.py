@@ -32,8 +32,8 @@ from cot_core.training.loop import Phase, fit, new_accelerator
 
 RANKS = {"connector": 32, "text_model": 8}
 RATES = {"connector": 2e-4, "text_model": 1e-3}
-_BATCH = 5  # pictures
-_PICTURES_A_MINUTE = 90  # on two cores with bfloat16 instructions
+_BATCH = 4  # pictures
+_CALIBRATING = 150  # questions
 
 
 class LowRank(nn.Module):
@@ -162,12 +162,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Folder)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--pictures", type=int, default=4000)
-    parser.add_argument("--minutes", type=float, help="in place of --pictures: as many as two cores get through")
-    parser.add_argument("--photographs", type=int, default=120)
+    parser.add_argument("--pictures", type=int, default=1080)
+    parser.add_argument("--photographs", type=int, default=40)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
     given = parser.parse_args()
-    pictures = round(given.minutes * _PICTURES_A_MINUTE) if given.minutes else given.pictures
+    pictures = given.pictures
     given.out.mkdir(parents=True, exist_ok=True)
     if not (given.out / WEIGHTS).exists():
         items, labels = given.folder.items("train"), given.out / "photographs.json"
@@ -182,7 +181,8 @@ def main() -> None:
     record: dict[str, object] = {"pictures": pictures, "shares": MIX, "batch": _BATCH, "ranks": RANKS, "rates": RATES}
     adapter = Adapter(given.out, given.model)
     adapter.save(record)
-    calibration = calibrated(VlmEngine(LocalVisionModel("tuned", adapter)), given.folder.items("val"), print)
+    engine = VlmEngine(LocalVisionModel("tuned", adapter))
+    calibration = calibrated(engine, given.folder.items("val", _CALIBRATING), print)
     replace(adapter, calibration=calibration).save(record)
 
 

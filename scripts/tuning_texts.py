@@ -19,7 +19,7 @@ from cot_core.questions.question import LETTERS
 from cot_core.training.targets import short_rationale
 
 # Percent of the pictures, by their source.
-MIX = {"scienceqa": 33, "science": 12, "everyday": 50, "photographs": 5}
+MIX = {"scienceqa": 27, "science": 4, "everyday": 64, "photographs": 5}
 _RATIONALE_WORDS = 36
 _END = "<end_of_utterance>"
 _WEIGHT_OF_A_WORD, _WEIGHT_OF_AN_ANSWER = 0.25, 1.0
