@@ -9,12 +9,13 @@ from helpers import ScriptedModel, adder, atlas_of, sums
 import cot_core
 from cot_core import InputError, Question, QuestionSet, Rules
 from cot_core.clustering.atlas import build_atlas, cluster_outward
-from cot_core.clustering.embedding import embed, looks_english
+from cot_core.clustering.embedding import ENCODERS, embed, looks_english
 from cot_core.clustering.projection import umap_layout
 from cot_core.demos.auto_cot import select_all
 from cot_core.demos.demo import Demo, edit, spoil
 from cot_core.demos.demo_file import export_demos, import_demos, read_demos
 from cot_core.demos.pool import Pool
+from cot_core.models import hub
 from cot_core.models.protocol import Reply
 from cot_core.models.runner import last
 from cot_core.prompts.prompter import Prompter
@@ -141,6 +142,18 @@ def test_identical_questions_make_one_cluster_and_never_teach_each_other(count):
     assert np.isfinite(umap_layout(built.atlas.vectors, 0).points).all()
     for row in cot_core.compare(same, model=ScriptedModel(), limit=2).rows:
         assert [(answer.demos, answer.correct) for answer in row.answers.values()] == [((), True)] * 3
+
+
+@pytest.mark.parametrize("encoder", ["english", pytest.param("multilingual", marks=pytest.mark.slow)])
+def test_the_vectors_are_those_of_sentence_transformers(encoder):
+    from sentence_transformers import SentenceTransformer
+
+    texts = ["Tom has 3 apples.", "Ann has 4 pears.", "?", "ÉTÉ\tcafé", "小明有三个苹果 🍎", "[SEP] <s> x"]
+    texts += ["long " * 900, *(f"{'word ' * 120}{number}" for number in range(20))]
+    reference = SentenceTransformer(str(hub.fetch(ENCODERS[encoder], print)), device="cpu")
+    found = embed([Question("", text) for text in texts], encoder=encoder)
+    expected = reference.encode([f"Q: {text}\nA:" for text in texts], normalize_embeddings=True)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_the_real_encoder_and_umap_keep_a_theme_together():

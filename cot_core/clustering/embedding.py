@@ -1,8 +1,9 @@
 """Turn questions into unit vectors with a sentence encoder."""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
+from cot_core.models.local import kernels
 from cot_core.questions.question import Question
 
 Encoder = Literal["english", "multilingual"]
@@ -33,12 +35,12 @@ def embed(questions: Sequence[Question], report: hub.Report = lambda _: None, en
     folder = str(hub.fetch(ENCODERS[encoder], report))
     report("Loading the sentence encoder")
     with heavy_imports():
-        network = _encoder(folder)
+        encode = _encoder(folder)
     vectors: dict[str, Vectors] = {}
     for start in range(0, len(distinct), _BETWEEN_REPORTS):
         report(f"Embedding questions: {start:,} of {len(distinct):,}")
         batch = distinct[start : start + _BETWEEN_REPORTS]
-        vectors.update(zip(batch, network.encode(batch, normalize_embeddings=True), strict=True))
+        vectors.update(zip(batch, encode(batch), strict=True))
     return np.stack([vectors[text] for text in texts])
 
 
@@ -49,8 +51,12 @@ def looks_english(questions: Sequence[Question]) -> bool:
 
 
 @lru_cache(maxsize=2)
-def _encoder(folder: str) -> Any:
+def _encoder(folder: str) -> Callable[[list[str]], Any]:
+    if kernels.has_openvino():
+        from cot_core.clustering.sentence_graph import SentenceGraph
+
+        return SentenceGraph(Path(folder))
     quiet_transformers()
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(folder, device="cpu")
+    return partial(SentenceTransformer(folder, device="cpu").encode, normalize_embeddings=True)

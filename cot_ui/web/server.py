@@ -56,6 +56,7 @@ def launch(
     hosting = Hosting.from_environment(settings, shared=on_space or host not in LOOPBACK, course=course)
     if on_zero_gpu():
         start_zero_gpu(settings.spec)
+    threading.Thread(target=_warm_up_umap, daemon=True).start()  # its process can use another core meanwhile
     with serving(hosting, host, port, open_browser=open_browser) as lab:
         print(f"CoT Lab is at {lab.url}  (Ctrl+C stops it)", flush=True)
         threading.Thread(target=_warm_up, daemon=True).start()
@@ -116,6 +117,9 @@ def _warm_up() -> None:
         import sklearn.cluster  # noqa: F401
     with suppress(LabError):  # the first upload will try again, and say so
         embed([Question("", "Ready?")])
+
+
+def _warm_up_umap() -> None:
     with suppress(LabError):
         projection.warm_up()
 
