@@ -33,6 +33,7 @@ from cot_core.training.loop import Phase, fit, new_accelerator
 RANKS = {"connector": 32, "text_model": 8}
 RATES = {"connector": 2e-4, "text_model": 1e-3}
 _BATCH = 4  # pictures
+_PICTURES_A_MINUTE = 15  # on two cores without bfloat16 instructions
 _CALIBRATING = 150  # questions
 
 
@@ -163,10 +164,11 @@ def main() -> None:
     parser.add_argument("folder", type=Folder)
     parser.add_argument("out", type=Path)
     parser.add_argument("--pictures", type=int, default=1080)
+    parser.add_argument("--minutes", type=float, help="in place of --pictures: as many as two cores get through")
     parser.add_argument("--photographs", type=int, default=40)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
     given = parser.parse_args()
-    pictures = given.pictures
+    pictures = round(given.minutes * _PICTURES_A_MINUTE) if given.minutes else given.pictures
     given.out.mkdir(parents=True, exist_ok=True)
     if not (given.out / WEIGHTS).exists():
         items, labels = given.folder.items("train"), given.out / "photographs.json"

@@ -5,15 +5,19 @@ import threading
 import numpy as np
 import pytest
 import tiny
+import torch
 from helpers import SMALLEST, ScriptedModel
 from PIL import Image, ImageDraw
 
 import cot_core
 from cot_core import InputError, ModelError
+from cot_core.models.local import kernels
 from cot_core.models.protocol import Partial
 from cot_core.multimodal.engines import choose_engine, open_engine
 from cot_core.multimodal.images import open_image
 from cot_core.multimodal.stages import Problem, Rationale
+from cot_core.multimodal.vlm.engine import VlmEngine
+from cot_core.multimodal.vlm.local import LocalVisionModel, open_network
 
 pytestmark = pytest.mark.usefixtures("short_rationales")
 
@@ -108,6 +112,32 @@ def test_a_named_model_encodes_the_picture_once(tmp_path):
     assert (engine.model, len(passes), len(verdict.probabilities)) == (str(tmp_path), 1, 3)
     assert rationale.text.startswith("The image shows")
     assert all("<image>" in prompt for prompt in (rationale.prompt, verdict.prompt))
+
+
+def test_stage_2_reads_only_what_is_new_and_answers_as_if_it_read_all(tmp_path, monkeypatch):
+    monkeypatch.setenv("COT_LAB_PRECISION", "full")
+    folder = tiny.vlm(tmp_path, initializer_range=0.3)
+    going_on, afresh = (VlmEngine(LocalVisionModel(folder)) for _ in range(2))
+    asked = {"red": "Which?", "blue": "Which of them is it, do you think?"}
+    problems = [Problem(circle(colour).convert("RGB"), question, ("a", "b", "c")) for colour, question in asked.items()]
+    written, read = [rationale.text for rationale in going_on.rationales(problems, print)], []
+    going_on._model._network.register_forward_hook(lambda _, __, given, ___: read.append(given), with_kwargs=True)
+    for rationales in (written, ["An edit that is longer than the other.", written[1]], ["", ""], written):
+        found, expected = (engine.verdicts(problems, rationales, print) for engine in (going_on, afresh))
+        for one, other in zip(found, expected, strict=True):
+            assert one.probabilities == pytest.approx(other.probabilities, abs=1e-4)
+    assert [given["cache"].get_seq_length() > given["input_ids"].shape[1] for given in read] == [True] * 4
+
+
+@pytest.mark.skipif(not kernels.has_openvino(), reason="OpenVINO is for x86 processors")
+def test_vision_on_openvino_sees_what_torch_sees(tmp_path):
+    from cot_core.multimodal.vlm.patch_graph import PatchEncoder
+
+    network, _ = open_network(tiny.vlm(tmp_path), "tiny")
+    vision, pixels = network.float().model.vision_model, torch.randn(2, 3, 64, 64)
+    expected = vision(pixel_values=pixels).last_hidden_state
+    vision.encoder = PatchEncoder(vision)
+    torch.testing.assert_close(vision(pixel_values=pixels).last_hidden_state, expected, atol=0.03, rtol=0)
 
 
 def test_a_language_model_is_not_taken_for_a_vision_model():

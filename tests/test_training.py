@@ -8,7 +8,7 @@ import pytest
 import tiny
 import torch
 from helpers import ROOT, free_port
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 import cot_core
 from cot_core.multimodal.engines import open_engine
@@ -173,15 +173,18 @@ def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_pa
     network, processor = open_network(base := tiny.vlm(tmp_path / "base"), "tiny")
     items = Folder(folder).items("train")
     texts = tune_vlm.Texts(items, [Photograph(items[0].image, "The image shows red.", {"What?": "red"})], processor)
-    batches, problem = tune_vlm.Batches(texts, processor), items[0].problem()
-    with monkeypatch.context() as only_one:
-        only_one.setattr(texts, "batch", lambda step: [(problem.image, [texts._text(problem, "", "A")])])
-        packed = tune_vlm.loss_of(network.float(), batches[0])
-    inputs = inputs_for([prompt_of(for_answer(problem, ""), processor)], [problem.image], processor)
-    alone = -network(**inputs).logits[0, -1].log_softmax(0)[processor.tokenizer.encode(" A")[0]]
-    torch.testing.assert_close(packed, alone)
-    monkeypatch.setattr(os, "cpu_count", lambda: 1)
-    save_file(tune_vlm.train(network, batches, 0.01)[0], tmp_path / WEIGHTS)
+    problem, reason = items[0].problem(), "It is red."
+    alone = 0
+    for rationale in ("", reason):
+        inputs = inputs_for([prompt_of(for_answer(problem, rationale), processor)], [problem.image], processor)
+        alone -= network.float()(**inputs).logits[0, -1].log_softmax(0)[processor.tokenizer.encode(" A")[0]]
+    objective = tune_vlm.Conversing(network, processor, texts)
+    with monkeypatch.context() as only_these:
+        said = [texts._text(problem, rationale, "A") for rationale in ("", reason)]
+        only_these.setattr(texts, "about", lambda number: (problem.image, said))
+        torch.testing.assert_close(objective([0, 1]), alone, atol=0.02, rtol=0)
+    tune_vlm.train(objective, 8, tmp_path)
+    assert all(weight.any() for weight in load_file(tmp_path / WEIGHTS).values())
     Adapter(tmp_path, base).save({})
     [(rationale, _)] = open_engine("vlm", model=cot_core.open_model(str(tmp_path))).solve([problem], print)
     assert rationale.prompt.endswith("Assistant:")

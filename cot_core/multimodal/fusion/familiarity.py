@@ -20,7 +20,7 @@ _LEAST_KNOWN = 0.34  # of a question's runs of three words
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """A familiar picture's summary is within the `reach` of one of the `centres`; they may share one. `phrases` are hashed."""
+    """A familiar picture's summary is within `reach` (one each, or one for all) of a centre. `phrases` are hashed."""
 
     centres: np.ndarray
     reach: np.ndarray

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
@@ -23,6 +23,9 @@ from cot_core.multimodal.vlm.prompts import Conversation
 from cot_core.multimodal.vlm.protocol import Tell, Written
 from cot_core.prompts.chain import joined
 from cot_core.questions.question import LETTERS
+
+if TYPE_CHECKING:
+    from cot_core.multimodal.vlm.first_turn import FirstTurn
 
 _PROMPT_TOKENS = 4096
 _BATCHES_KEPT = 8
@@ -130,6 +133,7 @@ class LocalVisionModel:
         self._processor: Any = None
         self._pictures: tuple[bytes, ...] = ()  # the fingerprints of those at hand
         self._features: dict[tuple[bytes, ...], Any] = {}
+        self._first_turns: dict[tuple[tuple[bytes, ...], int], FirstTurn] = {}  # the latest, by pictures and rows
 
     def write(self, conversations: Sequence[Conversation], most_tokens: int, tell: Tell) -> list[Written]:
         def work(batch: list[int], prompts: list[str], inputs: Any) -> list[tuple[str, bool, tuple[float, ...]]]:
@@ -148,7 +152,13 @@ class LocalVisionModel:
                 tell(Partial(text_of(0, tokens)))
                 return tokens.new_tensor([is_long_enough(row, tokens) for row in range(len(batch))]).bool()
 
-            tokens = self._generate(inputs, most_tokens, stopping_criteria=[show]).sequences
+            self._first_turns = {}
+            output = self._generate(inputs, most_tokens, stopping_criteria=[show])
+            if self._network.config.model_type in _KNOWN:
+                from cot_core.multimodal.vlm.first_turn import FirstTurn
+
+                self._first_turns = {(self._pictures, len(batch)): FirstTurn(inputs, output)}
+            tokens = output.sequences
             ends = tokens.new_tensor(self._network.generation_config.eos_token_id).view(-1, 1)
             whole = [(tokens[row, given:] == ends).any() or is_long_enough(row, tokens) for row in range(len(batch))]
             return [(text_of(row, tokens), not is_whole, ()) for row, is_whole in enumerate(whole)]
@@ -159,13 +169,18 @@ class LocalVisionModel:
         def work(batch: list[int], prompts: list[str], inputs: Any) -> list[tuple[str, bool, tuple[float, ...]]]:
             encode, start = self._processor.tokenizer.encode, conversations[batch[0]].start
             letters = [encode(f"{start} {letter}", add_special_tokens=False)[-1] for letter in LETTERS]
-            logits = self._generate(inputs, 1, output_logits=True).logits[0][:, letters].float().cpu()
+            logits = self._next_logits(inputs)[:, letters].float().cpu()
             if not logits.isfinite().all():
                 raise ModelError(f"The numbers in {self.name} overflowed. Set COT_LAB_PRECISION=full.")
             chances = [row[: counts[at]].softmax(0) for at, row in zip(batch, logits, strict=True)]
             return [(LETTERS[int(row.argmax())], False, tuple(row.tolist())) for row in chances]
 
         return self._in_batches(conversations, work, tell)
+
+    def _next_logits(self, inputs: Any) -> Any:
+        if first_turn := self._first_turns.get((self._pictures, len(inputs["input_ids"]))):
+            return first_turn.next_logits(self._network, inputs)
+        return self._generate(inputs, 1, output_logits=True).logits[0]
 
     def _generate(self, inputs: Any, most_tokens: int, **options: Any) -> Any:
         greedy = {"do_sample": False, "num_beams": 1, "pad_token_id": self._processor.tokenizer.pad_token_id}
