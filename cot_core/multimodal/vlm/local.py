@@ -115,9 +115,9 @@ def _placed(network: Any, source: Path | None) -> Any:
         import torch
 
         from cot_core.models.local.hardware import best_device, has_bfloat16, place
-    speed_up_vision(network)
     is_known = network.config.model_type in _KNOWN
     if is_known and best_device() == "cpu" and has_bfloat16("cpu") and network.dtype == torch.bfloat16:
+        speed_up_vision(network)  # in 32 bits it is no faster than packed layers, and takes a gigabyte more
         return network.eval()
     return place(network, narrow=is_known, fits_float16=is_known, folder=source)
 
