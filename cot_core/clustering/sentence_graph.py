@@ -9,8 +9,8 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from cot_core.models.local.encoder_layers import EncoderLayers, compiled
-from cot_core.models.local.openvino_compat import ops, parameter
+from cot_core.models.local.encoder_layers import EncoderLayers
+from cot_core.models.local.openvino_compat import compiled, ops, ov, parameter
 
 _TOKENS_AT_ONCE = 2048
 
@@ -36,7 +36,7 @@ class SentenceGraph:
             hidden = layers.norm(hidden, f"{layer}.attention.output.LayerNorm")
             widened = ops.gelu(layers.linear(hidden, f"{layer}.intermediate.dense"), "ERF")
             hidden = layers.norm(hidden + layers.linear(widened, f"{layer}.output.dense"), f"{layer}.output.LayerNorm")
-        self._read = compiled(hidden, [embedded], "f32")
+        self._read = compiled(ov.Model([hidden], [embedded]), "f32")
 
     def __call__(self, texts: list[str]) -> np.ndarray:
         """Unit vectors. Texts of one length are read together, so that none is padded."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cot_core.models.local.openvino_compat import ops, ov
+from cot_core.models.local.openvino_compat import ops
 
 Node = Any
 
@@ -35,9 +35,3 @@ class EncoderLayers:
 
     def _row(self, name: str) -> Node:
         return ops.constant(self._weights[name].astype(np.float32)[None, None])
-
-
-def compiled(output: Node, inputs: list[Node], precision: str, threads: int = 0) -> Any:
-    """With no number of `threads`, it takes every core."""
-    settings = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
-    return ov.Core().compile_model(ov.Model([output], inputs), "CPU", settings)

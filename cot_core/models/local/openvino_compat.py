@@ -16,7 +16,13 @@ finally:
     if _was_absent:
         del sys.modules[_CONVERTER]
 
-__all__ = ["ops", "ov", "paged_attention", "parameter"]
+__all__ = ["compiled", "ops", "ov", "paged_attention", "parameter"]
+
+
+def compiled(graph: Any, precision: str, threads: int = 0, **more: str) -> Any:
+    """With no number of `threads`, it takes every core."""
+    settings = {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+    return ov.Core().compile_model(graph, "CPU", settings | more)
 
 
 def parameter(name: str, shape: list[int], kind: Any) -> Any:

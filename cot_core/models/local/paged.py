@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from cot_core.models.local.graph import Decoder
-from cot_core.models.local.openvino_compat import ov
+from cot_core.models.local.openvino_compat import compiled, ov
 from cot_core.models.local.rows import BatchRow, Chunk, Span, laid_end_to_end
 
 _PAGE = 32  # tokens; OpenVINO fixes it
@@ -80,14 +80,8 @@ class PagedNetwork:
         with tempfile.TemporaryFile() as file:
             file.truncate(sum(layer.weight.numel() for layer in network.modules() if type(layer) is torch.nn.Linear))
             spare = mmap.mmap(file.fileno(), 0)
-        settings = {
-            "INFERENCE_PRECISION_HINT": "f32",
-            "KV_CACHE_PRECISION": "f16",
-            "INFERENCE_NUM_THREADS": torch.get_num_threads(),
-            "ENABLE_CPU_PINNING": False,
-        }
         graph = Decoder(network, weight_of, np.frombuffer(spare, np.int8)).graph()
-        self._request = ov.Core().compile_model(graph, "CPU", settings).create_infer_request()
+        self._request = compiled(graph, "f32", torch.get_num_threads(), KV_CACHE_PRECISION="f16").create_infer_request()
         self._pages = Pages(self._request, budget)
         self.bytes_per_token = self._pages.page_bytes // _PAGE
         self.read([Chunk(self.new_row([0], [], 1), [0], 1)])  # the first pass makes the copy

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from transformers.modeling_outputs import BaseModelOutput
 
-from cot_core.models.local.encoder_layers import EncoderLayers, compiled
+from cot_core.models.local.encoder_layers import EncoderLayers
 from cot_core.models.local.hardware import has_bfloat16
-from cot_core.models.local.openvino_compat import ops, parameter
+from cot_core.models.local.openvino_compat import compiled, ops, ov, parameter
 
 
 class PatchEncoder(torch.nn.Module):
@@ -26,7 +26,8 @@ class PatchEncoder(torch.nn.Module):
             hidden = hidden + layers.linear(mixed, f"{at}.self_attn.out_proj")
             widened = layers.linear(layers.norm(hidden, f"{at}.layer_norm2"), f"{at}.mlp.fc1")
             hidden = hidden + layers.linear(ops.gelu(widened, "TANH"), f"{at}.mlp.fc2")
-        self._encode = compiled(hidden, [patches], "bf16" if has_bfloat16("cpu") else "f32", torch.get_num_threads())
+        precision = "bf16" if has_bfloat16("cpu") else "f32"
+        self._encode = compiled(ov.Model([hidden], [patches]), precision, torch.get_num_threads())
 
     def forward(self, inputs_embeds: torch.Tensor, **_: Any) -> BaseModelOutput:
         encoded = [self._encode(patches[None].float().numpy())[0] for patches in inputs_embeds.detach()]
