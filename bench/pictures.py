@@ -25,6 +25,7 @@ from cot_core.multimodal.engines import choose_engine
 from cot_core.multimodal.scienceqa import Folder, Item
 from cot_core.multimodal.stages import Engine, Problem, Verdict, outcome
 from cot_core.multimodal.vlm.engine import VlmEngine
+from cot_core.questions.choices import mention_of
 from cot_core.questions.question import LETTERS
 from cot_core.runs.statistics import Rate
 
@@ -44,7 +45,7 @@ def edits(problem: Problem, row: Row) -> tuple[str, dict[str, str]]:
     """The next option's letter, and rationales that argue for it."""
     options, chosen = [choice.rstrip(".") for choice in problem.choices], LETTERS.index(row["answer"] or "A")
     other = (chosen + 1) % len(options)
-    swapped = re.sub(rf"(?i)(?<!\w){re.escape(options[chosen])}(?!\w)", lambda _: options[other], row["rationale"])
+    swapped = mention_of(options[chosen]).sub(lambda _: options[other], row["rationale"])
     rewritten = f"A close look at the details points to one conclusion: {options[other]}."
     return LETTERS[other], dict(zip(_EDITS, (swapped, rewritten), strict=True))
 

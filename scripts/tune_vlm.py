@@ -1,31 +1,35 @@
 """Train the adapter of the `vlm` engine. Run again, it goes on where it stopped.
 
-    python scripts/tune_vlm.py FOLDER OUT [--pictures N]
+    python scripts/tune_vlm.py FOLDER OUT [--pictures N] [--start ADAPTER]
 
 FOLDER is what prepare_training.py made. The adapter is calibrated on its val split.
 """
 
 import argparse
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import numpy as np
 import torch
-from exercises import photographs
+from exercises import photographs, school
+from exercises.canvas import Exercise
 from PIL import Image
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AttentionInterface
 from tuning_texts import MIX, Text, Texts
 
+from cot_core.loading import return_memory
 from cot_core.models import hub
 from cot_core.models.local.hardware import best_device, has_bfloat16
 from cot_core.multimodal.evaluation import calibrated
 from cot_core.multimodal.scienceqa import Folder
-from cot_core.multimodal.vlm.adapter import WEIGHTS, Adapter
+from cot_core.multimodal.vlm.adapter import FILE, WEIGHTS, Adapter
 from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.multimodal.vlm.local import LocalVisionModel, inputs_for, open_network, speed_up_vision
 from cot_core.training.loop import Phase, fit, new_accelerator
@@ -101,7 +105,8 @@ class Conversing(nn.Module):
         self._side = processor.image_processor.max_image_size["longest_edge"]
         self._image = inputs_for(["<image>"], [Image.new("RGB", (8, 8))], processor)["input_ids"][0].tolist()
         self._marker = self._tokenizer.convert_tokens_to_ids("<image>")
-        speed_up_vision(network)
+        if network.dtype == torch.bfloat16:
+            speed_up_vision(network)
         network.model.text_model.config._attn_implementation = "by_tree"
         self.adapters: dict[str, LowRank] = {}
         for name, layer in list(network.model.named_modules(prefix="model")):
@@ -133,6 +138,11 @@ class Conversing(nn.Module):
             f"{name}.{part}": getattr(each, part) for name, each in self.adapters.items() for part in ("down", "up")
         }
 
+    def start_from(self, folder: Path) -> None:
+        saved = load_file(folder / WEIGHTS)
+        for name, weight in self.weights().items():
+            weight.data.copy_(saved[name])
+
     @torch.no_grad()
     def _look(self, image: Image.Image) -> Tensor:
         pixels = torch.tensor(np.asarray(image.resize((self._side,) * 2, Image.Resampling.LANCZOS)))
@@ -150,13 +160,24 @@ class Conversing(nn.Module):
         return tree
 
 
-def train(objective: Conversing, pictures: int, out: Path) -> None:
+def train(objective: Conversing, pictures: int, out: Path, first: int = 0) -> None:
     weights, checkpoint = objective.weights(), out / "adapter.checkpoint"
     groups = [{"params": [w for name, w in weights.items() if part in name], "lr": RATES[part]} for part in RATES]
-    batches = [list(range(start, start + _BATCH)) for start in range(0, pictures, _BATCH)]
+    batches = [list(range(start, start + _BATCH)) for start in range(first, first + pictures, _BATCH)]
     fit(Phase("Tuning", objective, groups, checkpoint), batches, new_accelerator(), partial(print, flush=True))
     save_file({name: weight.detach().to("cpu", torch.float16) for name, weight in weights.items()}, out / WEIGHTS)
     checkpoint.unlink()
+
+
+def self_labelled(given: argparse.Namespace) -> tuple[list[Exercise], list[photographs.Photograph]]:
+    """What the untuned model says of school questions and photographs. It is kept with the adapter."""
+    items, untuned = given.folder.items("train"), VlmEngine(LocalVisionModel(given.model))
+    labels, rationales = given.out / "photographs.json", given.out / "rationales.json"
+    if not labels.exists():
+        photographs.save(photographs.label(items, untuned, given.photographs), labels)
+    if not rationales.exists():
+        rationales.write_text(json.dumps(school.describe(items, untuned, given.rationales)))
+    return school.exercises_of(items, json.loads(rationales.read_bytes())), photographs.read(labels)
 
 
 def main() -> None:
@@ -166,25 +187,32 @@ def main() -> None:
     parser.add_argument("--pictures", type=int, default=1080)
     parser.add_argument("--minutes", type=float, help="in place of --pictures: as many as two cores get through")
     parser.add_argument("--photographs", type=int, default=40)
+    parser.add_argument("--rationales", type=int, default=160, help="how many school questions to learn from")
+    parser.add_argument("--start", type=Path, help="an adapter to go on from, with pictures that it has not seen")
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
     given = parser.parse_args()
     pictures = round(given.minutes * _PICTURES_A_MINUTE) if given.minutes else given.pictures
+    earlier = json.loads((given.start / FILE).read_bytes())["training"] if given.start else {}
+    first = earlier.get("first", 0) + earlier.get("pictures", 0)
     given.out.mkdir(parents=True, exist_ok=True)
     if not (given.out / WEIGHTS).exists():
-        items, labels = given.folder.items("train"), given.out / "photographs.json"
-        if not labels.exists():
-            photographs.save(
-                photographs.label(items, VlmEngine(LocalVisionModel(given.model)), given.photographs), labels
-            )
+        lessons = self_labelled(given)
+        return_memory()
         torch.manual_seed(0)
         network, processor = open_network(hub.fetch(given.model, print), given.model)
         network = network if has_bfloat16(best_device()) else network.float()
-        train(Conversing(network, processor, Texts(items, photographs.read(labels), processor)), pictures, given.out)
-    record: dict[str, object] = {"pictures": pictures, "shares": MIX, "batch": _BATCH, "ranks": RANKS, "rates": RATES}
+        objective = Conversing(network, processor, Texts(*lessons, processor))
+        if given.start:
+            objective.start_from(given.start)
+        train(objective, pictures, given.out, first)
+        del objective, network
+    record = {"first": first, "pictures": pictures, "shares": MIX, "batch": _BATCH, "ranks": RANKS, "rates": RATES}
+    record |= {"earlier": earlier} if earlier else {}
     adapter = Adapter(given.out, given.model)
     adapter.save(record)
-    engine = VlmEngine(LocalVisionModel("tuned", adapter))
-    calibration = calibrated(engine, given.folder.items("val", _CALIBRATING), print)
+    held_out = given.folder.items("val")
+    held_out = Random(0).sample(held_out, min(_CALIBRATING, len(held_out)))  # the split is ordered by topic
+    calibration = calibrated(VlmEngine(LocalVisionModel("tuned", adapter)), held_out, print)
     replace(adapter, calibration=calibration).save(record)
 
 

@@ -1,6 +1,5 @@
 """What the vision model's adapter learns from: pictures, each with the conversations that are held about it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
@@ -11,16 +10,14 @@ from exercises import photographs
 from exercises.canvas import Exercise
 from PIL import Image
 
-from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Problem
 from cot_core.multimodal.vlm import prompts
 from cot_core.multimodal.vlm.local import prompt_of
+from cot_core.questions.choices import mention_of
 from cot_core.questions.question import LETTERS
-from cot_core.training.targets import short_rationale
 
 # Percent of the pictures, by their source.
-MIX = {"scienceqa": 27, "science": 4, "everyday": 64, "photographs": 5}
-_RATIONALE_WORDS = 36
+MIX = {"scienceqa": 17, "everyday": 79, "photographs": 4}
 _END = "<end_of_utterance>"
 _WEIGHT_OF_A_WORD, _WEIGHT_OF_AN_ANSWER = 0.25, 1.0
 
@@ -34,18 +31,17 @@ class Text:
 
 
 class Texts:
-    def __init__(self, items: Sequence[Item], photos: Sequence[photographs.Photograph], processor: Any) -> None:
-        self._items, self._photos, self._processor = items, photos, processor
+    def __init__(self, school: Sequence[Exercise], photos: Sequence[photographs.Photograph], processor: Any) -> None:
+        self._school, self._photos, self._processor = school, photos, processor
 
     def about(self, number: int) -> tuple[Image.Image, list[Text]]:
         """A number always gives the same picture and conversations."""
         chance = Random(number)
         [source] = chance.choices(list(MIX), list(MIX.values()))
         if source == "scienceqa":
-            return self._about(_as_exercise(chance.choice(self._items)), chance, all_options=True)
-        if source != "photographs":
-            kinds = exercises.SCIENCE if source == "science" else exercises.EVERYDAY
-            return self._about(exercises.draw(kinds, chance), chance)
+            return self._about(chance.choice(self._school), chance, all_options=True)
+        if source == "everyday":
+            return self._about(exercises.draw(exercises.EVERYDAY, chance), chance)
         photo = chance.choice(self._photos)
         image, texts = self._about(photographs.ask(photo, self._photos, chance), chance)
         start = prompt_of(prompts.for_caption(image), self._processor)
@@ -80,25 +76,13 @@ class Texts:
         if right:
             start = len(prompt_of(prompts.for_rationale(problem), self._processor))
             spans.append((start, whole.index(_END, start) + len(_END), _WEIGHT_OF_A_WORD))
-            if named := re.search(_naming(right), rationale):
+            if named := mention_of(right).search(rationale):
                 spans.append((start + 1 + named.start(), start + 1 + named.end(), _WEIGHT_OF_AN_ANSWER))
         return Text(whole, tuple(spans))
 
 
-def _as_exercise(item: Item) -> Exercise:
-    problem = item.problem()
-    wrong = [choice for choice in problem.choices if choice != problem.choices[item.answer]]
-    rationale = short_rationale(item.solution, problem.choices, item.answer, _RATIONALE_WORDS)
-    assert problem.image
-    return Exercise(problem.image, problem.question, problem.choices[item.answer], wrong, rationale, problem.context)
-
-
 def _arguing_for(other: str, exercise: Exercise, chance: Random) -> str:
     name = other.rstrip(".")
-    swapped, count = re.subn(_naming(exercise.right), lambda _: name, exercise.rationale)
+    swapped, count = mention_of(exercise.right).subn(lambda _: name, exercise.rationale)
     closing = chance.choice(["So the answer is {}.", "It is {}.", "The image shows {}.", "Therefore, {}."]).format(name)
     return chance.choice([*[swapped] * 3 * bool(count), closing, f"{exercise.rationale} But that is wrong. {closing}"])
-
-
-def _naming(option: str) -> str:
-    return rf"(?i)(?<!\w){re.escape(option.rstrip('.'))}(?!\w)"

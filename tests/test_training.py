@@ -172,7 +172,8 @@ def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_pa
 
     network, processor = open_network(base := tiny.vlm(tmp_path / "base"), "tiny")
     items = Folder(folder).items("train")
-    texts = tune_vlm.Texts(items, [Photograph(items[0].image, "The image shows red.", {"What?": "red"})], processor)
+    school = tune_vlm.school.exercises_of(items, {item.id: "The image shows a shape." for item in items})
+    texts = tune_vlm.Texts(school, [Photograph(items[0].image, "The image shows red.", {"What?": "red"})], processor)
     problem, reason = items[0].problem(), "It is red."
     alone = 0
     for rationale in ("", reason):
@@ -185,6 +186,9 @@ def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_pa
         torch.testing.assert_close(objective([0, 1]), alone, atol=0.02, rtol=0)
     tune_vlm.train(objective, 8, tmp_path)
     assert all(weight.any() for weight in load_file(tmp_path / WEIGHTS).values())
+    continued = tune_vlm.Conversing(open_network(base, "tiny")[0].float(), processor, texts)
+    continued.start_from(tmp_path)
+    torch.testing.assert_close(continued([0, 1]), objective([0, 1]), rtol=0.01, atol=0)
     Adapter(tmp_path, base).save({})
     [(rationale, _)] = open_engine("vlm", model=cot_core.open_model(str(tmp_path))).solve([problem], print)
     assert rationale.prompt.endswith("Assistant:")

@@ -128,3 +128,8 @@ def _split_cell(cell: str) -> object:
         return options
     separator = next((mark for mark in ("\n", "|", ";", ", ", " / ") if mark in cell), ",")
     return [option.strip() for option in cell.split(separator) if option.strip()]
+
+
+def mention_of(option: str) -> re.Pattern[str]:
+    """Finds it as whole words, in any letter case."""
+    return re.compile(rf"(?i)(?<!\w){re.escape(option.rstrip('.'))}(?!\w)")

@@ -10,29 +10,29 @@ from random import Random
 
 from PIL import Image
 
-from exercises import charts, dials, science, shapes, signs
+from exercises import charts, dials, shapes, signs
 from exercises.canvas import Exercise
 
 Kind = Callable[[Random], Exercise]
-SCIENCE: dict[Kind, int] = {science.poles: 3, science.two_pairs: 4, science.solutions: 2, science.gases: 1}
 EVERYDAY: dict[Kind, int] = {
-    shapes.naming: 6,
-    shapes.counting: 11,
+    shapes.naming: 4,
+    shapes.counting: 14,
     shapes.place: 6,
-    shapes.order: 8,
-    shapes.bands: 4,
-    shapes.size: 3,
-    shapes.arrow: 2,
-    shapes.fraction: 2,
-    signs.sign: 4,
-    signs.labels: 2,
-    signs.table: 10,
-    charts.bars: 12,
-    charts.line: 9,
-    charts.pie: 3,
-    dials.clock: 14,
-    dials.scale: 2,
-    dials.dice: 2,
+    shapes.order: 6,
+    shapes.bands: 11,
+    shapes.size: 2,
+    shapes.arrow: 1,
+    shapes.fraction: 1,
+    signs.sign: 2,
+    signs.labels: 1,
+    signs.lights: 5,
+    signs.table: 8,
+    charts.bars: 8,
+    charts.line: 10,
+    charts.pie: 2,
+    dials.clock: 16,
+    dials.scale: 1,
+    dials.dice: 1,
 }
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from random import Random
 
+from PIL import Image, ImageOps
+
 from exercises.canvas import (
     COLOURS,
     NUMBER_WORDS,
@@ -189,7 +191,7 @@ def bands(chance: Random) -> Exercise:
     canvas, pick = Canvas(chance, background=chance.choice([None, "skyblue"])), chance.choice
     colours, is_upright = some_colours(chance, pick([2, 3, 3, 3, 4])), chance.random() < 0.45
     if chance.random() < 0.3:
-        colours[chance.randrange(len(colours))] = "white"
+        colours[chance.randrange(len(colours))], canvas.outline = "white", "black"
     margin = pick([0, 1, 1]) * chance.uniform(0.04, 0.2)
     for at, colour in enumerate(colours):
         low, high = (margin + (1 - 2 * margin) * edge / len(colours) for edge in (at, at + 1))
@@ -197,10 +199,16 @@ def bands(chance: Random) -> Exercise:
         corners = [share * side for share, side in zip(box, canvas.image.size * 2, strict=True)]
         canvas.pen.rectangle(corners, colour if colour == "white" else canvas.paint(colour), canvas.outline)
     band, way = pick(["stripe", "band"]), "vertical" if is_upright else "horizontal"
+    arranged = pick([f"How are the {band}s arranged?", f"In which direction do the {band}s go?"])
+    ways = ["vertical", "horizontal", "diagonal"]
+    if chance.random() < 0.07:
+        turned = canvas.image.resize((600, 600)).rotate(chance.uniform(35, 55), Image.Resampling.BICUBIC)
+        slanted = ImageOps.expand(ImageOps.crop(turned, 170).resize(canvas.image.size), pick([0, 50]), "white")
+        return Exercise(slanted, arranged, "diagonal", ways, f"The {band}s are diagonal.", needs_options=True)
     seen = f"From {'left to right' if is_upright else 'top to bottom'}, the {way} {band}s are {listed(colours)}."
-    if (sort := chance.random()) < 0.15:
-        return Exercise(canvas.image, f"How are the {band}s arranged?", way, ["vertical", "horizontal"], seen, "", True)
-    if sort < 0.25:
+    if (sort := chance.random()) < 0.22:
+        return Exercise(canvas.image, arranged, way, ways, f"The {band}s are {way}. {seen}", needs_options=True)
+    if sort < 0.28:
         question, count = f"How many {band}s are there?", len(colours)
         return Exercise(canvas.image, question, str(count), near(count), f"{seen} That makes {count}.")
     ends = ["left", "right"] if is_upright else ["top", "bottom"]

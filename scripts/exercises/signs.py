@@ -1,9 +1,15 @@
-"""Text: on signs, in boxes and in tables."""
+"""Signs, signals, and text in boxes and in tables."""
 
 from random import Random
 
 from exercises.canvas import Canvas, Exercise, listed, near, some_colours
 from exercises.topics import topic, words
+
+_SIGNALS = {
+    "red": ["stop", "wait", "come to a halt", "stop at the line"],
+    "yellow": ["slow down", "get ready to stop", "take care and slow down"],
+    "green": ["go", "drive on", "keep going", "cross the junction"],
+}
 
 
 def sign(chance: Random) -> Exercise:
@@ -66,6 +72,28 @@ def labels(chance: Random) -> Exercise:
     ]
     question, options = chance.choice(asked)
     return Exercise(canvas.image, question, options[at], options, f"The boxes read {seen}.")
+
+
+def lights(chance: Random) -> Exercise:
+    canvas, pick = Canvas(chance, chance.uniform(0.6, 1.4), chance.choice([None, None, "skyblue"])), chance.choice
+    lit, radius = pick(list(_SIGNALS)), canvas.side * chance.uniform(0.06, 0.12)
+    x, y = canvas.width * chance.uniform(0.3, 0.7), canvas.height * chance.uniform(0.44, 0.52)
+    canvas.pen.line((x, y, x, canvas.height), pick(["grey", "black"]), int(radius * pick([0, 0.4, 0.7])))
+    box = (x - 1.4 * radius, y - 3.7 * radius, x + 1.4 * radius, y + 3.7 * radius)
+    canvas.pen.rounded_rectangle(box, radius * chance.uniform(0, 0.8), pick(["black", "#262626", "#383838"]))
+    is_tinted, grey = chance.random() < 0.4, chance.randint(60, 110)
+    for at, lamp in enumerate(_SIGNALS, -1):
+        bright = canvas.paint(lamp)
+        dark = tuple(part // 4 if is_tinted else grey for part in bright)
+        canvas.pen.circle((x, y + at * 2.3 * radius), radius, bright if lamp == lit else dark)
+    seen = f"The image shows a traffic light, and its {lit} lamp is on."
+    if chance.random() < 0.35:
+        question = pick(["Which light is on?", "What colour does the traffic light show?"])
+        return Exercise(canvas.image, question, lit, list(_SIGNALS), seen)
+    meanings = {lamp: pick(wordings) for lamp, wordings in _SIGNALS.items()}
+    question = pick(["What must a car do now?", "What does this light mean?", "You drive up to this. What do you do?"])
+    reason = f"{seen} {lit.capitalize()} means {meanings[lit]}."
+    return Exercise(canvas.image, question, meanings[lit], list(meanings.values()), reason)
 
 
 def table(chance: Random) -> Exercise:
