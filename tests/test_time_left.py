@@ -35,3 +35,4 @@ def test_rationales_that_come_first_do_not_mislead_it(monkeypatch):
     for share in (0.1, 0.3, 0.6):
         at, left = next(each for each in shown if each[0] > share * model.now)
         assert left == pytest.approx(model.now - at, rel=0.3)
+    assert shown[-1][1] < 0.01 * model.now

@@ -37,6 +37,7 @@ def with_time_left(
     """`execute`, with `seconds_left` once that can be told."""
     meters: dict[Any, _Meter] = {}
     total: float | None = None
+    draining = 0.0
     due, since = float(_FIRST_AFTER_SECONDS), None
 
     def metered(spec: Any) -> Model:
@@ -51,17 +52,22 @@ def with_time_left(
         if run.spec.illustrations:
             total = progress.to_do
         elif elapsed >= due and progress.done < progress.to_do:
-            started, total = time.monotonic(), _all_work(progress.run, meters, clusterer, stop)
+            started, (total, draining) = time.monotonic(), _all_work(progress.run, meters, clusterer, stop)
             due = max(elapsed * _GROWTH, elapsed + (time.monotonic() - started) / _MOST_SHARE_OF_TIME)
-        yield replace(progress, seconds_left=total and max(0, total - done) * elapsed / (done - since[1]))
+        left = total and max(0, total - done)
+        left = left and left + min(left, draining)  # the allowance is used up as the last replies are written
+        yield replace(progress, seconds_left=left and left * elapsed / (done - since[1]))
 
 
-def _all_work(run: Run, meters: dict[Any, "_Meter"], clusterer: Clusterer, stop: Flag | None) -> float | None:
+def _all_work(
+    run: Run, meters: dict[Any, "_Meter"], clusterer: Clusterer, stop: Flag | None
+) -> tuple[float | None, float]:
+    """The run's work in all, and an allowance for its end."""
     rests = {spec: _Rest(meter) for spec, meter in meters.items()}
     with suppress(LabError):
         last(execute(run, rests.__getitem__, clusterer, stop))
-        return sum(rest.total + rest.draining for rest in rests.values())
-    return None
+        return sum(rest.total for rest in rests.values()), sum(rest.draining for rest in rests.values())
+    return None, 0
 
 
 def _new_characters(request: Request, earlier: deque[str]) -> int:
