@@ -1,5 +1,6 @@
 """Serve the page."""
 
+import math
 import os
 import secrets
 import threading
@@ -30,7 +31,7 @@ from cot_ui.settings import ModelSettings
 from cot_ui.web.routes import routes
 from cot_ui.web.views.markup import STATIC, render
 
-_SECONDS_BEFORE_WARMING = 2
+_SECONDS_BEFORE_WARMING, _IDLE_SHARE_OF_A_CORE = 2, 0.3
 _SECONDS_BETWEEN_LOOKS, _LOOKS_BETWEEN_TIDYINGS = 5, 12
 _START = 'import(new URL("lab/static/lab.js", location.href)).then((lab) => lab.start(element));'
 
@@ -111,12 +112,23 @@ def _password_check(password: str) -> Callable[[str, str], bool] | None:
 
 
 def _warm_up() -> None:
-    """What the first upload needs, in the order in which it needs it."""
+    """What the first upload needs, in the order in which it needs it, and then what the first model does."""
     time.sleep(_SECONDS_BEFORE_WARMING)
     with heavy_imports():
         import sklearn.cluster  # noqa: F401
     with suppress(LabError):  # the first upload will try again, and say so
         embed([Question("", "Ready?")])
+    _wait_until_idle()
+    with heavy_imports():
+        from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel  # noqa: F401
+
+
+def _wait_until_idle() -> None:
+    """An import keeps the interpreter to itself, and would hold up a map."""
+    used = -math.inf
+    while time.process_time() - used > _IDLE_SHARE_OF_A_CORE:
+        used = time.process_time()
+        time.sleep(1)
 
 
 def _warm_up_umap() -> None:
