@@ -27,6 +27,7 @@ from tuning_texts import MIX, Text, Texts
 from cot_core.loading import return_memory
 from cot_core.models import hub
 from cot_core.models.local.hardware import best_device, has_bfloat16
+from cot_core.multimodal.engines import UNTUNED_VLM
 from cot_core.multimodal.evaluation import calibrated
 from cot_core.multimodal.scienceqa import Folder
 from cot_core.multimodal.vlm.adapter import FILE, WEIGHTS, Adapter
@@ -189,7 +190,7 @@ def main() -> None:
     parser.add_argument("--photographs", type=int, default=40)
     parser.add_argument("--rationales", type=int, default=160, help="how many school questions to learn from")
     parser.add_argument("--start", type=Path, help="an adapter to go on from, with pictures that it has not seen")
-    parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-500M-Instruct")
+    parser.add_argument("--model", default=UNTUNED_VLM)
     given = parser.parse_args()
     pictures = round(given.minutes * _PICTURES_A_MINUTE) if given.minutes else given.pictures
     earlier = json.loads((given.start / FILE).read_bytes())["training"] if given.start else {}

@@ -13,11 +13,12 @@ import cot_core
 from cot_core import InputError, ModelError
 from cot_core.models.local import kernels
 from cot_core.models.protocol import Partial
-from cot_core.multimodal.engines import choose_engine, open_engine
+from cot_core.multimodal.engines import SHIPPED_MODELS, UNTUNED_VLM, choose_engine, engine_of, open_engine
 from cot_core.multimodal.images import open_image
 from cot_core.multimodal.stages import Problem, Rationale
 from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.multimodal.vlm.local import LocalVisionModel, open_network
+from cot_core.multimodal.vlm.protocol import Written
 
 pytestmark = pytest.mark.usefixtures("short_rationales")
 
@@ -89,6 +90,28 @@ def test_the_answer_follows_an_edited_rationale():
         )
 
 
+class Leaning:
+    """Outright it is sure of "cat", wherever that stands. After a rationale it gives the chances written there."""
+
+    name, tuned, calibration = "leaning", True, None
+
+    def choose(self, conversations, counts, tell):
+        def chances(turns):
+            if turns[1:]:
+                return tuple(map(float, turns[1][1].split()))
+            return (0.999, 0.001) if "A. cat" in turns[0][1] else (0.001, 0.999)
+
+        return [Written("A", each.turns[0][1], 0, chances=chances(each.turns)) for each in conversations]
+
+
+def test_the_direct_answer_decides_only_what_the_rationale_leaves_open():
+    problem = Problem(None, "Which?", ("cat", "dog"))
+    left_open, argued = VlmEngine(Leaning()).verdicts([problem] * 2, ["0.3 0.7", "0.01 0.99"], print)
+    assert (left_open.answer, argued.answer, argued.reading.unaided) == ("A", "B", (0.999, 0.001))
+    assert min(argued.probabilities[1], left_open.probabilities[0]) > 0.5
+    assert all(options in argued.prompt for options in ("A. cat", "A. dog"))
+
+
 def test_an_open_question_and_chinese_options_get_an_answer():
     sight = cot_core.see(circle("red"), "What colour is the circle?", rationale="The circle is red.")
     assert (sight.engine, "red" in sight.answer.lower()) == ("vlm", True)
@@ -100,6 +123,17 @@ def test_the_engine_is_vlm_unless_weights_are_given(monkeypatch):
     monkeypatch.setenv("COT_LAB_WEIGHTS", "hosts")
     assert (choose_engine(None, None, None).model, choose_engine("fusion", None, None).model) == ("hosts", "hosts")
     assert choose_engine(None, None, None, has_options=False).name == "vlm"
+
+
+def test_a_stored_run_keeps_its_vision_model_whatever_the_host_allows():
+    def refuse(spec):
+        raise InputError("Not here.")
+
+    for name, is_tuned in ((UNTUNED_VLM, False), (SHIPPED_MODELS["vlm"], True)):
+        engine = engine_of("vlm", cot_core.ModelSpec(name), refuse)
+        assert (engine.model, engine.tuned) == (name, is_tuned)
+    with pytest.raises(InputError, match="Not here"):
+        engine_of("vlm", cot_core.ModelSpec(UNTUNED_VLM, base_url="http://127.0.0.1:1/v1"), refuse)
 
 
 def test_a_named_model_encodes_the_picture_once(tmp_path):

@@ -164,6 +164,16 @@ def test_the_encoder_is_adapted_and_val_calibrates(lab, small, tmp_path, monkeyp
     assert sum(verdict.reading.unaided) == pytest.approx(1)
 
 
+def test_the_adapter_learns_no_rationale_that_argues_for_a_wrong_option(folder, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from exercises.school import exercises_of
+
+    item = Folder(folder).items("train")[0]
+    right, wrong = (item.asked.choices[item.answer - away] for away in (0, 1))
+    rationales = {f"It is {right}.": 1, "It is hard to tell.": 1, f"It is {wrong}.": 0, "It was cut off in": 0}
+    assert {text: len(exercises_of([item], {item.id: text})) for text in rationales} == rationales
+
+
 @pytest.mark.slow
 def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")

@@ -24,11 +24,17 @@ ENGINES = {
     "caption": "the language model, with a caption",
 }
 TRAINED = ("fusion", "text-only")
-SHIPPED_MODELS = {"vlm": "HuggingFaceTB/SmolVLM-500M-Instruct", **{name: f"mm-cot-small-{name}" for name in TRAINED}}
+UNTUNED_VLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
+SHIPPED_MODELS = {"vlm": f"{UNTUNED_VLM}+mm-cot", **{name: f"mm-cot-small-{name}" for name in TRAINED}}
 
 
 def hosts_weights() -> str | None:
     return os.environ.get("COT_LAB_WEIGHTS") or None
+
+
+def is_shipped(engine: str, model: ModelSpec) -> bool:
+    """Whether anyone may run it. Stored runs also name the vision model without its adapter."""
+    return model == ModelSpec(SHIPPED_MODELS.get(engine, "-")) or (engine, model) == ("vlm", ModelSpec(UNTUNED_VLM))
 
 
 def choose_engine(name: str | None, weights: str | None, model: Model | None, *, has_options: bool = True) -> Engine:
@@ -58,8 +64,8 @@ def open_engine(name: str, *, weights: str | None = None, model: Model | None = 
 
 def engine_of(name: str, model: ModelSpec, open_spec: Callable[[ModelSpec], Model]) -> Engine:
     """As a run names it: `model` is the engine's own, or its weights. `open_spec` may refuse any but the host's."""
-    if model == ModelSpec(SHIPPED_MODELS.get(name, "-")):
-        return open_engine(name)
+    if is_shipped(name, model):
+        return _named_vlm(model.name) if model.name == UNTUNED_VLM else open_engine(name)
     if name in TRAINED:
         if model.name != hosts_weights():
             open_spec(model)
@@ -75,7 +81,7 @@ def vlm_on(model: Model) -> Engine:
 
 @cache
 def shipped_vlm() -> VlmEngine:
-    return VlmEngine(LocalVisionModel(SHIPPED_MODELS["vlm"]))
+    return VlmEngine(LocalVisionModel(SHIPPED_MODELS["vlm"], Adapter.read(ASSETS / "weights" / "vlm")))
 
 
 @lru_cache(maxsize=1)

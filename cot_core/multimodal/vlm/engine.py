@@ -1,6 +1,8 @@
 """The two stages, as two turns of one conversation that begins with the picture."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from threading import Event as Flag
 
@@ -14,12 +16,13 @@ from cot_core.multimodal.calibration import Reading
 from cot_core.multimodal.stages import Problem, Rationale, Verdict, fingerprint
 from cot_core.multimodal.vlm import prompts
 from cot_core.multimodal.vlm.protocol import Tell, VisionModel, Written
-from cot_core.questions.question import Question
+from cot_core.questions.question import LETTERS, Question
 
 _RATIONALE_TOKENS = 80
 _ANSWER_TOKENS = 24
 _CAPTION_TOKENS = 48
 _CAPTIONS_KEPT = 256
+_UNAIDED_POWER, _LEAST_UNAIDED_WEIGHT = 2, math.exp(-4)  # chosen on a pilot: docs/multimodal.md
 
 
 class VlmEngine:
@@ -49,9 +52,11 @@ class VlmEngine:
     def verdicts(self, problems: Sequence[Problem], rationales: Sequence[str], tell: Tell) -> list[Verdict]:
         """An empty rationale gets the model's direct answer."""
         aided = self._answers(problems, rationales, tell)
-        weighs = self.tuned and all(problem.choices for problem in problems) and any(rationales)
-        unaided = self._answers(problems, [""] * len(problems), tell) if weighs else aided
-        return list(map(self._verdict, problems, aided, unaided))
+        weighed = [at for at, problem in enumerate(problems) if self.tuned and problem.choices and rationales[at]]
+        # In the other order, so that a liking for one letter cancels out.
+        mirrored = [replace(problems[at], choices=problems[at].choices[::-1]) for at in weighed]
+        unaided = dict(zip(weighed, self._answers(mirrored, [""] * len(weighed), tell), strict=True))
+        return [self._verdict(problem, aided[at], unaided.get(at)) for at, problem in enumerate(problems)]
 
     def captions(self, images: Sequence[Image.Image], report: Report) -> list[str]:
         """For the engines and runs that read one in the picture's place."""
@@ -76,15 +81,26 @@ class VlmEngine:
         found = dict(zip(closed + others, written, strict=True))
         return [found[at] for at in range(len(problems))]
 
-    def _verdict(self, problem: Problem, aided: Written, unaided: Written) -> Verdict:
-        seconds = aided.seconds + (0 if unaided is aided else unaided.seconds)
+    def _verdict(self, problem: Problem, aided: Written, mirrored: Written | None) -> Verdict:
         if not aided.chances:
             question = Question("", problem.question, "choice" if problem.choices else "text", problem.choices)
             answer = read_answer(aided.text.removeprefix("Answer:"), question, after_trigger=True).answer
-            return Verdict(answer, (), aided.prompt, seconds, aided.origin)
-        reading, calibration = Reading(aided.chances, unaided.chances), self._model.calibration
-        shown = calibration.probabilities(reading) if calibration and unaided is not aided else aided.chances
-        return Verdict(aided.text, shown, aided.prompt, seconds, aided.origin, reading)
+            return Verdict(answer, (), aided.prompt, aided.seconds, aided.origin)
+        if not mirrored:
+            reading = Reading(aided.chances, aided.chances)
+            return Verdict(aided.text, aided.chances, aided.prompt, aided.seconds, aided.origin, reading)
+        reading, calibration = pooled(aided.chances, mirrored.chances[::-1]), self._model.calibration
+        shown = calibration.probabilities(reading) if calibration else reading.chances
+        letter = LETTERS[reading.chances.index(max(reading.chances))]
+        asked = f"{aided.prompt}\n\n[Asked apart, to decide what the rationale leaves open]\n{mirrored.prompt}"
+        return Verdict(letter, shown, asked, aided.seconds + mirrored.seconds, aided.origin, reading)
+
+
+def pooled(aided: Sequence[float], unaided: Sequence[float]) -> Reading:
+    """The direct answer decides what a rationale leaves open. It cannot outweigh one that argues for an option."""
+    weights = [max((chance / max(unaided)) ** _UNAIDED_POWER, _LEAST_UNAIDED_WEIGHT) for chance in unaided]
+    odds = [chance * weight for chance, weight in zip(aided, weights, strict=True)]
+    return Reading(tuple(odd / sum(odds) for odd in odds), tuple(unaided))
 
 
 def _naming(step: str, report: Report) -> Tell:

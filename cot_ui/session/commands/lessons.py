@@ -8,7 +8,7 @@ from cot_core.lessons.lesson import Lesson, Material
 from cot_core.lessons.live import LIVE_QUESTIONS, live_spec
 from cot_core.lessons.readings import live_evidence
 from cot_core.lessons.shipped import FORMER_NAMES, shipped_lessons
-from cot_core.multimodal.engines import SHIPPED_MODELS
+from cot_core.multimodal.engines import is_shipped
 from cot_core.runs.picture_runs import cases_of
 from cot_core.runs.run import Run, new_id
 from cot_core.runs.studies.conducting import DEFAULT_CAP
@@ -90,9 +90,7 @@ def run_lesson_live(session: Session, given: Given) -> None:
     material = lesson.material
     run = Run(live_spec(lesson, model), f"Lesson “{lesson.title}” · live") if material.run else None
     check_room(session)
-    if run and any(
-        each.model.name != SHIPPED_MODELS.get(each.engine) or each.model.base_url for each in run.spec.variants
-    ):
+    if run and not all(is_shipped(each.engine, each.model) for each in run.spec.variants):
         check_models(session, run)
 
     def again(job: Job) -> Material:

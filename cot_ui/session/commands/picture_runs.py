@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cot_core import InputError, ModelSpec, Question, QuestionSet
-from cot_core.multimodal.engines import SHIPPED_MODELS, hosts_weights
+from cot_core.multimodal.engines import SHIPPED_MODELS, hosts_weights, is_shipped
 from cot_core.multimodal.examples import EXAMPLES
 from cot_core.multimodal.picture_sets import PictureSet, drawn_set, read_pictures
 from cot_core.multimodal.stages import Problem
@@ -80,8 +80,8 @@ def vary_folder(session: Session, given: Given) -> None:
 def continue_picture_run(session: Session, given: Given) -> None:
     run = _picture_run(session, given)
     check_room(session)
-    own = [_model_of(session, variant.engine) for variant in run.spec.variants]
-    if run.imported and [variant.model for variant in run.spec.variants] != own:
+    others = [each for each in run.spec.variants if each.model != _model_of(session, each.engine)]
+    if run.imported and not all(is_shipped(each.engine, each.model) for each in others):
         check_models(session, run)
     run = own_copy(session, run)
     show_picture_run(session, run)
