@@ -97,7 +97,7 @@ class VlmEngine:
 
 
 def pooled(aided: Sequence[float], unaided: Sequence[float]) -> Reading:
-    """The direct answer decides what a rationale leaves open. It cannot outweigh one that argues for an option."""
+    """The direct answer decides what a rationale leaves open. It cannot outweigh a stage 2 that is sure."""
     weights = [max((chance / max(unaided)) ** _UNAIDED_POWER, _LEAST_UNAIDED_WEIGHT) for chance in unaided]
     odds = [chance * weight for chance, weight in zip(aided, weights, strict=True)]
     return Reading(tuple(odd / sum(odds) for odd in odds), tuple(unaided))
