@@ -87,10 +87,10 @@ def vivid(chance: random.Random) -> Colour:
 
 
 def reason_for(facing: str) -> tuple[str, str]:
-    """What the magnets do, and why."""
+    """What the magnets do, and why. The first word decides, so a small model cannot go on to contradict itself."""
     kind, effect = ("Like", "repel") if facing[0] == facing[1] else ("Unlike", "attract")
-    poles = f"The {_NAMES[facing[0]]} pole of one magnet faces the {_NAMES[facing[1]]} pole of the other."
-    return effect, f"{poles} {kind} poles {effect}. So, the magnets {effect}."
+    poles = " and ".join(_NAMES[pole] for pole in sorted(facing))
+    return effect, f"{kind} poles face each other: {poles}. {kind} poles {effect}. So, the magnets {effect}."
 
 
 def write_folder(folder: Path, count: int = 900, seed: int = 0) -> None:
