@@ -35,10 +35,11 @@ Row = dict[str, Any]
 
 
 def concluded(engine: Engine, problems: Sequence[Problem], rationales: Sequence[str]) -> list[str | None]:
+    """The answers after rationales that are not the engine's own."""
     if isinstance(engine, VlmEngine):
-        return [verdict.answer for verdict in engine.verdicts(problems, rationales, lambda _: None)]
+        return [verdict.answer for verdict in engine.verdicts(problems, rationales, lambda _: None, edited=True)]
     cases = zip(problems, rationales, strict=True)
-    return [outcome(engine.conclude(*case, Flag()), Verdict, lambda _: None).answer for case in cases]
+    return [outcome(engine.conclude(*case, Flag(), edited=True), Verdict, lambda _: None).answer for case in cases]
 
 
 def edits(problem: Problem, row: Row) -> tuple[str, dict[str, str]]:

@@ -264,11 +264,13 @@ def see(
     stages = choose_engine(engine, str(weights) if weights else None, model, has_options=any(map(str.strip, choices)))
     picture = as_seen(image) if isinstance(image, Image.Image) else open_image(image)
     problem = Problem.checked(picture, question, choices, context)
-    warning = ""
+    warning, edited = "", rationale is not None
     if rationale is None:
         written = outcome(stages.explain(problem, Flag()), Rationale, partial(_in_stage, 1, report))
         rationale, warning = written.text, written.warning
-    verdict = outcome(stages.conclude(problem, rationale, Flag()), Verdict, partial(_in_stage, 2, report))
+    verdict = outcome(
+        stages.conclude(problem, rationale, Flag(), edited=edited), Verdict, partial(_in_stage, 2, report)
+    )
     return ImageAnswer(rationale, verdict.answer, verdict.probabilities, stages.name, stages.model, warning)
 
 

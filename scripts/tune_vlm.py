@@ -30,7 +30,7 @@ from cot_core.models.local.hardware import best_device, has_bfloat16
 from cot_core.multimodal.engines import UNTUNED_VLM
 from cot_core.multimodal.evaluation import calibrated
 from cot_core.multimodal.scienceqa import Folder
-from cot_core.multimodal.vlm.adapter import FILE, WEIGHTS, Adapter
+from cot_core.multimodal.vlm.adapter import WEIGHTS, Adapter
 from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.multimodal.vlm.local import LocalVisionModel, inputs_for, open_network, speed_up_vision
 from cot_core.training.loop import Phase, fit, new_accelerator
@@ -106,8 +106,7 @@ class Conversing(nn.Module):
         self._side = processor.image_processor.max_image_size["longest_edge"]
         self._image = inputs_for(["<image>"], [Image.new("RGB", (8, 8))], processor)["input_ids"][0].tolist()
         self._marker = self._tokenizer.convert_tokens_to_ids("<image>")
-        if network.dtype == torch.bfloat16:
-            speed_up_vision(network)
+        speed_up_vision(network)
         network.model.text_model.config._attn_implementation = "by_tree"
         self.adapters: dict[str, LowRank] = {}
         for name, layer in list(network.model.named_modules(prefix="model")):
@@ -193,7 +192,7 @@ def main() -> None:
     parser.add_argument("--model", default=UNTUNED_VLM)
     given = parser.parse_args()
     pictures = round(given.minutes * _PICTURES_A_MINUTE) if given.minutes else given.pictures
-    earlier = json.loads((given.start / FILE).read_bytes())["training"] if given.start else {}
+    earlier = Adapter.read(given.start).training if given.start else {}
     first = earlier.get("first", 0) + earlier.get("pictures", 0)
     given.out.mkdir(parents=True, exist_ok=True)
     if not (given.out / WEIGHTS).exists():
@@ -209,12 +208,12 @@ def main() -> None:
         del objective, network
     record = {"first": first, "pictures": pictures, "shares": MIX, "batch": _BATCH, "ranks": RANKS, "rates": RATES}
     record |= {"earlier": earlier} if earlier else {}
-    adapter = Adapter(given.out, given.model)
-    adapter.save(record)
+    adapter = Adapter(given.out, given.model, training=record)
+    adapter.save()
     held_out = given.folder.items("val")
     held_out = Random(0).sample(held_out, min(_CALIBRATING, len(held_out)))  # the split is ordered by topic
     calibration = calibrated(VlmEngine(LocalVisionModel("tuned", adapter)), held_out, print)
-    replace(adapter, calibration=calibration).save(record)
+    replace(adapter, calibration=calibration).save()
 
 
 if __name__ == "__main__":

@@ -112,6 +112,11 @@ def test_the_direct_answer_decides_only_what_the_rationale_leaves_open():
     assert all(options in argued.prompt for options in ("A. cat", "A. dog"))
 
 
+def test_a_given_rationale_is_followed_even_against_a_plain_picture():
+    sight = cot_core.see(circle("red"), "What colour is the circle?", ["pink", "red"], rationale="The circle is pink.")
+    assert sight.answer == "A"
+
+
 def test_an_open_question_and_chinese_options_get_an_answer():
     sight = cot_core.see(circle("red"), "What colour is the circle?", rationale="The circle is red.")
     assert (sight.engine, "red" in sight.answer.lower()) == ("vlm", True)

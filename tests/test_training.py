@@ -199,6 +199,6 @@ def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_pa
     continued = tune_vlm.Conversing(open_network(base, "tiny")[0].float(), processor, texts)
     continued.start_from(tmp_path)
     torch.testing.assert_close(continued([0, 1]), objective([0, 1]), rtol=0.01, atol=0)
-    Adapter(tmp_path, base).save({})
+    Adapter(tmp_path, base).save()
     [(rationale, _)] = open_engine("vlm", model=cot_core.open_model(str(tmp_path))).solve([problem], print)
     assert rationale.prompt.endswith("Assistant:")

@@ -29,7 +29,9 @@ class CaptionEngine:
         for event in self._captioned(problem, stop):
             yield from self._follow(self._explain(event), stop) if isinstance(event, Question) else [event]
 
-    def conclude(self, problem: Problem, rationale: str, stop: Flag) -> Iterator[Status | Partial | Verdict]:
+    def conclude(
+        self, problem: Problem, rationale: str, stop: Flag, *, edited: bool = False
+    ) -> Iterator[Status | Partial | Verdict]:
         for event in self._captioned(problem, stop):
             yield from self._follow(self._conclude(event, rationale), stop) if isinstance(event, Question) else [event]
 

@@ -88,8 +88,10 @@ class Engine(Protocol):
     def explain(self, problem: Problem, stop: Flag) -> Iterator[Status | Partial | Rationale]:
         """Stage 1: from the question and the image to a rationale."""
 
-    def conclude(self, problem: Problem, rationale: str, stop: Flag) -> Iterator[Status | Partial | Verdict]:
-        """Stage 2: from the question, the image and a rationale to the answer."""
+    def conclude(
+        self, problem: Problem, rationale: str, stop: Flag, *, edited: bool = False
+    ) -> Iterator[Status | Partial | Verdict]:
+        """Stage 2: from the question, the image and a rationale to the answer. An `edited` one is not stage 1's own."""
 
     def solve(self, problems: Sequence[Problem], report: Report) -> list[tuple[Rationale, Verdict]]:
         """Both stages, for a batch."""

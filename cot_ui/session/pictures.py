@@ -66,7 +66,7 @@ def work_on(
             else:
                 side = replace(side, text=event.text, rationale=event if isinstance(event, Rationale) else None)
                 yield side, inferring if side.rationale else writing, not side.rationale
-        for found in () if stop.is_set() else engine.conclude(problem, side.text, stop):
+        for found in () if stop.is_set() else engine.conclude(problem, side.text, stop, edited=not side.rationale):
             side = replace(side, verdict=found if isinstance(found, Verdict) else None)
             yield side, found.message if isinstance(found, Status) else inferring, False
     except LabError as error:  # the other engine may still answer

@@ -53,7 +53,9 @@ class FusionEngine:
 
         return reports_of(work, stop)
 
-    def conclude(self, problem: Problem, rationale: str, stop: threading.Event) -> Iterator[Status | Partial | Verdict]:
+    def conclude(
+        self, problem: Problem, rationale: str, stop: threading.Event, *, edited: bool = False
+    ) -> Iterator[Status | Partial | Verdict]:
         def work(report: Callable[[Status], None]) -> Verdict:
             with self._lock:
                 started, problems, patches = self._prepare([problem], lambda message: report(Status(message)))

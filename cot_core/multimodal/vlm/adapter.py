@@ -1,7 +1,7 @@
 """A LoRA adapter's folder: adapter.json, and pairs `NAME.down`, `NAME.up` whose product is added to the layer NAME."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,12 @@ def is_adapter(name: str) -> bool:
 
 @dataclass(frozen=True)
 class Adapter:
+    """`training` is a record of how it was made."""
+
     folder: Path
     base_model: str
     calibration: Calibration | None = None
+    training: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
     def read(cls, folder: Path) -> "Adapter":
@@ -28,14 +31,19 @@ class Adapter:
             fields = json.loads((folder / FILE).read_bytes())
             if fields["format"] > FORMAT:
                 raise ModelError(f"{folder} was trained by a later release of CoT Lab. Upgrade to use it.")
-            return cls(folder, fields["base_model"], fields["calibration"] and Calibration(**fields["calibration"]))
+            calibration = fields["calibration"] and Calibration(**fields["calibration"])
+            return cls(folder, fields["base_model"], calibration, fields.get("training", {}))
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise ModelError(f"{folder / FILE} is damaged ({error}).") from error
 
-    def save(self, training: dict[str, object]) -> None:
-        """`training` is for people to read."""
+    def save(self) -> None:
         calibration = self.calibration and asdict(self.calibration)
-        document = {"format": FORMAT, "base_model": self.base_model, "calibration": calibration, "training": training}
+        document = {
+            "format": FORMAT,
+            "base_model": self.base_model,
+            "calibration": calibration,
+            "training": self.training,
+        }
         (self.folder / FILE).write_text(json.dumps(document, indent=2) + "\n", "utf-8")
 
     def merge_into(self, network: Any) -> None:

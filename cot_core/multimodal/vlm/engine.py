@@ -35,8 +35,10 @@ class VlmEngine:
     def explain(self, problem: Problem, stop: Flag) -> Iterator[Status | Partial | Rationale]:
         return reports_of(lambda tell: self.rationales([problem], tell)[0], stop)
 
-    def conclude(self, problem: Problem, rationale: str, stop: Flag) -> Iterator[Status | Partial | Verdict]:
-        return reports_of(lambda tell: self.verdicts([problem], [rationale], tell)[0], stop)
+    def conclude(
+        self, problem: Problem, rationale: str, stop: Flag, *, edited: bool = False
+    ) -> Iterator[Status | Partial | Verdict]:
+        return reports_of(lambda tell: self.verdicts([problem], [rationale], tell, edited=edited)[0], stop)
 
     def solve(self, problems: Sequence[Problem], report: Report) -> list[tuple[Rationale, Verdict]]:
         rationales = self.rationales(problems, _naming("Stage 1: writing the rationales", report))
@@ -49,10 +51,12 @@ class VlmEngine:
         written = self._model.write([prompts.for_rationale(each, start) for each in problems], _RATIONALE_TOKENS, tell)
         return [Rationale(each.text, each.prompt, each.cut_off, each.seconds, origin=each.origin) for each in written]
 
-    def verdicts(self, problems: Sequence[Problem], rationales: Sequence[str], tell: Tell) -> list[Verdict]:
-        """An empty rationale gets the model's direct answer."""
-        aided = self._answers(problems, rationales, tell)
-        weighed = [at for at, problem in enumerate(problems) if self.tuned and problem.choices and rationales[at]]
+    def verdicts(
+        self, problems: Sequence[Problem], rationales: Sequence[str], tell: Tell, *, edited: bool = False
+    ) -> list[Verdict]:
+        """An empty rationale gets the model's direct answer. That is never set against a person's `edited` one."""
+        aided, pools = self._answers(problems, rationales, tell), self.tuned and not edited
+        weighed = [at for at, problem in enumerate(problems) if pools and problem.choices and rationales[at]]
         # In the other order, so that a liking for one letter cancels out.
         mirrored = [replace(problems[at], choices=problems[at].choices[::-1]) for at in weighed]
         unaided = dict(zip(weighed, self._answers(mirrored, [""] * len(weighed), tell), strict=True))

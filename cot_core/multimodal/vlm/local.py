@@ -99,26 +99,33 @@ def open_network(folder: Path, name: str) -> tuple[Any, Any]:
 
 
 def speed_up_vision(network: Any) -> None:
+    """Only in bfloat16: in 32 bits OpenVINO is no faster than packed layers, and takes a gigabyte more."""
     with heavy_imports():
-        from cot_core.models.local.hardware import best_device, precision
+        from cot_core.models.local.hardware import precision
 
-        is_allowed = best_device() == "cpu" and precision() == "auto" and kernels.has_openvino()
-        vision = network.model.vision_model if network.config.model_type in _KNOWN else None
-        if is_allowed and vision and vision.config.hidden_act == "gelu_pytorch_tanh":
+        if _stays_in_bfloat16(network) and precision() == "auto" and kernels.has_openvino():
             from cot_core.multimodal.vlm.patch_graph import PatchEncoder
 
-            vision.encoder = PatchEncoder(vision)
+            if (vision := network.model.vision_model).config.hidden_act == "gelu_pytorch_tanh":
+                vision.encoder = PatchEncoder(vision)
+
+
+def _stays_in_bfloat16(network: Any) -> bool:
+    with heavy_imports():
+        import torch
+
+        from cot_core.models.local.hardware import best_device, has_bfloat16
+    is_native = best_device() == "cpu" and has_bfloat16("cpu")
+    return is_native and network.config.model_type in _KNOWN and network.dtype == torch.bfloat16
 
 
 def _placed(network: Any, source: Path | None) -> Any:
     with heavy_imports():
-        import torch
-
-        from cot_core.models.local.hardware import best_device, has_bfloat16, place
-    is_known = network.config.model_type in _KNOWN
-    if is_known and best_device() == "cpu" and has_bfloat16("cpu") and network.dtype == torch.bfloat16:
-        speed_up_vision(network)  # in 32 bits it is no faster than packed layers, and takes a gigabyte more
+        from cot_core.models.local.hardware import place
+    if _stays_in_bfloat16(network):
+        speed_up_vision(network)
         return network.eval()
+    is_known = network.config.model_type in _KNOWN
     return place(network, narrow=is_known, fits_float16=is_known, folder=source)
 
 
