@@ -79,7 +79,7 @@ _DINO = Vision("facebook/dinov2-small", 224, "stretch", layers=6)
 _SMALL = Design("google/flan-t5-small", _DINO, rationale_tokens=96, answers_in_words=True)
 PRESETS = {
     "small": Plan(_SMALL, (2, 1), 16, 2e-3, Adapting((15, 2), 3e-3, 16, 32, 3, 3200)),
-    "small-reader": Plan(_SMALL, (2, 1), 16, 2e-3, Adapting((12, 2), 3e-3, 16, 32, 3, 2400, encoder=True)),
+    "small-reader": Plan(_SMALL, (3, 1), 16, 2e-3, Adapting((12, 2), 3e-3, 16, 32, 3, 2400, encoder=True)),
     "small-gpu": Plan(_SMALL, (14, 2), 64, 2e-3, Adapting((8, 2), 3e-3, 16, 32, 4, 12_000, encoder=True)),
     "base": Plan(Design("declare-lab/flan-alpaca-base", VIT_LARGE), (20, 20), 8, 8e-5),
     "large": Plan(Design("declare-lab/flan-alpaca-large", VIT_LARGE), (50, 50), 8, 5e-5),

@@ -152,7 +152,7 @@ class _Run:
             inputs = Inputs(network, images, None)
         groups = [{"params": marked, "lr": how.fusion_rate / 4}]
         # The whitening magnifies what the encoder changes.
-        for part, rate in ((network.t5.decoder, self._plan.rate), (network.t5.encoder, self._plan.rate / 3)):
+        for part, rate in ((network.t5.decoder, self._plan.rate), (network.t5.encoder, self._plan.rate / 2)):
             if adapters := [weight for weight in part.parameters() if weight.requires_grad]:
                 groups.append({"params": adapters, "lr": rate})
         self._fit(stage, Writing(network, inputs, marking), groups, rounds)
