@@ -1,5 +1,6 @@
 """The 8-bit path, on small untrained models of the real architectures."""
 
+import os
 import subprocess
 import sys
 
@@ -102,6 +103,16 @@ def test_it_is_chosen_unless_torchs_kernels_are_faster(monkeypatch, instructions
     network = torch.nn.Linear(64, 64)
     network.config = AutoConfig.for_model("llama")
     assert hardware.suits_openvino(network) == is_chosen
+
+
+@pytest.mark.parametrize("limit", ["AVX2", "ALL"])
+def test_inputs_keep_to_7_bits_only_where_8_would_overflow(limit):
+    code = "from cot_core.models.local.graph import input_levels; print(input_levels())"
+    told = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=ROOT, env=os.environ | {"ONEDNN_MAX_CPU_ISA": limit}
+    )
+    has_room = limit == "ALL" and any(map(hardware._cpu_has, ("avx512_vnni", "avx_vnni")))
+    assert int(told) == (127 if has_room else 63)
 
 
 def test_openvinos_telemetry_is_never_loaded():

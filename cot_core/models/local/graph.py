@@ -4,13 +4,14 @@ The arithmetic is `Int8Linear`'s, on oneDNN's faster kernels.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 
 from cot_core.models.local.linear import BLOCK, INPUT_LEVELS, blocks_mixed, mixing, rotate
-from cot_core.models.local.openvino_compat import ops, ov, paged_attention, parameter
+from cot_core.models.local.openvino_compat import compiled, ops, ov, paged_attention, parameter
 
 _ROWS_AT_ONCE = 256
 _TABLES = ("past_lens", "subsequence_begins", "block_indices", "block_indices_begins")
@@ -87,14 +88,12 @@ class Decoder:
         rotated = ops.matmul(_constant(mixing(count)), _reshape(within, count, BLOCK), False, False)
         rotated = _reshape(rotated, layers[0].in_features)
         peak = ops.maximum(ops.reduce_max(ops.abs(rotated), [-1], True), _constant(1e-12))
-        # −1 to 1 becomes 0 to 126.
-        levels = ops.fake_quantize(rotated / peak, *map(_constant, (-1, 255 / INPUT_LEVELS - 1, 0, 255)), 256)
+        steps = input_levels()
+        levels = _as_levels(rotated / peak, steps)
         outputs = []
         for layer in layers:
             weight, scales, sums = self._rounded(self._weight_of(layer))
-            widened = ops.convert(ops.constant(weight, shared_memory=True), np.float32)
-            product = ops.matmul(levels, widened * _constant(scales[:, None] / INPUT_LEVELS), False, True)
-            output = (product + _constant(-sums[None])) * peak
+            output = (_product(levels, weight, scales / steps) + _constant(-sums[None])) * peak
             outputs.append(output if layer.bias is None else output + _constant(layer.bias))
         return outputs
 
@@ -108,6 +107,25 @@ class Decoder:
             into.copy_(rotated.div_(scales[-1][:, None]).round_())
             sums.append(rotated.sum(1) * scales[-1])
         return rounded, torch.cat(scales), torch.cat(sums)
+
+
+@cache
+def input_levels() -> int:
+    """All 8 bits where the largest product does not overflow. Only a trial tells which kernels oneDNN has chosen."""
+    ones, weight = parameter("ones", [-1, BLOCK], np.float32), np.full((BLOCK, BLOCK), 127, np.int8)
+    trial = ov.Model([_product(_as_levels(ones, 127), weight, torch.full([BLOCK], 0.5))], [ones])
+    found = compiled(trial, "f32", 1)(np.ones((BLOCK, BLOCK), np.float32))[0]
+    return 127 if np.allclose(found, BLOCK * 127 * 127) else INPUT_LEVELS
+
+
+def _as_levels(values: Node, steps: int) -> Node:
+    """−1 to 1 becomes 0 to twice `steps`."""
+    return ops.fake_quantize(values, *map(_constant, (-1, 255 / steps - 1, 0, 255)), 256)
+
+
+def _product(levels: Node, weight: np.ndarray, scales: torch.Tensor) -> Node:
+    widened = ops.convert(ops.constant(weight, shared_memory=True), np.float32)
+    return ops.matmul(levels, widened * _constant(scales[:, None]), False, True)
 
 
 def _norm(hidden: Node, norm: Any) -> Node:
