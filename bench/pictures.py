@@ -22,6 +22,7 @@ from cot_core import open_model
 from cot_core.multimodal.calibration import calibration_error
 from cot_core.multimodal.drawn import drawings
 from cot_core.multimodal.engines import choose_engine
+from cot_core.multimodal.evaluation import batches_of
 from cot_core.multimodal.scienceqa import Folder, Item
 from cot_core.multimodal.stages import Engine, Problem, Verdict, outcome
 from cot_core.multimodal.vlm.engine import VlmEngine
@@ -29,7 +30,6 @@ from cot_core.questions.choices import mention_of
 from cot_core.questions.question import LETTERS
 from cot_core.runs.statistics import Rate
 
-_AT_ONCE = 20
 _EDITS = ("option swapped", "rewritten")
 Row = dict[str, Any]
 
@@ -78,9 +78,9 @@ def ask_all(engine: Engine, items: Sequence[Item], edited: int, keep: Path) -> l
         kept.seek(0)
         rows = {row["id"]: row for row in map(json.loads, kept)}
         for group, with_edits in ((items[:edited], True), (items[edited:], False)):
-            waiting = sorted((item for item in group if item.id not in rows), key=lambda item: len(repr(item.asked)))
-            for start in range(0, len(waiting), _AT_ONCE):
-                for row in ask(engine, waiting[start : start + _AT_ONCE], with_edits=with_edits):
+            waiting = [item for item in group if item.id not in rows]
+            for batch in batches_of(waiting):
+                for row in ask(engine, [waiting[at] for at in batch], with_edits=with_edits):
                     print(json.dumps(rows.setdefault(row["id"], row)), file=kept, flush=True)
     return [rows[item.id] for item in items]
 

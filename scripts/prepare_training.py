@@ -15,8 +15,8 @@ from random import Random
 from typing import Any
 
 import exercises
-from draw_magnets import reason_for
 from exercises import particles, science, states
+from exercises.magnets import reason_for
 
 _DRAWN = {science.poles: 1100, science.two_pairs: 1100, particles.solutions: 600, particles.gases: 400}
 _STATES = 1200

@@ -1,5 +1,6 @@
-"""The shipped fusion model and its twin. Their folders also stand for version 1 of the stored format."""
+"""The shipped fusion model, with the picture and without."""
 
+import json
 import random
 import shutil
 import sys
@@ -8,11 +9,12 @@ import threading
 import pytest
 import torch
 from helpers import ROOT
+from safetensors.torch import save_file
 
 import cot_core
 from cot_core import InputError, ModelError
 from cot_core.models.protocol import Partial
-from cot_core.multimodal.engines import open_engine
+from cot_core.multimodal.engines import engine_of, open_engine
 from cot_core.multimodal.examples import EXAMPLES
 from cot_core.multimodal.fusion.design import Design
 from cot_core.multimodal.fusion.vision import VisionEncoder
@@ -22,7 +24,7 @@ from cot_core.runs.scienceqa_scores import evaluate, with_shuffled_images
 from cot_core.training.plan import PRESETS
 
 sys.path.insert(0, str(ROOT / "scripts"))
-from draw_magnets import draw_pair
+from exercises.magnets import draw_pair, reason_for
 
 ASKED = ("Will these magnets attract or repel each other?", ("attract", "repel"))
 
@@ -34,15 +36,23 @@ def magnets():
     return [Problem(draw_pair(chance, facing), *ASKED) for facing in ["NS", "NN", "SN", "SS"] * 6]
 
 
-def test_with_vision_the_answer_follows_the_poles(magnets):
+def test_with_vision_the_answer_follows_the_poles_and_no_rationale_contradicts_itself(magnets):
     solved = open_engine("fusion").solve(magnets, print)
-    assert sum(verdict.answer == "AB"[at % 2] for at, (_, verdict) in enumerate(solved)) >= 19
+    assert sum(verdict.answer == "AB"[at % 2] for at, (_, verdict) in enumerate(solved)) >= 21
+    sound = {reason_for(facing) for facing in ("NS", "NN", "SS")}
+    assert {(ASKED[1]["AB".index(verdict.answer)], rationale.text) for rationale, verdict in solved} <= sound
+
+
+def test_its_own_examples_are_answered_rightly():
+    items = [example.item for example in EXAMPLES.values() if "fusion" in example.engines]
+    assert [row.correct for row in evaluate(open_engine("fusion"), items, print).rows] == [True] * 3
 
 
 def test_without_vision_the_rationale_is_invented(magnets):
     solved = open_engine("text-only").solve(magnets[:4], print)
     [(text, attention)] = {(rationale.text, rationale.attention) for rationale, _ in solved}
     assert ("pole" in text, attention) == (True, None)
+    assert max(solved[0][1].probabilities) < 0.8
 
 
 @pytest.mark.parametrize("engine", ["fusion", "text-only"])
@@ -90,13 +100,27 @@ def test_what_it_cannot_do_gets_a_message(magnets, tmp_path):
             cot_core.see(magnets[0].image, *ASKED, weights=tmp_path)
 
 
-def test_a_released_model_json_opens(tmp_path):
+def test_a_released_folder_of_format_1_opens_whole_and_answers(magnets, tmp_path):
     shutil.copy(ROOT / "tests/stored/format-1-model.json", tmp_path / "model.json")
-    assert Design.read(tmp_path) == PRESETS["small"].design
+    shapes = json.loads((ROOT / "tests/stored/format-1-stage-shapes.json").read_bytes())
+    for stage, value in (("stage1", 0.0), ("stage2", 0.125)):
+        weights = {name: torch.full(shape, value, dtype=torch.float16) for name, shape in shapes.items()}
+        save_file(weights, tmp_path / f"{stage}.safetensors")
+    engine = open_engine("fusion", weights=str(tmp_path))
+    [(_, verdict)] = engine.solve(magnets[:1], print)
+    assert (Design.read(tmp_path), verdict.probabilities) == (PRESETS["small"].design, verdict.reading.chances)
+    for layer in (name.removesuffix(".up") for name in shapes if name.endswith(".up")):
+        plain, adapted = (stage.get_parameter(f"{layer}.weight") for stage in engine._stages)
+        assert float((adapted - plain).mean()) == pytest.approx(16 * 0.125**2, abs=0.01)
+
+
+def test_a_run_of_the_replaced_weights_does_not_go_on_with_the_new_ones():
+    with pytest.raises(InputError, match="new weights have replaced"):
+        engine_of("fusion", cot_core.ModelSpec("mm-cot-small-fusion"), cot_core.ModelSpec.open)
 
 
 def test_the_shipped_weights_stay_small():
-    assert 0 < sum(file.stat().st_size for file in (ROOT / "assets/weights").rglob("*.safetensors")) < 40e6
+    assert 0 < sum(file.stat().st_size for file in (ROOT / "assets/weights").rglob("*.safetensors")) < 30e6
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")

@@ -64,7 +64,7 @@ def test_the_vision_model_sees_in_half_precision(half):
 
 
 @needs_cuda
-@pytest.mark.parametrize("preset", ["small", "small-gpu", "base"])
+@pytest.mark.parametrize("preset", ["small", "small-reader", "small-gpu", "base"])
 def test_a_fusion_model_is_trained_and_answers(lab, tmp_path, preset):
     folder, out = tiny.colour_questions(tmp_path / "questions", 16), tmp_path / "model"
     models = "--text-model", "google/flan-t5-small", "--vision-model", "facebook/dinov2-small"

@@ -17,6 +17,7 @@ from cot_core.multimodal.scienceqa import Folder
 from cot_core.multimodal.vlm.adapter import WEIGHTS, Adapter
 from cot_core.multimodal.vlm.local import inputs_for, open_network, prompt_of
 from cot_core.multimodal.vlm.prompts import for_answer
+from cot_core.training.places import places_for
 from cot_core.training.targets import short_rationale
 from cot_core.training.whitened import WhitenedFusion
 from cot_ui.cli.main import main
@@ -152,12 +153,23 @@ def test_a_short_rationale_keeps_what_decides(solution, expected):
     assert short_rationale(solution, ["Chile", "Peru"], 1, 10) == expected
 
 
+@pytest.mark.parametrize("class_tokens", [0, 1, 5])
+def test_places_tell_each_patch_from_the_others_by_its_column_and_row(class_tokens):
+    places = places_for(torch.randn(class_tokens + 16 * 16, 4))
+    across, down = places[class_tokens:].view(16, 16, -1).chunk(2, dim=-1)
+    assert not places[:class_tokens].any()
+    assert (across == across[0]).all()
+    assert torch.equal(down, across.transpose(0, 1))
+    assert len(places[class_tokens:].unique(dim=0)) == 16 * 16
+
+
 def test_the_encoder_is_adapted_and_val_calibrates(lab, small, tmp_path, monkeypatch):
     monkeypatch.setattr("cot_core.multimodal.evaluation._FEWEST_TO_CALIBRATE", 4)
     folder, out = tiny.colour_questions(tmp_path / "questions"), tmp_path / "model"
     splits = json.loads((folder / "pid_splits.json").read_text())
     (folder / "pid_splits.json").write_text(json.dumps({"train": splits["train"], "val": splits["test"]}))
-    lab("train", folder, "--out", out, "--preset", "small-gpu", "--epochs", 1, *small())
+    lab("train", folder, "--out", out, "--preset", "small-reader", "--epochs", 1, *small())
+    assert "places" in load_file(out / "stage1.safetensors")
     assert any(key.startswith("t5.encoder") for key in load_file(out / "stage1.safetensors"))
     [(_, verdict)] = open_engine("fusion", weights=str(out)).solve([Folder(folder).items("val")[0].problem()], print)
     assert verdict.probabilities == Design.read(out).calibration.probabilities(verdict.reading)

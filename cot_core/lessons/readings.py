@@ -195,7 +195,7 @@ def _vision(material: Material, labels: Mapping[str, str], example: str) -> Evid
     return Evidence(
         material,
         f"With the picture the model answers “{seen}”, and its twin “{guessed}”. The correct answer is “{right}”.",
-        option=2 if "pole of one magnet" in blind.text else None,
+        option=2 if "north" in blind.text or "south" in blind.text else None,
         facts={"seen": seen, "guessed": guessed, "right": right},
     )
 

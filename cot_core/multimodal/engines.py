@@ -25,7 +25,8 @@ ENGINES = {
 }
 TRAINED = ("fusion", "text-only")
 UNTUNED_VLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
-SHIPPED_MODELS = {"vlm": f"{UNTUNED_VLM}+mm-cot", **{name: f"mm-cot-small-{name}" for name in TRAINED}}
+SHIPPED_MODELS = {"vlm": f"{UNTUNED_VLM}+mm-cot", **{name: f"mm-cot-small-2-{name}" for name in TRAINED}}
+_EARLIER_MODELS = {"vlm": UNTUNED_VLM, **{name: f"mm-cot-small-{name}" for name in TRAINED}}  # stored runs name them
 
 
 def hosts_weights() -> str | None:
@@ -33,8 +34,8 @@ def hosts_weights() -> str | None:
 
 
 def is_shipped(engine: str, model: ModelSpec) -> bool:
-    """Whether anyone may run it. Stored runs also name the vision model without its adapter."""
-    return model == ModelSpec(SHIPPED_MODELS.get(engine, "-")) or (engine, model) == ("vlm", ModelSpec(UNTUNED_VLM))
+    """Whether anyone may ask for it."""
+    return any(model == ModelSpec(names[engine]) for names in (SHIPPED_MODELS, _EARLIER_MODELS) if engine in names)
 
 
 def choose_engine(name: str | None, weights: str | None, model: Model | None, *, has_options: bool = True) -> Engine:
@@ -44,7 +45,7 @@ def choose_engine(name: str | None, weights: str | None, model: Model | None, *,
 
 
 def open_engine(name: str, *, weights: str | None = None, model: Model | None = None) -> Engine:
-    """`weights` replace the shipped ones of `fusion` or `text-only`.
+    """`weights` replace the shipped ones, which `fusion` and `text-only` share.
 
     `model` is the language model of `caption`. It is that of `vlm` if it is a server's, reads images or is an adapter.
     """
@@ -65,7 +66,7 @@ def open_engine(name: str, *, weights: str | None = None, model: Model | None = 
 def engine_of(name: str, model: ModelSpec, open_spec: Callable[[ModelSpec], Model]) -> Engine:
     """As a run names it: `model` is the engine's own, or its weights. `open_spec` may refuse any but the host's."""
     if is_shipped(name, model):
-        return _named_vlm(model.name) if model.name == UNTUNED_VLM else open_engine(name)
+        return open_engine(name) if model.name == SHIPPED_MODELS[name] else _earlier(name)
     if name in TRAINED:
         if model.name != hosts_weights():
             open_spec(model)
@@ -90,7 +91,16 @@ def _named_vlm(name: str) -> VlmEngine:
     return VlmEngine(LocalVisionModel(name, adapter))
 
 
+def _earlier(name: str) -> Engine:
+    if name in TRAINED:
+        raise InputError(
+            f"This run was begun with {_EARLIER_MODELS[name]}, which new weights have replaced. Its answers are kept, "
+            "but it cannot go on with another model. Start a new run on the same pictures."
+        )
+    return _named_vlm(_EARLIER_MODELS[name])
+
+
 @lru_cache(maxsize=2)
 def _trained(name: str, weights: str | None) -> FusionEngine:
-    source, title = (weights, weights) if weights else (str(ASSETS / "weights" / name), SHIPPED_MODELS[name])
+    source, title = (weights, weights) if weights else (str(ASSETS / "weights" / "fusion"), SHIPPED_MODELS[name])
     return FusionEngine(source, title, shipped_vlm().describe, blind=name == "text-only")

@@ -1,6 +1,6 @@
 """Have an engine answer many questions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cot_core.models.hub import Report
 from cot_core.multimodal.calibration import Calibration, fit_calibration
@@ -12,19 +12,26 @@ _BATCH_CHARACTERS = 16_000
 _FEWEST_TO_CALIBRATE = 50
 
 
-def solve_all(engine: Engine, items: Sequence[Item], report: Report) -> list[tuple[Rationale, Verdict]]:
+def batches_of(items: Sequence[Item]) -> Iterator[list[int]]:
+    """The items' positions, from short to long, so that a batch has little padding."""
+
     def length(at: int) -> int:
         asked = items[at].asked
         return len(asked.question) + len(asked.context) + sum(map(len, asked.choices))
 
+    order, done = sorted(range(len(items)), key=length), 0
+    while waiting := order[done : done + _BATCH]:
+        yield (batch := waiting[: max(1, _BATCH_CHARACTERS // length(waiting[-1]))])
+        done += len(batch)
+
+
+def solve_all(engine: Engine, items: Sequence[Item], report: Report) -> list[tuple[Rationale, Verdict]]:
     def tell(step: str = "") -> None:
         report(f"Questions done: {len(found)} of {len(items)}{step and f'. {step}'}")
 
-    order = sorted(range(len(items)), key=length)  # so that a batch has little padding
     found: dict[int, tuple[Rationale, Verdict]] = {}
-    while waiting := order[len(found) : len(found) + _BATCH]:
+    for batch in batches_of(items):
         tell()
-        batch = waiting[: max(1, _BATCH_CHARACTERS // length(waiting[-1]))]
         found.update(zip(batch, engine.solve([items[at].problem() for at in batch], tell), strict=True))
     return [found[at] for at in range(len(items))]
 

@@ -38,7 +38,7 @@ class Inputs:
 class Marking(nn.Module):
     """The fused tokens of the right option should stand out along one direction.
 
-    This needs no decoder, so an epoch takes seconds. It is not in the paper, and `marker` is not saved.
+    This needs no decoder, so an epoch takes seconds. It is not in the paper.
     """
 
     def __init__(self, network: FusedT5, inputs: Inputs, scale: float) -> None:

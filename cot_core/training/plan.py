@@ -21,6 +21,7 @@ class Adapting:
     The fusion layer is first trained alone, to mark the right option, for `warm_up` epochs of each stage.
     Stage 1's epochs take turns among `option_orders` orders of each question's options.
     Stage 2 only has to read a rationale, which it learns from `second_questions` questions.
+    With `places`, stage 1 is told where each patch lies.
     """
 
     warm_up: tuple[int, int]
@@ -30,6 +31,7 @@ class Adapting:
     option_orders: int
     second_questions: int
     encoder: bool = field(default=False, repr=False)
+    places: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ _DINO = Vision("facebook/dinov2-small", 224, "stretch", layers=6)
 _SMALL = Design("google/flan-t5-small", _DINO, rationale_tokens=96, answers_in_words=True)
 PRESETS = {
     "small": Plan(_SMALL, (2, 1), 16, 2e-3, Adapting((15, 2), 3e-3, 16, 32, 3, 3200)),
-    "small-reader": Plan(_SMALL, (3, 1), 16, 2e-3, Adapting((12, 2), 3e-3, 16, 32, 3, 2400, encoder=True)),
+    "small-reader": Plan(_SMALL, (5, 1), 16, 2e-3, Adapting((12, 2), 3e-3, 16, 32, 3, 2400, encoder=True, places=True)),
     "small-gpu": Plan(_SMALL, (14, 2), 64, 2e-3, Adapting((8, 2), 3e-3, 16, 32, 4, 12_000, encoder=True)),
     "base": Plan(Design("declare-lab/flan-alpaca-base", VIT_LARGE), (20, 20), 8, 8e-5),
     "large": Plan(Design("declare-lab/flan-alpaca-large", VIT_LARGE), (50, 50), 8, 5e-5),

@@ -31,6 +31,7 @@ from cot_core.training.examples import MOST_TOKENS, Example, examples_for, reord
 from cot_core.training.features import FeatureStore, digest
 from cot_core.training.loop import Phase, fit, new_accelerator, shuffled_batches
 from cot_core.training.objectives import Inputs, Marking, Writing
+from cot_core.training.places import places_for
 from cot_core.training.plan import Adapting, Plan
 from cot_core.training.whitened import WhitenedFusion
 
@@ -140,7 +141,9 @@ class _Run:
         text, mask = inputs.text(sample, options_only=True)
         pictured = _spread([example for example in rounds[0] if example.image], _PICTURE_SAMPLES)
         patches = [some.float() for some in inputs.patches(pictured) if some is not None]
-        network.fusion = fusion = WhitenedFusion(text[mask].cpu(), torch.cat(patches) if patches else None)
+        network.places = places_for(patches[0]) if how.places and patches and stage == 0 else None
+        seen = torch.cat(list(map(network.placed, patches))) if patches else None
+        network.fusion = fusion = WhitenedFusion(text[mask].cpu(), seen)
         marking = Marking(network, inputs, fusion.scale)
         marked = [*fusion.parameters(), *marking.marker.parameters()]
         groups = [{"params": marked, "lr": how.fusion_rate, "weight_decay": 0.1}]

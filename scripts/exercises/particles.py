@@ -3,9 +3,8 @@
 import math
 from random import Random
 
-from draw_magnets import vivid
-
 from exercises.canvas import Canvas, Exercise, Point, around
+from exercises.magnets import vivid
 
 _SOLUTES = {"yellow": "#f7bf0f", "pink": "#d65ce0", "purple": "#8b82e6", "green": "#069640", "blue": "#08b8f5"}
 _WIDTH = 768

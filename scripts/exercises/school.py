@@ -6,22 +6,22 @@ Tuned on the written solutions, it names an option before it can tell which is r
 from collections.abc import Sequence
 from random import Random
 
+from cot_core.multimodal.evaluation import batches_of
 from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.questions.choices import mention_of
 from exercises.canvas import Exercise
 
-_AT_ONCE = 20
 _MOST_CHARACTERS = 500  # a longer hint costs as much as the picture
 
 
 def describe(items: Sequence[Item], engine: VlmEngine, most: int) -> dict[str, str]:
     """Rationales, by the question's id."""
     short = [item for item in items if len(item.asked.question) + len(item.asked.context) < _MOST_CHARACTERS]
-    chosen = sorted(Random(0).sample(short, min(most, len(short))), key=lambda item: len(repr(item.asked)))
+    chosen = Random(0).sample(short, min(most, len(short)))
     found: dict[str, str] = {}
-    for start in range(0, len(chosen), _AT_ONCE):
-        batch = chosen[start : start + _AT_ONCE]
+    for positions in batches_of(chosen):
+        batch = [chosen[at] for at in positions]
         rationales = engine.rationales([item.problem() for item in batch], lambda _: None)
         found |= {item.id: rationale.text for item, rationale in zip(batch, rationales, strict=True)}
     return found

@@ -1,11 +1,10 @@
-"""Diagrams of the kinds that ScienceQA asks about often, and has too few of to learn from."""
+"""Questions on magnets, which ScienceQA asks often, and has too few of to learn from."""
 
 from random import Random
 from typing import Any
 
-from draw_magnets import QUESTIONS, draw_pair, reason_for, vivid
-
 from exercises.canvas import Canvas, Exercise
+from exercises.magnets import QUESTIONS, draw_pair, reason_for, vivid
 
 
 def poles(chance: Random) -> Exercise:
@@ -68,7 +67,7 @@ def two_pairs(chance: Random) -> Exercise:
             ("The magnitude of the magnetic force", "The magnitude of the magnetic force", "greater", "smaller"),
         ]
     )
-    word = pick([more, less])
+    word = pick([more, more, more, less])  # with both equally often, no single cue is a start to learn from
     options = [f"{force} is {word} in Pair 1.", f"{force} is {word} in Pair 2.", f"{same} is the same in both pairs."]
     right = 2 if stronger is None else stronger if word == more else 1 - stronger
     fact = "The magnets are equally large and equally far apart in both pairs."

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from cot_core.errors import ModelError
 from cot_core.multimodal.calibration import Calibration
 
-FORMAT = 2  # adds `calibration`, stage 1's `marker`, and familiar.safetensors
+FORMAT = 3  # 2 adds `calibration`, stage 1's `marker`, and familiar.safetensors; 3 adds `places`
 FILE = "model.json"
 Order = Literal["two-stage", "answer", "rationale-answer", "answer-rationale"]
 ORDERS: tuple[Order, ...] = get_args(Order)

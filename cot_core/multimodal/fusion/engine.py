@@ -59,7 +59,7 @@ class FusionEngine:
         def work(report: Callable[[Status], None]) -> Verdict:
             with self._lock:
                 started, problems, patches = self._prepare([problem], lambda message: report(Status(message)))
-                return self._conclude(problems, patches, [rationale], started)[0]
+                return self._conclude(problems, patches, [rationale], started, edited=edited)[0]
 
         return reports_of(work, stop)
 
@@ -94,8 +94,15 @@ class FusionEngine:
         return self._familiarity.warning(summary, problem.question) if self._familiarity else ""
 
     def _conclude(
-        self, problems: Sequence[Problem], patches: "list[Tensor | None]", rationales: Sequence[str], started: float
+        self,
+        problems: Sequence[Problem],
+        patches: "list[Tensor | None]",
+        rationales: Sequence[str],
+        started: float,
+        *,
+        edited: bool = False,
     ) -> list[Verdict]:
+        """The calibration holds for stage 1's own rationales, and not for `edited` ones."""
         network, order = self._stages[-1], self._design.order
         if order == "two-stage":
             texts = list(map(prompts.second_prompt, problems, rationales))
@@ -117,7 +124,7 @@ class FusionEngine:
             ]
             answer = LETTERS[chosen[0]] if len(chosen) == 1 else None
             reading, calibration = Reading(tuple(odd / sum(odds) for odd in odds), marked), self._design.calibration
-            shown = calibration.probabilities(reading) if calibration else reading.chances
+            shown = calibration.probabilities(reading) if calibration and not edited else reading.chances
             verdicts.append(Verdict(answer, shown, network.as_read(prompt), seconds, reading=reading))
         return verdicts
 

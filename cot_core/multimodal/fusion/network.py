@@ -48,13 +48,15 @@ def owners_of(offsets: Sequence[tuple[int, int]], spans: Sequence[tuple[int, int
 class FusedT5(nn.Module):
     """A prompt is cut to `cut_at` tokens, with its end mark. Without that, one that is too long is refused.
 
-    The right option's fused tokens stand out along `marker`, if it was trained with one.
+    The right option's fused tokens stand out along `marker`, if it was trained with one. `places`, if it
+    has them, are more features for each patch, which say where it lies.
     """
 
     def __init__(self, t5: Any, fusion: Any, tokenizer: Any, cut_at: int | None = None) -> None:
         super().__init__()
         self.cut_at = cut_at
         self.marker: Tensor | None = None
+        self.places: Tensor | None = None
         self.t5 = t5
         self.fusion = fusion
         self.tokenizer = tokenizer
@@ -81,11 +83,14 @@ class FusedT5(nn.Module):
         tokens, mask = padded(prompts)
         return self.t5.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state, mask
 
+    def placed(self, patches: Tensor) -> Tensor:
+        return patches if self.places is None else torch.cat([patches.float(), self.places], dim=1)
+
     def fuse(self, text: Tensor, mask: Tensor, patches: Sequence[Tensor | None]) -> Encoded:
         """No image means zero features, as in the paper."""
         blank = text.new_zeros(1, self.fusion.patch_width)
-        image = pad_sequence([blank if some is None else some.to(text) for some in patches], batch_first=True)
-        fused, attention = self.fusion(text, image)
+        images = [blank if some is None else self.placed(some).to(text) for some in patches]
+        fused, attention = self.fusion(text, pad_sequence(images, batch_first=True))
         return Encoded(fused, mask, (attention * mask[..., None]).sum(dim=1))
 
     def encode(self, prompts: Sequence[str], patches: Sequence[Tensor | None]) -> Encoded:

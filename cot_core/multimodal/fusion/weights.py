@@ -1,7 +1,7 @@
 """Save and load the lab's own trained stages: what training changed, on top of a pretrained T5.
 
 A stage's file holds `fusion.*`, and either whole `t5.*` weights or pairs `NAME.down`, `NAME.up`,
-whose product is added to the weight of the layer NAME. Stage 1 may have a `marker`.
+whose product is added to the weight of the layer NAME. A stage may have a `marker` and `places`.
 """
 
 import copy
@@ -24,6 +24,7 @@ from cot_core.multimodal.fusion.layer import Fusion
 from cot_core.multimodal.fusion.network import FusedT5
 
 Weights = dict[str, torch.Tensor]
+_OPTIONAL = ("marker", "places")
 
 
 def open_t5(folder: Path) -> tuple[Any, Any]:
@@ -63,8 +64,7 @@ def save_stage(network: FusedT5, path: Path) -> None:
         weights[f"{name}.up"] = layer.lora_B["default"].weight * layer.scaling["default"]
     if not adapted:
         weights |= {f"t5.{name}": value for name, value in network.t5.named_parameters()}
-    if network.marker is not None:
-        weights["marker"] = network.marker
+    weights |= {name: value for name in _OPTIONAL if (value := getattr(network, name)) is not None}
     # 16 bits would lose the small changes of a full fine-tuning.
     dtype = torch.float16 if adapted else torch.float32
     partial = path.with_suffix(".partial")
@@ -97,7 +97,8 @@ def _on_top_of(pretrained: Any, tokenizer: Any, weights: Weights) -> FusedT5:
     t5 = copy.deepcopy(pretrained, {id(kept): kept for kept in (*pretrained.parameters(), *pretrained.buffers())})
     fusion = {name.removeprefix("fusion."): value for name, value in weights.items() if name.startswith("fusion.")}
     network = FusedT5(t5, to_device(fusion_from(fusion)), tokenizer)
-    network.marker = weights.pop("marker").float() if "marker" in weights else None
+    for name in weights.keys() & _OPTIONAL:
+        setattr(network, name, weights.pop(name).float())
     with device_lock.using(best_device()):
         _apply(weights, network)
     return network.eval()

@@ -1,15 +1,10 @@
-"""Draw pairs of magnets, as a folder of training questions in ScienceQA's layout.
-
-    python scripts/draw_magnets.py FOLDER [COUNT] [SEED]
+"""Two magnets that face each other.
 
 ScienceQA has under 200 such questions: too few for a small model to learn to read the poles.
 """
 
 import colorsys
-import json
 import random
-import sys
-from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -91,25 +86,3 @@ def reason_for(facing: str) -> tuple[str, str]:
     kind, effect = ("Like", "repel") if facing[0] == facing[1] else ("Unlike", "attract")
     poles = " and ".join(_NAMES[pole] for pole in sorted(facing))
     return effect, f"{kind} poles face each other: {poles}. {kind} poles {effect}. So, the magnets {effect}."
-
-
-def write_folder(folder: Path, count: int = 900, seed: int = 0) -> None:
-    chance, problems = random.Random(seed), {}
-    for number in range(count):
-        name, facing = f"magnets-{seed}-{number}", chance.choice(["NS", "SN", "NN", "SS"])
-        effect, solution = reason_for(facing)
-        choices = chance.sample(["attract", "repel"], 2)
-        (folder / "images").mkdir(parents=True, exist_ok=True)
-        draw_pair(chance, facing).save(folder / "images" / f"{name}.png")
-        problems[name] = {
-            "question": chance.choices(QUESTIONS, [6, 1, 1, 1])[0],
-            "choices": choices,
-            "answer": choices.index(effect),
-            "solution": solution,
-            "image": f"{name}.png",
-        }
-    (folder / "problems.json").write_text(json.dumps(problems, indent=1))
-
-
-if __name__ == "__main__":
-    write_folder(Path(sys.argv[1]), *map(int, sys.argv[2:]))
