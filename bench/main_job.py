@@ -41,7 +41,7 @@ def main_job(page: Page) -> None:
     with timed("The same comparison again"):
         walk.compare_many(page, 3)
     walk.open_the_papers_models(page)
-    with timed("Load the fusion model and its twin, and run both stages", page):
+    with timed("Load the fusion model, and run it with the picture and without", page):
         walk.run_both_stages(page)
     walk.choose_engines(page, "vlm")
     for step, shape in (("Load the vlm engine and run both stages", "shapes"), ("Another picture", "bar_chart")):

@@ -119,6 +119,13 @@ def test_a_run_of_the_replaced_weights_does_not_go_on_with_the_new_ones():
         engine_of("fusion", cot_core.ModelSpec("mm-cot-small-fusion"), cot_core.ModelSpec.open)
 
 
+def test_the_two_engines_hold_one_copy_of_the_stages(magnets):
+    seeing, blind = engines = [open_engine(name) for name in ("fusion", "text-only")]
+    for engine in engines:
+        engine.solve(magnets[:1], print)
+    assert seeing._stages == blind._stages != []
+
+
 def test_the_shipped_weights_stay_small():
     assert 0 < sum(file.stat().st_size for file in (ROOT / "assets/weights").rglob("*.safetensors")) < 30e6
 

@@ -8,6 +8,7 @@ import copy
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from safetensors import SafetensorError
@@ -25,6 +26,7 @@ from cot_core.multimodal.fusion.network import FusedT5
 
 Weights = dict[str, torch.Tensor]
 _OPTIONAL = ("marker", "places")
+_loaded = WeakValueDictionary[object, FusedT5]()  # the engines with and without vision share their stages
 
 
 def open_t5(folder: Path) -> tuple[Any, Any]:
@@ -80,7 +82,8 @@ def load_stages(folder: Path, design: Design, report: hub.Report) -> list[FusedT
     for stage in design.stages:
         path = folder / f"{stage}.safetensors"
         try:
-            stages.append(_on_top_of(t5, tokenizer, load_file(path)))
+            key = path, path.stat().st_mtime_ns, best_device()
+            stages.append(_loaded.get(key) or _loaded.setdefault(key, _on_top_of(t5, tokenizer, load_file(path))))
         except (OSError, SafetensorError, RuntimeError, LookupError, AttributeError) as error:
             raise ModelError(f"{path} is missing, damaged or not made for {design.text_model}: {error}") from error
     return stages
