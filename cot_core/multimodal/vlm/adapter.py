@@ -50,8 +50,9 @@ class Adapter:
         from safetensors.torch import load_file
 
         weights = load_file(self.folder / WEIGHTS)
+        unchanged = set(network.parameters())
         for name in (key.removesuffix(".up") for key in weights if key.endswith(".up")):
-            old = network.get_parameter(f"{name}.weight")
+            unchanged.discard(old := network.get_parameter(f"{name}.weight"))
             old.data = (old.data.float() + weights[f"{name}.up"].float() @ weights[f"{name}.down"].float()).to(old)
-        for weight in network.parameters():  # or the few that are left would keep the whole mapped file in memory
+        for weight in unchanged:  # or these few would keep the whole mapped file in memory
             weight.data = weight.data.clone()

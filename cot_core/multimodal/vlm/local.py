@@ -233,9 +233,11 @@ class LocalVisionModel:
     def _load(self, report: hub.Report) -> None:
         folder = hub.fetch(self._adapter.base_model if self._adapter else self.name, report)
         report(f"Loading {self.name}")
+        return_memory()  # loading is the lab's peak
         network, self._processor = open_network(folder, self.name)
         if self._adapter:
             self._adapter.merge_into(network)
+            return_memory()
         if hasattr(network.base_model, "get_image_features"):
             network.base_model.get_image_features = self._once(network.base_model.get_image_features)
         self._network = _placed(network, None if self._adapter else folder)
