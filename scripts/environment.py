@@ -32,6 +32,6 @@ def install(*files: str) -> None:
         call(PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", *(f"--requirement={name}" for name in files))
         call(PYTHON, "-m", "pip", "install", "--quiet", "--no-deps", "--editable", ".")
         # On every core, where pip would use one. Some libraries hold files that do not compile, and never import them.
-        subprocess.call([PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j0", VENV])
+        subprocess.call([PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j0", "-x", r"\Wtests\W", VENV])
         for stamp, text in wanted.items():
             stamp.write_text(text)
