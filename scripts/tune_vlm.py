@@ -120,7 +120,8 @@ class Conversing(nn.Module):
         trees = list(map(self._tree, conversations))
         tokens = tensor([[token for tree in trees for token in tree.tokens]])
         seen = model.connector(torch.cat(list(map(self._look, images))))
-        embedded = model.get_input_embeddings()(tokens).masked_scatter((tokens == self._marker)[..., None], seen)
+        embedded = model.get_input_embeddings()(tokens)
+        embedded = embedded.masked_scatter((tokens == self._marker)[..., None], seen.to(embedded))
         read = model.text_model(
             inputs_embeds=embedded,
             position_ids=tensor([[len(path) - 1 for tree in trees for path in tree.paths]]),
