@@ -100,10 +100,8 @@ def open_network(folder: Path, name: str) -> tuple[Any, Any]:
 
 def speed_up_vision(network: Any) -> None:
     """Only in bfloat16: in 32 bits OpenVINO is no faster than packed layers, and takes a gigabyte more."""
-    with heavy_imports():
-        from cot_core.models.local.hardware import precision
-
-        if _stays_in_bfloat16(network) and precision() == "auto" and kernels.has_openvino():
+    if _stays_in_bfloat16(network) and kernels.has_openvino():
+        with heavy_imports():
             from cot_core.multimodal.vlm.patch_graph import PatchEncoder
 
             if (vision := network.model.vision_model).config.hidden_act == "gelu_pytorch_tanh":
