@@ -3,6 +3,7 @@
     python bench/own_prompts.py [--model NAME] [--gguf FILE --llama-bench PROGRAM --genai-python PROGRAM]
 
 The peers read the model as Q8_0. `--genai-python` is a Python that has openvino-genai. Loading is not timed.
+The lab runs three times, and the median counts.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from statistics import median
 from threading import Event as Flag
 
 import torch
@@ -51,22 +53,24 @@ def seconds(work: Callable[[], object], times: int = 1) -> float:
 def in_the_lab(name: str) -> tuple[float, list[str]]:
     network, vocabulary = load_network(name, lambda message: None)
     queue, words = RequestQueue(), vocabulary.tokenizer
-    engine = new_engine(network, replace(vocabulary, end_tokens=frozenset()), queue)
     texts = [question.text for question in cot_core.read_questions(multiarith()).questions]
     drawn = (" ".join(random.Random(seed).sample(texts, 30)) for seed in range(PROMPTS))
     prompts = [words.decode(words.encode(text)[:READ]) for text in drawn]
 
     def answer(some: list[str], most: int) -> None:
-        run = Flag()
+        # A new engine remembers no prompt.
+        run, engine = Flag(), new_engine(network, replace(vocabulary, end_tokens=frozenset()), queue)
         for prompt in some:
-            queue.join(Request(prompt, most, raw=True), lambda event: None, run)
+            queue.join(Request(prompt, most, raw=True, watched=True), lambda event: None, run)
         while engine.step():
             pass
 
     answer(["Hello"], 2)
-    taken = seconds(lambda: answer(prompts, WRITTEN))
-    print(f"The lab, on {vocabulary.engine}: {taken:.0f} s, {peak_memory()}", flush=True)
-    return taken, prompts
+    times = [seconds(lambda: answer(prompts, WRITTEN)) for _ in range(3)]
+    print(
+        f"The lab, on {vocabulary.engine}: {', '.join(f'{each:.1f}' for each in times)} s, {peak_memory()}", flush=True
+    )
+    return median(times), prompts
 
 
 def floor(name: str) -> float:

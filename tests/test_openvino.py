@@ -29,6 +29,8 @@ def both(architecture, budget=10**7):
         sizes |= {"embedding_multiplier": 3, "residual_multiplier": 0.5, "logits_scaling": 2}
     if architecture == "granitemoehybrid":
         sizes |= DENSE_GRANITE | {"shared_intermediate_size": 192}
+    if architecture == "llama":
+        sizes |= {"attention_bias": True, "mlp_bias": True}
     torch.manual_seed(0)
     network = AutoModelForCausalLM.from_config(AutoConfig.for_model(architecture, **sizes, **tokens, **heads)).eval()
     for name, values in network.named_parameters():  # or a norm, a bias or a position could be dropped unnoticed
@@ -63,7 +65,8 @@ def test_each_architecture_is_near_transformers(architecture):
 
 @pytest.mark.parametrize("shared", [25, 32, 45, 64, 70])
 def test_a_row_parts_from_its_lender_anywhere_and_gives_its_pages_back(shared):
-    _, paged = both("llama", budget=0)  # so the pages also outgrow their arrays
+    _, paged = both("llama", budget=0)
+    held = paged.new_row(TOKENS, [], 32 * 9)  # so the pages also outgrow their arrays
     prompt = [*TOKENS[:shared], *(99 - token for token in TOKENS[shared:])]
     lender, alone = paged.new_row(TOKENS, [], 90), paged.new_row(prompt, [], 90)
     _, expected = read(paged, (lender, 80), (alone, 90))
@@ -72,7 +75,7 @@ def test_a_row_parts_from_its_lender_anywhere_and_gives_its_pages_back(shared):
     assert error(read(paged, (row, 90 - shared))[0], expected[shared:]) < 0.03
     (expected,) = read(paged, (paged.new_row(TOKENS, [], 90), 90))
     assert error(read(paged, (lender, 10))[0], expected[80:]) < 0.03
-    del lender, alone, row
+    del held, lender, alone, row
     assert sorted(paged._pages.free) == list(range(paged._pages._count))
 
 
@@ -106,13 +109,35 @@ def test_it_is_chosen_unless_torchs_kernels_are_faster(monkeypatch, instructions
 
 
 @pytest.mark.parametrize("limit", ["AVX2", "ALL"])
-def test_inputs_keep_to_7_bits_only_where_8_would_overflow(limit):
+def test_inputs_keep_to_fewer_levels_only_where_all_would_overflow(limit):
     code = "from cot_core.models.local.graph import input_levels; print(input_levels())"
     told = subprocess.check_output(
         [sys.executable, "-c", code], cwd=ROOT, env=os.environ | {"ONEDNN_MAX_CPU_ISA": limit}
     )
     has_room = limit == "ALL" and any(map(hardware._cpu_has, ("avx512_vnni", "avx_vnni")))
-    assert int(told) == (127 if has_room else 63)
+    assert int(told) == (127 if has_room else 100)
+
+
+_AT_THE_LIMIT = """
+import numpy as np, torch
+from cot_core.models.local import graph, linear
+from cot_core.models.local.openvino_compat import compiled, ov, parameter
+
+# Rotated, every entry of these is as large as its row's peak.
+signs = torch.tensor([[1.0, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]]).repeat(4, 32)
+rows = torch.cat([signs, -signs]) @ linear.rotate(torch.eye(128)).T
+layer, hidden = torch.nn.Linear(128, 32, bias=False), parameter("hidden", [-1, 128], np.float32)
+decoder = object.__new__(graph.Decoder)
+decoder._weight_of, decoder._memory = lambda layer: rows, np.zeros(rows.numel(), np.int8)
+found = [torch.from_numpy(compiled(ov.Model(decoder._linear(hidden, layer), [hidden]), "f32")(rows.numpy())[0])]
+found += [linear.Int8Linear(rows, None)(rows)] if linear.available() else []
+print(max(float((each - rows @ rows.T).abs().max()) for each in found))
+"""
+
+
+def test_no_product_overflows_without_vnni():
+    limits = {"ONEDNN_MAX_CPU_ISA": "AVX2", "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2"}
+    assert float(subprocess.check_output([sys.executable, "-c", _AT_THE_LIMIT], cwd=ROOT, env=os.environ | limits)) < 1
 
 
 def test_openvinos_telemetry_is_never_loaded():

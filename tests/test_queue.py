@@ -70,3 +70,15 @@ def test_a_watched_reply_goes_ahead_of_its_runs_rationales():
     for prompt in ("rationale 1", "rationale 2", "column 1", "column 2"):
         queue.join(Request(prompt, 1, watched=prompt.startswith("column")), print, run)
     assert [queue.take().request.prompt for _ in range(3)] == ["column 1", "column 2", "rationale 1"]
+
+
+def test_a_few_watched_replies_are_followed_and_many_are_not():
+    queue, many, single = RequestQueue(), Event(), Event()
+    queue.join(Request("a rationale", 9), print, single)
+    for number in range(9):
+        queue.join(Request(str(number), 9, watched=True), print, many)
+    assert not queue.is_followed()
+    queue.join(Request("an answer", 9, watched=True), print, single)
+    assert queue.is_followed()
+    single.set()
+    assert not queue.is_followed()

@@ -8,6 +8,7 @@ from threading import Event as Flag
 from cot_core.models.protocol import Broken, Event, Listener, Partial, Reply, Request, Status
 
 _PROMPTS_REMEMBERED = 64
+_MOST_FOLLOWED = 8  # replies that one person follows as they are written
 
 
 @dataclass(eq=False)
@@ -54,6 +55,13 @@ class RequestQueue:
         with self._lock:
             busy = self._under_way()
             return any(not busy[run] for run, _ in ticket.holders)
+
+    def is_followed(self) -> bool:
+        """Whether a run has so few watched replies that someone would notice a pause in one."""
+        with self._lock:
+            tickets = (ticket for ticket in self._open.values() if ticket.request.watched)
+            counts = Counter(run for ticket in tickets for run, _ in ticket.holders if not run.is_set())
+        return any(count <= _MOST_FOLLOWED for count in counts.values())
 
     def take(self, ticket: Ticket | None = None) -> Ticket | None:
         """Begin to serve a ticket, by default the next. Its runs go to the back."""

@@ -18,8 +18,9 @@ _MAX_FINISHED = 64
 _SHARE_FOR_NEW_ROWS = 0.8  # the rest is room to grow, and for a run that has no row yet
 _SPARE_TOKENS = 48
 # Prompts are read in pieces, so that other rows keep streaming and Stop is noticed soon.
-_SECONDS_PER_STEP = 0.7
-_MOST_TOKENS_PER_STEP = {"cpu": 256, "mps": 512, "cuda": 1024}
+# Longer pieces are cheaper, as each step reads all the weights.
+_SECONDS_PER_STEP, _SECONDS_PER_FOLLOWED_STEP = 1.8, 0.7
+_MOST_TOKENS_PER_STEP = {"cpu": 512, "mps": 512, "cuda": 1024}
 _TILE = 64  # rows of an 8-bit product: 65 cost almost as much as 128
 # With few rows a step is bound by reading the weights, so checking guessed tokens is nearly free.
 _MOST_ROWS_THAT_GUESS = 3
@@ -39,7 +40,7 @@ class BatchEngine:
     def __init__(self, network: Any, intake: Intake) -> None:
         self._network, self._intake = network, intake
         self._budget = batch_bytes(network.device.type, network.bytes_per_token)
-        self._step_size = 64
+        self._step_size, self._tokens_per_second = 0, _TILE / _SECONDS_PER_FOLLOWED_STEP
         self._active: dict[Job, BatchRow] = {}
         self._finished: list[BatchRow] = []
 
@@ -49,6 +50,9 @@ class BatchEngine:
             return self._step()
 
     def _step(self) -> bool:
+        seconds = _SECONDS_PER_FOLLOWED_STEP if self._intake.queue.is_followed() else _SECONDS_PER_STEP
+        most = _MOST_TOKENS_PER_STEP[self._network.device.type]
+        self._step_size = max(16, min(most, round(seconds * self._tokens_per_second)))
         for unwanted in [job for job in self._active if not job.wanted]:
             self._retire(unwanted)
         while admitted := self._intake.take_if(self._fits):
@@ -61,8 +65,7 @@ class BatchEngine:
         count = sum(len(chunk.tokens) for chunk in work.values())
         seconds_per_token = (time.perf_counter() - started) / count
         if 2 * count >= self._step_size:
-            most = _MOST_TOKENS_PER_STEP[self._network.device.type]
-            self._step_size = max(16, min(most, int(_SECONDS_PER_STEP / seconds_per_token)))
+            self._tokens_per_second = 1 / seconds_per_token
         for (job, chunk), logits in zip(work.items(), found, strict=True):
             job.seconds += len(chunk.tokens) * seconds_per_token
             self._advance(job, chunk, logits)

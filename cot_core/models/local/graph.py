@@ -3,14 +3,14 @@
 The arithmetic is `Int8Linear`'s, on oneDNN's faster kernels.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 
-from cot_core.models.local.linear import BLOCK, INPUT_LEVELS, blocks_mixed, mixing, rotate
+from cot_core.models.local.linear import BLOCK, INPUT_LEVELS, blocks_mixed, mixing, rotate, weight_scales
 from cot_core.models.local.openvino_compat import compiled, ops, ov, paged_attention, parameter
 
 _ROWS_AT_ONCE = 256
@@ -26,7 +26,7 @@ class Decoder:
         self._width = network.model.layers[0].self_attn.head_dim
         self._tables = {name: parameter(name, [-1], np.int32) for name in _TABLES}
         self._tables["max_context_len"] = parameter("max_context_len", [], np.int32)
-        self._rotary = [parameter(name, [-1, 1, self._width], np.float32) for name in ("cos", "sin")]
+        self._rotary = [parameter(name, [-1, 1, 1, self._width], np.float32) for name in ("cos", "sin")]
         self._pages: list[Node] = []
 
     def graph(self) -> Any:
@@ -59,43 +59,60 @@ class Decoder:
         config = self._network.config
         query = self._positioned(query, config.num_attention_heads, getattr(attention, "q_norm", None), attention)
         key = self._positioned(key, config.num_key_value_heads, getattr(attention, "k_norm", None), attention)
-        sizes = config.num_key_value_heads, self._width, attention.scaling
-        mixed, pages = paged_attention(attention.layer_idx, [query, key, value], self._tables, *sizes)
+        # Each head of the keys is a sequence of its own, so that its pages can lie side by side: see `Pages`.
+        heads, group = config.num_key_value_heads, config.num_attention_heads // config.num_key_value_heads
+        by_head = [_swapped(query, -1, heads, group * self._width)]
+        by_head += [_swapped(part, -1, heads, self._width) for part in (key, value)]
+        mixed, pages = paged_attention(attention.layer_idx, by_head, self._tables, self._width, attention.scaling)
         self._pages += pages
-        return mixed
+        return _reshape(_swapped(mixed, heads, -1, group * self._width), heads * group * self._width)
 
     def _positioned(self, flat: Node, heads: int, norm: Any, attention: Any) -> Node:
         if norm:  # over each head or over all, as its size says
             flat = _norm(_reshape(flat, len(norm.weight)), norm)
-        if getattr(attention, "use_rope", True):
-            cos, sin = self._rotary
-            by_head = _reshape(flat, heads, self._width)
-            first, second = ops.split(by_head, -1, 2).outputs()
-            flat = by_head * cos + ops.concat([ops.negative(second), first], -1) * sin
-        return _reshape(flat, heads * self._width)
+        if not getattr(attention, "use_rope", True):
+            return flat
+        # OpenVINO makes one kernel of exactly this wording.
+        cos, sin = self._rotary
+        by_head = _reshape(flat, heads, 1, self._width)
+        first, second = ops.variadic_split(by_head, 3, [self._width // 2] * 2).outputs()
+        return by_head * cos + ops.concat([ops.multiply(second, _constant(-1)), first], -1) * sin
 
     def _feed_forward(self, hidden: Node, layer: Any) -> Node:
         if mlp := getattr(layer, "shared_mlp", None):  # Granite 4 keeps both halves in one matrix
-            gate, up = ops.split(self._linear(hidden, mlp.input_linear)[0], -1, 2).outputs()
-            return self._linear(ops.multiply(ops.swish(gate), up), mlp.output_linear)[0]
-        gate, up = self._linear(hidden, layer.mlp.gate_proj, layer.mlp.up_proj)
-        return self._linear(ops.swish(gate) * up, layer.mlp.down_proj)[0]
+            (gate, up), peak = self._products(hidden, [mlp.input_linear], parts=2)
+        else:
+            (gate, up), peak = self._products(hidden, [layer.mlp.gate_proj, layer.mlp.up_proj])
+        # `up` gets its peak after the next product, where the rows are shorter.
+        down = mlp.output_linear if mlp else layer.mlp.down_proj
+        (fed,), peaks = self._products(ops.swish(gate * peak) * up, [down], times=peak)
+        return fed * peaks
 
     def _linear(self, hidden: Node, *layers: Any) -> list[Node]:
-        """Layers with one input, which is rotated and rounded once."""
+        products, peak = self._products(hidden, layers)
+        return [product * peak for product in products]
+
+    def _products(
+        self, hidden: Node, layers: Sequence[Any], parts: int = 1, times: Node = None
+    ) -> tuple[list[Node], Node]:
+        """Layers with one input, which is rotated and rounded once. Each output lacks the factor that is returned."""
         count = blocks_mixed(layers[0].in_features)
         within = ops.matmul(_reshape(hidden, BLOCK), _constant(mixing(BLOCK)), False, True)
         rotated = ops.matmul(_constant(mixing(count)), _reshape(within, count, BLOCK), False, False)
         rotated = _reshape(rotated, layers[0].in_features)
-        peak = ops.maximum(ops.reduce_max(ops.abs(rotated), [-1], True), _constant(1e-12))
+        peak = ops.maximum(ops.negative(ops.reduce_min(rotated, [-1], True)), _constant(1e-12))
+        peak = ops.maximum(peak, ops.reduce_max(rotated, [-1], True))
         steps = input_levels()
-        levels = _as_levels(rotated / peak, steps)
+        levels = _as_levels(rotated * ops.power(peak, _constant(-1)), steps)
+        factor = peak if times is None else peak * times
         outputs = []
         for layer in layers:
-            weight, scales, sums = self._rounded(self._weight_of(layer))
-            output = (_product(levels, weight, scales / steps) + _constant(-sums[None])) * peak
-            outputs.append(output if layer.bias is None else output + _constant(layer.bias))
-        return outputs
+            biases = [None] * parts if layer.bias is None else layer.bias.chunk(parts)
+            for part, bias in zip(self._weight_of(layer).chunk(parts), biases, strict=True):
+                weight, scales, sums = self._rounded(part)
+                output = _product(levels, weight, scales / steps) + _constant(-sums[None])
+                outputs.append(output if bias is None else output + _constant(bias) / factor)
+        return outputs, factor
 
     def _rounded(self, weight: torch.Tensor) -> tuple[np.ndarray, torch.Tensor, torch.Tensor]:
         """The rotated weight in 8 bits, with each row's scale and sum."""
@@ -103,7 +120,7 @@ class Decoder:
         rounded, scales, sums = rounded.reshape(weight.shape), [], []
         for rows, into in zip(weight.split(_ROWS_AT_ONCE), torch.from_numpy(rounded).split(_ROWS_AT_ONCE), strict=True):
             rotated = rotate(rows.float())
-            scales.append(rotated.abs().amax(1).clamp_min(1e-12) / 127)
+            scales.append(weight_scales(rotated, input_levels()))
             into.copy_(rotated.div_(scales[-1][:, None]).round_())
             sums.append(rotated.sum(1) * scales[-1])
         return rounded, torch.cat(scales), torch.cat(sums)
@@ -140,6 +157,11 @@ def _scaled(values: Node, factor: float) -> Node:
 
 def _reshape(values: Node, *last: int) -> Node:
     return ops.reshape(values, [-1, *last], False)
+
+
+def _swapped(values: Node, outer: int, inner: int, width: int) -> Node:
+    """Rows of that `width`, in the order of `inner` first."""
+    return _reshape(ops.transpose(ops.reshape(values, [outer, inner, width], False), [1, 0, 2]), width)
 
 
 def _constant(values: float | torch.Tensor) -> Node:

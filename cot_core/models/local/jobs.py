@@ -90,17 +90,17 @@ class Intake:
     """Turns the queue's tickets into jobs, and refuses those that the model cannot hold."""
 
     def __init__(self, queue: RequestQueue, vocabulary: Vocabulary) -> None:
-        self._queue, self._vocabulary = queue, vocabulary
+        self.queue, self._vocabulary = queue, vocabulary
         self._next: Job | None = None
 
     def take_if(self, fits: Callable[[Job], object] = bool) -> Job | None:
-        while ticket := self._queue.peek():
+        while ticket := self.queue.peek():
             if self._next is None or self._next.ticket is not ticket:
-                self._next = Job(ticket, self._queue, self._vocabulary, self._tokens(ticket.request))
+                self._next = Job(ticket, self.queue, self._vocabulary, self._tokens(ticket.request))
             if problem := self._problem(self._next):
-                self._queue.tell(ticket, Reply.failure(self._vocabulary.model, problem))
+                self.queue.tell(ticket, Reply.failure(self._vocabulary.model, problem))
             elif fits(self._next):
-                self._queue.take(ticket)
+                self.queue.take(ticket)
                 return self._next
             else:
                 break

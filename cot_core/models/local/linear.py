@@ -12,8 +12,9 @@ import torch
 _kernels = torch.ops.quantized
 BLOCK = 64  # of the rotation
 _MOST_BLOCKS_MIXED = 16
-# Without VNNI, the processor's 8-bit products overflow unless one side keeps to 7 bits.
-INPUT_LEVELS = 63
+# Without VNNI, the processor adds each two neighbouring products in 16 bits. Inputs and weights share that room.
+INPUT_LEVELS = 100
+_MOST_IN_A_PAIR = (2**15 - 1) // (2 * INPUT_LEVELS) - 1  # of weights; rounding may add one
 _ROWS_AT_ONCE = 16_384
 _WEIGHTS_IN_CACHE = 2**18
 _latest = threading.local()
@@ -91,10 +92,18 @@ def _scaled(hidden: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _pack(weight: torch.Tensor) -> object:
-    scales = weight.abs().amax(1).clamp_min(1e-12) / 127
+    scales = weight_scales(weight, INPUT_LEVELS)
     levels = weight.div_(scales[:, None]).round_().to(torch.int8)
     zeros = torch.zeros(len(scales), dtype=torch.long)
     return _kernels.linear_prepack(torch._make_per_channel_quantized_tensor(levels, scales.double(), zeros, 0), None)
+
+
+def weight_scales(rotated: torch.Tensor, input_levels: int) -> torch.Tensor:
+    """For each row, the finest step whose products with inputs of that many levels cannot overflow."""
+    scales = rotated.abs().amax(1).clamp_min(1e-12) / 127
+    if input_levels > INPUT_LEVELS:  # only with VNNI
+        return scales
+    return scales.maximum((rotated[:, ::2] + rotated[:, 1::2]).abs().amax(1) / _MOST_IN_A_PAIR)
 
 
 def rotate(values: torch.Tensor) -> torch.Tensor:

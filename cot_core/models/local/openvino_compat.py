@@ -31,8 +31,8 @@ def parameter(name: str, shape: list[int], kind: Any) -> Any:
     return node
 
 
-def paged_attention(layer: int, qkv: list[Any], tables: dict[str, Any], heads: int, width: int, scale: float) -> Any:
-    """Causal attention over pages of keys and values, which it also adds to. `heads` counts those of the keys."""
+def paged_attention(layer: int, qkv: list[Any], tables: dict[str, Any], width: int, scale: float) -> Any:
+    """Causal attention over pages of keys and values, which it also adds to. The keys have one head."""
     pages = [parameter(f"{part}_cache.{layer}", [-1] * 4, ov.Type.dynamic) for part in ("key", "value")]
 
     def unused(kind: Any, rank: int = 1) -> Any:
@@ -56,5 +56,5 @@ def paged_attention(layer: int, qkv: list[Any], tables: dict[str, Any], heads: i
     ]
     node = ov.op._PagedAttentionExtension([each.output(0) if isinstance(each, ov.Node) else each for each in inputs])
     for part in "kv":
-        node.rt_info[f"num_{part}_heads"], node.rt_info[f"{part}_head_size"] = heads, width
+        node.rt_info[f"num_{part}_heads"], node.rt_info[f"{part}_head_size"] = 1, width
     return node.output(0), pages

@@ -5,7 +5,6 @@ import tempfile
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -16,37 +15,50 @@ from cot_core.models.local.openvino_compat import compiled, ov
 from cot_core.models.local.rows import BatchRow, Chunk, Span, laid_end_to_end
 
 _PAGE = 32  # tokens; OpenVINO fixes it
+_PAGES_IN_A_STRETCH = 16
 
 
 class Pages:
-    """Every layer's keys and values. A page takes memory only once it has been written."""
+    """Every layer's keys and values. A page takes memory only once it has been written.
 
-    def __init__(self, request: Any, budget: int) -> None:
-        self._request = request
+    OpenVINO reads one head at a time, and waits for memory at each jump. So a head's share of a page, its block,
+    lies next to its share of the following page.
+    """
+
+    def __init__(self, request: Any, heads: int, budget: int) -> None:
+        self._request, self.heads = request, heads
         self._arrays = {
             port.any_name: np.zeros((0, *port.partial_shape[1:].to_shape()), port.element_type.to_dtype())
             for port in request.get_compiled_model().inputs
             if "_cache." in port.any_name
         }
-        self.page_bytes = sum(array.itemsize * int(np.prod(array.shape[1:])) for array in self._arrays.values())
+        self.page_bytes = heads * sum(array.itemsize * int(np.prod(array.shape[1:])) for array in self._arrays.values())
         self.free: list[int] = []
         self._count, self._budget = 0, budget
 
     def take(self, count: int) -> list[int]:
         if count > len(self.free):  # at first, and for a single row that is larger than the budget
             self._add(max(count, self._budget // self.page_bytes // (8 if self._count else 1)))
+        self.free.sort(reverse=True)
         return [self.free.pop() for _ in range(count)]
 
+    def blocks(self, pages: list[int]) -> np.ndarray:
+        """[heads, pages]"""
+        stretch, place = np.divmod(pages, _PAGES_IN_A_STRETCH)
+        return (stretch * self.heads + np.arange(self.heads)[:, None]) * _PAGES_IN_A_STRETCH + place
+
     def copy(self, source: int, target: int) -> None:
+        sources, targets = self.blocks([source, target]).T
         for array in self._arrays.values():
-            array[target] = array[source]
+            array[targets] = array[sources]
 
     def _add(self, count: int) -> None:
+        count += -count % _PAGES_IN_A_STRETCH
         for name, old in self._arrays.items():
-            self._arrays[name] = new = np.zeros((self._count + count, *old.shape[1:]), old.dtype)
-            new[: self._count] = old
+            self._arrays[name] = new = np.zeros((len(old) + count * self.heads, *old.shape[1:]), old.dtype)
+            new[: len(old)] = old
             self._request.set_tensor(name, ov.Tensor(new, shared_memory=True))
-        self.free[:0] = reversed(range(self._count, self._count + count))
+        self.free += range(self._count, self._count + count)
         self._count += count
 
 
@@ -82,7 +94,7 @@ class PagedNetwork:
             spare = mmap.mmap(file.fileno(), 0)
         graph = Decoder(network, weight_of, np.frombuffer(spare, np.int8)).graph()
         self._request = compiled(graph, "f32", torch.get_num_threads(), KV_CACHE_PRECISION="f16").create_infer_request()
-        self._pages = Pages(self._request, budget)
+        self._pages = Pages(self._request, network.config.num_key_value_heads, budget)
         self.bytes_per_token = self._pages.page_bytes // _PAGE
         self.read([Chunk(self.new_row([0], [], 1), [0], 1)])  # the first pass makes the copy
         with suppress(AttributeError):  # Windows trims unused pages by itself
@@ -105,15 +117,16 @@ class PagedNetwork:
         """Store the tokens' keys and values, and give each reading's logits: [scored, vocabulary]."""
         tokens, positions, scored = laid_end_to_end(work)
         embedded = self._table[tokens].float()
-        cos, sin = (part[0, :, None].numpy() for part in self._rotary(embedded, torch.tensor([positions])))
+        cos, sin = (part[0, :, None, None].numpy() for part in self._rotary(embedded, torch.tensor([positions])))
         ends = [chunk.row.filled + len(chunk.tokens) for chunk in work]
         tables = [_page_table(chunk.row)[: _pages_for(end)] for chunk, end in zip(work, ends, strict=True)]
+        heads = self._pages.heads  # each is a sequence of its own
         numbers = {
             "scored": scored or [0],
-            "past_lens": [chunk.row.filled for chunk in work],
-            "subsequence_begins": list(accumulate((len(chunk.tokens) for chunk in work), initial=0)),
-            "block_indices": [number for table in tables for number in table],
-            "block_indices_begins": list(accumulate(map(len, tables), initial=0)),
+            "past_lens": [chunk.row.filled for chunk in work] * heads,
+            "subsequence_begins": np.cumsum([0, *[len(chunk.tokens) for chunk in work] * heads]),
+            "block_indices": self._pages.blocks([number for table in tables for number in table]).ravel(),
+            "block_indices_begins": np.cumsum([0, *[len(table) for table in tables] * heads]),
             "max_context_len": max(ends),
         }
         inputs = {name: np.array(values, np.int32) for name, values in numbers.items()}
