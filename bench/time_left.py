@@ -1,12 +1,12 @@
 """The time left that a run shows, against the time that it then takes.
 
-python bench/time_left.py [QUESTIONS] [METHODS]
+python bench/time_left.py [QUESTIONS] [METHODS] [FILE]
 """
 
 import sys
 import time
 
-from workload import multiarith
+from workload import multiarith, replies
 
 import cot_core
 from cot_core import DemoSettings, ModelSpec
@@ -16,10 +16,11 @@ from cot_core.runs.spec import methods_spec
 from cot_core.runs.time_left import with_time_left
 
 
-def main(count: str = "12", methods: str = "auto,retrieval,random") -> None:
-    questions, clusterer = cot_core.read_questions(multiarith()), Clusterer("english")
+def main(count: str = "12", methods: str = "auto,retrieval,random", file: str = "") -> None:
+    questions, clusterer = cot_core.read_questions(file or multiarith()), Clusterer("english")
     spec = methods_spec(questions, ModelSpec(), methods.split(","), int(count), DemoSettings(k=4))
     clusterer.vectors(questions.questions)
+    replies(ModelSpec().open(cache=False), ["Hello"], 1)  # while a model loads, the page says that instead
     started = time.monotonic()
     reports = with_time_left(Run(spec), lambda model: model.open(cache=False), clusterer)
     shown = [(time.monotonic() - started, progress.seconds_left) for progress in reports]
