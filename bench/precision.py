@@ -1,6 +1,6 @@
-"""What 8 bits cost in accuracy, on 200 SVAMP questions behind one prompt.
+"""What 8 bits cost in accuracy, on SVAMP's questions behind one prompt.
 
-python bench/precision.py [MODEL]
+python bench/precision.py [MODEL [QUESTIONS]]
 """
 
 import sys
@@ -11,14 +11,18 @@ from cot_core import score
 from cot_core.models.catalog import DEFAULT_MODEL
 from cot_core.runs.statistics import PairedTest
 
-if __name__ == "__main__":
-    questions, prompts = zip(*prompted(200, data("zero_shot_cot/dataset/SVAMP/SVAMP.json")), strict=True)
+
+def main(name: str = DEFAULT_MODEL, count: str = "200") -> None:
+    questions, prompts = zip(*prompted(int(count), data("zero_shot_cot/dataset/SVAMP/SVAMP.json")), strict=True)
     marks: dict[str, list[bool]] = {}
-    name = sys.argv[1] if sys.argv[1:] else DEFAULT_MODEL
     for path, model in on_each_path(name, ["full", "this computer", "Windows"]):
         written = zip(replies(model, list(prompts)), questions, strict=True)
         marks[path] = [bool(score(reply.text, question.gold, "number")[1]) for reply, question in written]
         pairs = list(zip(marks[path], next(iter(marks.values())), strict=True))
         test = PairedTest(path, "full", pairs.count((True, False)), pairs.count((False, True)))
         against = f"{test.only_first} only here, {test.only_second} only in full; p = {test.p_value:.2f}"
-        print(f"{path}: {sum(marks[path])} of 200 right. {against}", flush=True)
+        print(f"{path}: {sum(marks[path])} of {len(pairs)} right. {against}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
