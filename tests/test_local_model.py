@@ -217,6 +217,14 @@ def test_loading_another_model_frees_an_idle_one(model, tmp_path):
     assert weights() is None
 
 
+def test_a_replaced_layers_weight_is_freed_while_the_others_are_still_read():
+    network = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 2))
+    weight_of, replaced = hardware.weights_from(None, network), weakref.ref(network[0].weight)
+    network[0] = torch.nn.Identity()
+    assert replaced() is None
+    assert torch.equal(weight_of(network[1]), network[1].weight)
+
+
 def test_a_folder_that_is_no_model(tmp_path):
     with pytest.raises(ModelError, match="Cannot load"):
         cot_core.generate(["Hi"], cot_core.open_model(str(tmp_path)))

@@ -6,18 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 import torch
 from safetensors import safe_open
 
 from cot_core.errors import InputError
-from cot_core.loading import on_zero_gpu
+from cot_core.loading import on_zero_gpu, return_memory
 from cot_core.models.local import device_lock, kernels, linear
 
 _LARGE = 10**9  # parameters
 _SMALL_BUT_STEADY = {"granitemoehybrid"}  # docs/measurements.md has what 8 bits cost it
 _BATCH_BYTES, _BATCH_TOKENS = 1_200_000_000, 7000
 _SHARE_OF_MEMORY = 0.6  # of what is free, for weights in 32 bits
+_ROUNDS_OF_PACKING = 4  # so that the old weights and the packed ones are never both whole
 
 
 def best_device() -> str:
@@ -115,10 +117,10 @@ def place(
 def weights_from(folder: Path | None, network: Any) -> Callable[[Any], torch.Tensor]:
     """Reads a layer's weight through a mapping of its own. The network's would keep the whole file in memory."""
     files = {key: file for file in (folder.glob("*.safetensors") if folder else ()) for key in _open(file).keys()}  # noqa: SIM118
-    keys = {parameter: key for key, parameter in network.named_parameters()}
+    keys = {id(parameter): key for key, parameter in network.named_parameters()}  # a replaced weight must be let go
 
     def weight_of(layer: Any) -> torch.Tensor:
-        key = keys[layer.weight]
+        key = keys[id(layer.weight)]
         return _open(files[key]).get_tensor(key) if key in files else layer.weight.detach()
 
     return weight_of
@@ -145,7 +147,9 @@ def _narrow(network: Any, folder: Path | None, *, eight_bits: bool) -> None:
 
     names = [name for name, layer in network.named_modules() if isinstance(layer, torch.nn.Linear | torch.nn.Embedding)]
     with ThreadPoolExecutor(2) as pool:  # packing a layer keeps only one core busy
-        list(pool.map(replace, names))
+        for some in np.array_split(names, _ROUNDS_OF_PACKING):
+            list(pool.map(replace, some.tolist()))
+            return_memory()
 
 
 def _open(file: Path) -> Any:

@@ -46,13 +46,17 @@ class Adapter:
         }
         (self.folder / FILE).write_text(json.dumps(document, indent=2) + "\n", "utf-8")
 
-    def merge_into(self, network: Any) -> None:
+    def merge_into(self, network: Any, source: Path | None = None) -> None:
+        """Given the network's `source` folder, the old weights and the new are never both in memory."""
         from safetensors.torch import load_file
 
-        weights = load_file(self.folder / WEIGHTS)
+        from cot_core.models.local.hardware import weights_from
+
+        weights, weight_of = load_file(self.folder / WEIGHTS), weights_from(source, network)
         unchanged = set(network.parameters())
         for name in (key.removesuffix(".up") for key in weights if key.endswith(".up")):
-            unchanged.discard(old := network.get_parameter(f"{name}.weight"))
-            old.data = (old.data.float() + weights[f"{name}.up"].float() @ weights[f"{name}.down"].float()).to(old)
+            layer, change = network.get_submodule(name), weights[f"{name}.up"].float() @ weights[f"{name}.down"].float()
+            layer.weight.data = change.add_(weight_of(layer)).to(layer.weight)
+            unchanged.discard(layer.weight)
         for weight in unchanged:  # or these few would keep the whole mapped file in memory
             weight.data = weight.data.clone()

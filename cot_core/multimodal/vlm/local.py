@@ -234,7 +234,7 @@ class LocalVisionModel:
         return_memory()  # loading is the lab's peak
         network, self._processor = open_network(folder, self.name)
         if self._adapter:
-            self._adapter.merge_into(network)
+            self._adapter.merge_into(network, folder)
             return_memory()
         if hasattr(network.base_model, "get_image_features"):
             network.base_model.get_image_features = self._once(network.base_model.get_image_features)
