@@ -68,7 +68,7 @@ class PackedNetwork:
         memory = torch.empty((*self._shape[:3], capacity, self._shape[4]), dtype=self._dtype, device=self.device)
         return BatchRow(tokens, borrowed, Segment(memory))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def read(self, work: list[Chunk]) -> tuple[torch.Tensor, ...]:
         """Store the tokens' keys and values, and give each reading's logits: [scored, vocabulary]."""
         tokens, positions, scored = laid_end_to_end(work)
