@@ -85,7 +85,6 @@ def test_a_real_model_answers_behind_a_shared_prompt_in_whole_tiles(monkeypatch)
     steps, plain = [], PagedNetwork.read
     monkeypatch.setattr(hardware, "best_device", lambda: "cpu")
     monkeypatch.setattr(hardware, "_LARGE", 0)
-    monkeypatch.setattr(hardware, "_cpu_has", lambda instructions: instructions == "avx512_f")
     monkeypatch.setattr(PagedNetwork, "read", lambda self, work: steps.append(work) or plain(self, work))
     prefix = "".join(f"Q: Say {n} twice.\nA: {n} {n}\n\n" for n in range(9))
     made = cot_core.generate(
@@ -96,21 +95,19 @@ def test_a_real_model_answers_behind_a_shared_prompt_in_whole_tiles(monkeypatch)
     assert all(size < engines._TILE or size % engines._TILE == 0 for size in sizes)
 
 
-@pytest.mark.parametrize(
-    ("instructions", "has_fbgemm", "is_chosen"),
-    [("avx2", True, False), ("avx2", False, True), ("avx_vnni", True, True), ("avx512_f", True, True)],
-)
-def test_it_is_chosen_unless_torchs_kernels_are_faster(monkeypatch, instructions, has_fbgemm, is_chosen):
-    monkeypatch.setattr(hardware, "_cpu_has", instructions.__eq__)
-    monkeypatch.setattr(hardware.linear, "available", lambda: has_fbgemm)
-    network = torch.nn.Linear(64, 64)
-    network.config = AutoConfig.for_model("llama")
-    assert hardware.suits_openvino(network) == is_chosen
+def test_every_layer_is_multiplied_in_8_bits_by_the_kernel_that_suits_the_processor():
+    from cot_core.models.local.products import input_levels
+
+    network, paged = both("llama")
+    ran = [node.rt_info for node in paged._request.get_compiled_model().get_runtime_model().get_ops()]
+    kinds = [info["layerType"].astype(str) for info in ran if info["runtimePrecision"].astype(str) == "u8"]
+    layers = sum(isinstance(layer, torch.nn.Linear) for layer in network.modules())
+    assert kinds.count("FullyConnected" if input_levels() == 127 else "Convolution") == layers
 
 
 @pytest.mark.parametrize("limit", ["AVX2", "ALL"])
 def test_inputs_keep_to_fewer_levels_only_where_all_would_overflow(limit):
-    code = "from cot_core.models.local.graph import input_levels; print(input_levels())"
+    code = "from cot_core.models.local.products import input_levels; print(input_levels())"
     told = subprocess.check_output(
         [sys.executable, "-c", code], cwd=ROOT, env=os.environ | {"ONEDNN_MAX_CPU_ISA": limit}
     )

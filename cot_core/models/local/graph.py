@@ -4,18 +4,17 @@ The arithmetic is `Int8Linear`'s, on oneDNN's faster kernels.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 
-from cot_core.models.local.linear import BLOCK, INPUT_LEVELS, blocks_mixed, mixing, rotate, weight_scales
-from cot_core.models.local.openvino_compat import compiled, ops, ov, paged_attention, parameter
+from cot_core.models.local.linear import BLOCK, blocks_mixed, mixing, rotate, weight_scales
+from cot_core.models.local.openvino_compat import ops, ov, paged_attention, parameter
+from cot_core.models.local.products import Node, constant, input_levels, multiplier
 
 _ROWS_AT_ONCE = 256
 _TABLES = ("past_lens", "subsequence_begins", "block_indices", "block_indices_begins")
-Node = Any
 
 
 class Decoder:
@@ -76,7 +75,7 @@ class Decoder:
         cos, sin = self._rotary
         by_head = _reshape(flat, heads, 1, self._width)
         first, second = ops.variadic_split(by_head, 3, [self._width // 2] * 2).outputs()
-        return by_head * cos + ops.concat([ops.multiply(second, _constant(-1)), first], -1) * sin
+        return by_head * cos + ops.concat([ops.multiply(second, constant(-1)), first], -1) * sin
 
     def _feed_forward(self, hidden: Node, layer: Any) -> Node:
         if mlp := getattr(layer, "shared_mlp", None):  # Granite 4 keeps both halves in one matrix
@@ -97,21 +96,19 @@ class Decoder:
     ) -> tuple[list[Node], Node]:
         """Layers with one input, which is rotated and rounded once. Each output lacks the factor that is returned."""
         count = blocks_mixed(layers[0].in_features)
-        within = ops.matmul(_reshape(hidden, BLOCK), _constant(mixing(BLOCK)), False, True)
-        rotated = ops.matmul(_constant(mixing(count)), _reshape(within, count, BLOCK), False, False)
+        within = ops.matmul(_reshape(hidden, BLOCK), constant(mixing(BLOCK)), False, True)
+        rotated = ops.matmul(constant(mixing(count)), _reshape(within, count, BLOCK), False, False)
         rotated = _reshape(rotated, layers[0].in_features)
-        peak = ops.maximum(ops.negative(ops.reduce_min(rotated, [-1], True)), _constant(1e-12))
+        peak = ops.maximum(ops.negative(ops.reduce_min(rotated, [-1], True)), constant(1e-12))
         peak = ops.maximum(peak, ops.reduce_max(rotated, [-1], True))
-        steps = input_levels()
-        levels = _as_levels(rotated * ops.power(peak, _constant(-1)), steps)
+        multiply = multiplier(rotated * ops.power(peak, constant(-1)), layers[0].in_features)
         factor = peak if times is None else peak * times
         outputs = []
         for layer in layers:
             biases = [None] * parts if layer.bias is None else layer.bias.chunk(parts)
             for part, bias in zip(self._weight_of(layer).chunk(parts), biases, strict=True):
-                weight, scales, sums = self._rounded(part)
-                output = _product(levels, weight, scales / steps) + _constant(-sums[None])
-                outputs.append(output if bias is None else output + _constant(bias) / factor)
+                output = multiply(*self._rounded(part))
+                outputs.append(output if bias is None else output + constant(bias) / factor)
         return outputs, factor
 
     def _rounded(self, weight: torch.Tensor) -> tuple[np.ndarray, torch.Tensor, torch.Tensor]:
@@ -126,33 +123,14 @@ class Decoder:
         return rounded, torch.cat(scales), torch.cat(sums)
 
 
-@cache
-def input_levels() -> int:
-    """All 8 bits where the largest product does not overflow. Only a trial tells which kernels oneDNN has chosen."""
-    ones, weight = parameter("ones", [-1, BLOCK], np.float32), np.full((BLOCK, BLOCK), 127, np.int8)
-    trial = ov.Model([_product(_as_levels(ones, 127), weight, torch.full([BLOCK], 0.5))], [ones])
-    found = compiled(trial, "f32", 1)(np.ones((BLOCK, BLOCK), np.float32))[0]
-    return 127 if np.allclose(found, BLOCK * 127 * 127) else INPUT_LEVELS
-
-
-def _as_levels(values: Node, steps: int) -> Node:
-    """−1 to 1 becomes 0 to twice `steps`."""
-    return ops.fake_quantize(values, *map(_constant, (-1, 255 / steps - 1, 0, 255)), 256)
-
-
-def _product(levels: Node, weight: np.ndarray, scales: torch.Tensor) -> Node:
-    widened = ops.convert(ops.constant(weight, shared_memory=True), np.float32)
-    return ops.matmul(levels, widened * _constant(scales[:, None]), False, True)
-
-
 def _norm(hidden: Node, norm: Any) -> Node:
-    mean_square = ops.reduce_mean(ops.power(hidden, _constant(2)), [-1], True)
-    inverse = ops.power(ops.sqrt(mean_square + _constant(norm.variance_epsilon)), _constant(-1))
-    return _constant(norm.weight) * ops.multiply(hidden, inverse)
+    mean_square = ops.reduce_mean(ops.power(hidden, constant(2)), [-1], True)
+    inverse = ops.power(ops.sqrt(mean_square + constant(norm.variance_epsilon)), constant(-1))
+    return constant(norm.weight) * ops.multiply(hidden, inverse)
 
 
 def _scaled(values: Node, factor: float) -> Node:
-    return values if factor == 1 else values * _constant(factor)
+    return values if factor == 1 else values * constant(factor)
 
 
 def _reshape(values: Node, *last: int) -> Node:
@@ -162,7 +140,3 @@ def _reshape(values: Node, *last: int) -> Node:
 def _swapped(values: Node, outer: int, inner: int, width: int) -> Node:
     """Rows of that `width`, in the order of `inner` first."""
     return _reshape(ops.transpose(ops.reshape(values, [outer, inner, width], False), [1, 0, 2]), width)
-
-
-def _constant(values: float | torch.Tensor) -> Node:
-    return ops.constant(torch.as_tensor(values).detach().float().numpy())

@@ -77,9 +77,7 @@ def wants_eight_bits(network: Any, device: str) -> bool:
 
 
 def suits_openvino(network: Any) -> bool:
-    """Of a model that can be packed: whether OpenVINO is here and the faster, and `graph.py` can build it."""
-    if linear.available() and not (_cpu_has("avx512_f") or _cpu_has("avx_vnni")):  # FBGEMM wins on plain AVX2
-        return False
+    """Of a model that can be packed: whether OpenVINO is here, and `graph.py` can build it."""
     widths = [layer.in_features for layer in network.modules() if isinstance(layer, torch.nn.Linear)]
     return kernels.has_openvino() and network.config.hidden_act == "silu" and not any(n % linear.BLOCK for n in widths)
 
