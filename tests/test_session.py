@@ -1,6 +1,7 @@
 """A visitor's work outlasts their other actions, a restart, and the lab's tidying."""
 
 import shutil
+import threading
 import time
 
 import pytest
@@ -11,6 +12,7 @@ from sessions import TICKET, do, finish, new_registry
 
 import cot_core
 from cot_core import ModelSpec
+from cot_core.methods.registry import all_methods
 from cot_core.store.work import Upload
 from cot_ui.session import registry
 from cot_ui.session.commands import Given, dispatch
@@ -231,3 +233,33 @@ def test_a_demonstration_whose_call_failed_is_not_shown_as_wrong_and_a_first_bui
     do(session, "ask")
     columns = views.compare.columns(session)
     assert ("! failed" in columns, "✗ wrong" in columns, 'class="cross"' in columns) == (True, False, False)
+
+
+def ask_with_no_cards_until(session, server, is_reached):
+    """Auto-CoT's candidates get their rationales, and then wait for their answers."""
+    do(session, "upload-questions", {"k": "2"}, ("sums.csv", sums_csv(3).encode()))
+    released = server.hold(lambda body: "20 and 22" not in prompt_of(body) and "Therefore" in prompt_of(body))
+    ticks = {f"method:{name}": "" for name in all_methods()} | {"method:zero-shot": "on", "method:auto": "on"}
+    reached = threading.Event()
+    session.listeners.add(lambda: (job := session.jobs.running.get("one")) and is_reached(job) and reached.set())
+    dispatch(session, "ask", ticks | {"typed": "How many is 20 and 22?"}, Given({}, "test"))
+    assert reached.wait(60)
+    columns = views.compare.columns(session)
+    released.set()
+    finish(session)
+    return columns
+
+
+def test_no_column_waits_for_the_cards_and_they_cost_no_further_call(session, server):
+    early = ask_with_no_cards_until(session, server, lambda job: job.preview and job.preview[0].counts[0])
+    assert (early.count("<b>42</b>"), early.count("Waiting for the model")) == (1, 1)
+    (answer,) = session.run(session.state.focus[0]).answers["auto"].values()
+    assert [demo.rationale for demo in answer.demos] == rationales(session) and len(answer.demos) == 2
+    prompts = [prompt_of(body) for _, body in server.requests]
+    assert len(prompts) == len(set(prompts))
+
+
+def test_the_columns_can_be_drawn_while_a_question_waits_for_its_cards(session, server):
+    session.set_state(reuse=False)
+    early = ask_with_no_cards_until(session, server, lambda job: job.status.endswith("clusters. Calls: 2"))
+    assert "Not answered yet" in early and len(rationales(session)) == 2

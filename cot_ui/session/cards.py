@@ -57,7 +57,8 @@ def build_cards(
         landed = len(found)
         writing = {clusters[at]: lead + text for at, (lead, text) in progress.writing.items()}
         text = f"Demonstrations: {landed} of {len(clusters)} clusters. Calls: {progress.calls.total():,}"
-        job.report(progress.status or text, None if progress.status else landed / max(1, len(clusters)), writing)
+        share = None if progress.status else landed / max(1, len(clusters))
+        job.report(progress.status or text, share, writing if job.place == "demos" else None)
     failures = [selection.failure.error for _, selection in found if selection.failure]
     if failures and (afresh or len(failures) == len(clusters)):
         kept = " The cards that you had stay." if workspace.cards and workspace.cards.demos else ""

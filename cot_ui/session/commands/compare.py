@@ -119,14 +119,19 @@ def _start(session: Session, place: str, kind: RunKind, spec: RunSpec, name: str
         for variant in spec.variants
         if any(method.name == "auto" for method in variant.methods_at_work)
     )
+    lacks_cards = uses_cards and outdated_clusters(workspace, author)
+    # On one question, no column waits for Auto-CoT's cards: the run writes them, and the Demos tab reads the cache.
+    cards_follow = kind == "question" and session.state.reuse
 
     def work(job: Job) -> str | None:
         started, ready = time.monotonic(), spec
-        if uses_cards and outdated_clusters(workspace, author):  # first, so that the Demos tab shows them too
+        if lacks_cards and not cards_follow:
             build_cards(session, job, workspace, author, rules, afresh=False)
             now = session.workspace_like(workspace) or workspace
             ready = replace(spec, variants=[choices.with_cards(variant, now) for variant in spec.variants])
         run = carry_out(session, job, Run(ready, name[:MAX_NAME], kind), show, is_new=True)
+        if lacks_cards and cards_follow and not run.counts[1]:
+            build_cards(session, job, workspace, author, rules, afresh=False)
         return closing_words(run, started) if kind == "comparison" else None
 
     session.jobs.start(place, work)

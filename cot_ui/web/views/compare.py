@@ -38,6 +38,12 @@ def variants(session: Session) -> str:
 
 @view("compare")
 def question_form(session: Session) -> str:
+    workspace = session.workspace
+    inputs = (workspace.atlas, workspace.test, workspace.selected, session.work.fields)
+    return session.memo("question form", inputs, lambda: _question_form(session))
+
+
+def _question_form(session: Session) -> str:
     """A long list makes the page slow; the map's search reaches the rest."""
     workspace = session.workspace
     mapped, first = workspace.mapped, len(workspace.mapped) - len(workspace.questions)

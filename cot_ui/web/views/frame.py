@@ -49,7 +49,7 @@ def model_panel(session: Session) -> str:
         session,
         "model",
         form=model_form(session),
-        slowness=None if model.base_url or model.is_recording else missing_kernels(),
+        slowness=None if model.base_url or model.is_recording else session.memo("kernels", (), missing_kernels),
         places={place: title for place, title in places.items() if title},
         benchmarks={name: benchmark.title for name, benchmark in BENCHMARKS.items()},
     )
