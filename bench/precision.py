@@ -15,7 +15,7 @@ from cot_core.runs.statistics import PairedTest
 def main(name: str = DEFAULT_MODEL, count: str = "200") -> None:
     questions, prompts = zip(*prompted(int(count), data("zero_shot_cot/dataset/SVAMP/SVAMP.json")), strict=True)
     marks: dict[str, list[bool]] = {}
-    for path, model in on_each_path(name, ["full", "this computer", "Windows"]):
+    for path, model in on_each_path(name, ["full", "this computer"]):
         written = zip(replies(model, list(prompts)), questions, strict=True)
         marks[path] = [bool(score(reply.text, question.gold, "number")[1]) for reply, question in written]
         pairs = list(zip(marks[path], next(iter(marks.values())), strict=True))

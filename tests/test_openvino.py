@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+import psutil
 import pytest
 import torch
 from helpers import DENSE_GRANITE, ROOT, SMALLEST
@@ -77,6 +79,16 @@ def test_a_row_parts_from_its_lender_anywhere_and_gives_its_pages_back(shared):
     assert error(read(paged, (lender, 10))[0], expected[80:]) < 0.03
     del held, lender, alone, row
     assert sorted(paged._pages.free) == list(range(paged._pages._count))
+
+
+def test_pages_take_no_memory_until_they_are_written():
+    _, paged = both("llama", budget=0)
+    np.empty(30_000_000, np.uint8)  # from now on, glibc serves arrays of this size from its heap
+    used_before = [np.empty(25_000_000, np.uint8) for _ in range(10)]
+    del used_before[:-1]
+    before = psutil.Process().memory_info().rss
+    paged.new_row(TOKENS, [], 190_000_000 // paged.bytes_per_token)
+    assert psutil.Process().memory_info().rss - before < 60_000_000
 
 
 def test_a_real_model_answers_behind_a_shared_prompt_in_whole_tiles(monkeypatch):

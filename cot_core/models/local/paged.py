@@ -1,5 +1,6 @@
 """One forward pass over tokens from many sequences, in 8 bits on OpenVINO. Keys and values lie in pages."""
 
+import math
 import mmap
 import tempfile
 import weakref
@@ -32,7 +33,7 @@ class Pages:
             for port in request.get_compiled_model().inputs
             if "_cache." in port.any_name
         }
-        self.page_bytes = heads * sum(array.itemsize * int(np.prod(array.shape[1:])) for array in self._arrays.values())
+        self.page_bytes = heads * sum(array.itemsize * math.prod(array.shape[1:]) for array in self._arrays.values())
         self.free: list[int] = []
         self._count, self._budget = 0, budget
 
@@ -55,7 +56,9 @@ class Pages:
     def _add(self, count: int) -> None:
         count += -count % _PAGES_IN_A_STRETCH
         for name, old in self._arrays.items():
-            self._arrays[name] = new = np.zeros((len(old) + count * self.heads, *old.shape[1:]), old.dtype)
+            shape = (len(old) + count * self.heads, *old.shape[1:])
+            # np.zeros may take memory that the heap has used before, and then writes to all of it.
+            self._arrays[name] = new = np.ndarray(shape, old.dtype, mmap.mmap(-1, math.prod(shape) * old.itemsize))
             new[: len(old)] = old
             self._request.set_tensor(name, ov.Tensor(new, shared_memory=True))
         self.free += range(self._count, self._count + count)
