@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from environment import PYTHON, call, install
 
@@ -12,9 +13,11 @@ def has_browser() -> bool:
     return any(map(shutil.which, ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")))
 
 
-install("requirements.txt", "requirements-dev.txt")
-if not shutil.which("chromium-headless-shell") and shutil.which("apt-get") and os.geteuid() == 0:
-    subprocess.call("apt-get update -qq && apt-get install -y -qq chromium-headless-shell", shell=True)
+with ThreadPoolExecutor() as meanwhile:  # pip keeps only one core busy
+    if not shutil.which("chromium-headless-shell") and shutil.which("apt-get") and os.geteuid() == 0:
+        fetch = "apt-get update -qq && apt-get install -y -qq chromium-headless-shell"
+        meanwhile.submit(subprocess.call, fetch, shell=True)
+    install("requirements.txt", "requirements-dev.txt")
 if not has_browser():
     call(PYTHON, "-m", "playwright", "install", "chromium")
 if sys.argv[1:] != ["--setup-only"]:

@@ -14,6 +14,10 @@ settings.register_profile("seeded", derandomize=True, max_examples=120, deadline
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # the libraries stay, and each load of a model collects five times
+
+
 @pytest.fixture(scope="session")
 def model_folder():
     """Where the tests' homes keep their models, so that each is downloaded once."""
