@@ -107,14 +107,21 @@ def test_a_real_model_answers_behind_a_shared_prompt_in_whole_tiles(monkeypatch)
     assert all(size < engines._TILE or size % engines._TILE == 0 for size in sizes)
 
 
-def test_every_layer_is_multiplied_in_8_bits_by_the_kernel_that_suits_the_processor():
-    from cot_core.models.local.products import input_levels
+@pytest.mark.parametrize("kernel", ["FullyConnected", "Convolution"])
+@torch.no_grad()
+def test_every_layer_is_multiplied_in_8_bits_by_the_kernel_that_suits_the_processor(monkeypatch, kernel):
+    from cot_core.models.local import products
 
+    if kernel == "FullyConnected":  # as with VNNI
+        monkeypatch.setattr(products, "_ALL_LEVELS", products.input_levels())
+    elif products.input_levels() == 127:
+        pytest.skip("needs a processor without VNNI")
     network, paged = both("llama")
+    (found,) = read(paged, (paged.new_row(TOKENS, [], 90), 90))
+    assert error(found, network(torch.tensor([TOKENS])).logits[0]) < 0.09
     ran = [node.rt_info for node in paged._request.get_compiled_model().get_runtime_model().get_ops()]
     kinds = [info["layerType"].astype(str) for info in ran if info["runtimePrecision"].astype(str) == "u8"]
-    layers = sum(isinstance(layer, torch.nn.Linear) for layer in network.modules())
-    assert kinds.count("FullyConnected" if input_levels() == 127 else "Convolution") == layers
+    assert kinds.count(kernel) == sum(isinstance(layer, torch.nn.Linear) for layer in network.modules())
 
 
 @pytest.mark.parametrize("limit", ["AVX2", "ALL"])
