@@ -107,7 +107,7 @@ def shared_cache(folder: Path) -> ReplyCache:
 
 
 def stored_fields(reply: Reply) -> dict[str, object]:
-    unset = ["origin", "error", *(name for name in ("logprobs", "engine") if not getattr(reply, name))]
+    unset = ["origin", "error", "refused", *(name for name in ("logprobs", "engine") if not getattr(reply, name))]
     return {name: value for name, value in asdict(reply).items() if name not in unset}
 
 

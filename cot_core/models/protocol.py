@@ -58,7 +58,8 @@ class Reply:
     """What a model wrote. Token counts are None where a server does not report them.
 
     `logprobs` has each token's text and log-probability, if they were asked for and given.
-    `engine` names what computed it, if the model runs here.
+    `engine` names what computed it, if the model runs here. A failure is `refused` if its cause is the prompt
+    itself, so that asking again would not help.
     """
 
     text: str
@@ -71,15 +72,16 @@ class Reply:
     error: str | None = None
     logprobs: tuple[tuple[str, float], ...] = ()
     engine: str = ""
+    refused: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "text", well_formed(self.text))
         object.__setattr__(self, "logprobs", tuple((well_formed(token), value) for token, value in self.logprobs))
 
     @classmethod
-    def failure(cls, model: str, message: str) -> "Reply":
+    def failure(cls, model: str, message: str, *, refused: bool = False) -> "Reply":
         """One request could not be answered; the others may still be."""
-        return cls("", "error", model, error=message)
+        return cls("", "error", model, error=message, refused=refused)
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ class ServerModel:
         if draft.from_ollama:
             notice_a_cut(draft)
         if draft.failure:
-            return self._failure(draft.failure)
+            return self._failure(draft.failure, refused=draft.is_refused)
         self._learn_from(draft)
         if "stop" in options and self._thinks and draft.finish == "stop" and not draft.has_words:
             return None
@@ -156,10 +156,10 @@ class ServerModel:
         if cause := errors.outage(error, words, has_key=bool(self._key)):
             return Broken(ModelError(f"The server at {self._url} {cause}"))
         did = "does not let this request through (403)" if status == 403 else f"answered {status}"
-        return Reply.failure(self.name, f"{self._url} {did}: {words}")
+        return Reply.failure(self.name, f"{self._url} {did}: {words}", refused=status in errors.ABOUT_THE_PROMPT)
 
-    def _failure(self, message: str) -> Reply:
-        return Reply.failure(self.name, self._quote(message))
+    def _failure(self, message: str, *, refused: bool = False) -> Reply:
+        return Reply.failure(self.name, self._quote(message), refused=refused)
 
     def _quote(self, words: str) -> str:
         return well_formed(words.replace(self._key, "[key]") if self._key else words)[:400]

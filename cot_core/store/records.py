@@ -80,7 +80,9 @@ RECORDS = (
     Record("Columns", Columns, "question gold choices rationale context id aliases"),
     Record("Model", ModelSpec, "name base_url max_tokens"),
     Record("Request", Request, "prompt max_tokens stop raw temperature sample turns logprobs"),
-    Record("Reply", Reply, "text finish model prompt_tokens output_tokens seconds origin error logprobs engine"),
+    Record(
+        "Reply", Reply, "text finish model prompt_tokens output_tokens seconds origin error logprobs engine refused"
+    ),
     Record("PromptStyle", PromptStyle, "trigger system format"),
     Record("Exemplar", Exemplar, "question reply", shared=True),
     Record("Prompt", Prompt, "question exemplars trigger rationale answer_trigger instructions system"),

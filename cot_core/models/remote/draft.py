@@ -1,5 +1,6 @@
 """A server's reply, as it arrives."""
 
+import re
 from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
@@ -13,6 +14,7 @@ _FINISHES: dict[str, Finish] = {
     **dict.fromkeys(("stop", "stop_sequence", "eos", "eos_token", "end", "end_turn", "complete", "completed"), "stop"),
     **dict.fromkeys(("length", "model_length", "max_tokens", "max_output_tokens"), "length"),
 }
+_WITHHELD = re.compile("filter|safety|refus|prohibited|block|recitation|sensitive|guardrail", re.IGNORECASE)
 
 
 @dataclass
@@ -51,6 +53,11 @@ class Draft:
         if self.finish == "error":
             return f"The server did not finish the reply. Its reason was “{self.reason}”."
         return self.fault or None
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether it failed for what the prompt says or for its length, and not by chance."""
+        return bool(self.refusal or self.fault or _WITHHELD.search(self.reason))
 
     @property
     def thinks(self) -> bool:

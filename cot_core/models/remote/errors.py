@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import openai
 
+ABOUT_THE_PROMPT = (400, 403, 406, 413, 422, 451)  # statuses that the same request would get again
 _NO_CREDIT = re.compile(r"insufficient[_ ](?:quota|balance|credit|funds)|exceeded_current_quota|billing_", re.I)
 _NOT_TAKEN = re.compile(
     r"unsupported|n[o']t (?:be )?(?:support|permit|allow|accept)|unknown|unrecogni[sz]ed|unexpected|extra[ _]"
