@@ -31,6 +31,7 @@ class Run:
     """`answers` are by variant name and question id. `clusters` are the first variant's, by question id.
 
     `calls` counts the replies that the latest work on it took. An `imported` run came out of a file.
+    `own_server` is the address that the user gave for their key when they began it. No file can set that.
     """
 
     spec: RunSpec
@@ -43,6 +44,7 @@ class Run:
     imported: bool = False
     answers: Mapping[str, Mapping[str, Answer]] = field(default_factory=dict)
     calls: Counter[Origin] = field(default_factory=Counter)
+    own_server: str = ""
 
     def answers_of(self, variant: str) -> Mapping[str, Answer]:
         return self.answers.get(variant, {})

@@ -13,6 +13,15 @@ from cot_core.runs.statistics import Rate
 QUESTION = "{question}"
 _SLOT = "\0question\0"  # no text from a file or a model looks like this
 _LOCAL_SERVER = "http://localhost:8000/v1"
+# The address may come from someone else's file, and the script may be handed on.
+_CONNECTING = """\
+# It gets your key only if you name it in COT_LAB_BASE_URL, and nothing of your OpenAI account.
+is_yours = os.environ.get("COT_LAB_BASE_URL", "").rstrip("/") == server
+key = os.environ.get("COT_LAB_API_KEY") if is_yours else None
+for name in ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+    os.environ.pop(name, None)
+client = OpenAI(base_url=server, api_key=key or "none")
+"""
 
 
 @dataclass(frozen=True)
@@ -111,5 +120,5 @@ def _snippet(variant: Variant, request: Request) -> str:
         "from openai import OpenAI\n\n"
         'question = " ".join(sys.argv[1:]) or input("Question: ")\n'
         f"prompt = {before!r} + question + {after!r}\n"
-        f'client = OpenAI(base_url={address!r}, api_key=os.environ.get("COT_LAB_API_KEY") or "none")\n{asking}'
+        f"server = {address!r}\n{_CONNECTING}{asking}"
     )

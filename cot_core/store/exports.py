@@ -67,14 +67,16 @@ def workbook_of(*sheets: Sheet) -> bytes:
 
 
 def as_python(run: Run, saved_as: str) -> str:
-    servers = sorted({model.base_url for model in run.spec.models} - {""})
-    key = 'os.environ.get("COT_LAB_API_KEY", "")' if len(servers) == 1 else '""'  # one key is for one server
-    keys = ", ".join(f"{url!r}: {key}" for url in servers)
-    imports = "import os\n\n" if len(servers) == 1 else ""
-    return f"""{imports}import cot_core
+    return f"""import os
+
+import cot_core
+
+# Your key goes only to the server that you name in COT_LAB_BASE_URL, whichever ones the experiment names.
+server = os.environ.get("COT_LAB_BASE_URL")
+keys = {{server: os.environ.get("COT_LAB_API_KEY", "")}} if server else {{}}
 
 experiment = cot_core.open_experiment({saved_as!r})  # save it beside this script
-comparison = cot_core.run(experiment.run.spec, keys={{{keys}}}).comparison
+comparison = cot_core.run(experiment.run.spec, keys=keys).comparison
 for name in comparison.methods:
     rate = comparison.accuracy(name)
     print(name, rate.value, rate.interval)

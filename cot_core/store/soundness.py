@@ -43,7 +43,7 @@ def checked(value: Any) -> Any:
     """As `as_saved`, but replies keep their origin."""
     if not _is_sound(value):
         raise ValueError(f"unsound {type(value).__name__}")
-    return replace(value, imported=True) if isinstance(value, Run) else value
+    return replace(value, imported=True, own_server="") if isinstance(value, Run) else value
 
 
 def _is_sound(value: Any) -> bool:

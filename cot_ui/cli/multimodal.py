@@ -13,12 +13,11 @@ from cot_core.multimodal.scienceqa import Folder
 from cot_core.multimodal.stages import Engine
 from cot_core.questions.question import LETTERS
 from cot_core.runs.picture_runs import picture_spec
-from cot_core.runs.run import Run
 from cot_core.runs.scienceqa_scores import evaluate, with_shuffled_images
 from cot_core.runs.statistics import Rate
 from cot_core.training.plan import make_plan
 from cot_ui.cli.choices import settings_of
-from cot_ui.cli.runs import carried_out
+from cot_ui.cli.runs import carried_out, new_run
 from cot_ui.cli.terminal import Result, Terminal
 
 
@@ -98,7 +97,7 @@ def see_run(arguments: Namespace, terminal: Terminal) -> Result:
     open_model = api.opener(
         {host.base_url: settings_of(arguments).api_key} if host.base_url else {}, not arguments.no_cache
     )
-    return carried_out(Run(spec, f"{pictures.questions.name}, by {model.title}"), open_model, terminal)
+    return carried_out(new_run(spec, f"{pictures.questions.name}, by {model.title}", arguments), open_model, terminal)
 
 
 def train(arguments: Namespace, terminal: Terminal) -> Result | None:

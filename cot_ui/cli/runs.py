@@ -39,7 +39,9 @@ def compare(arguments: Namespace, terminal: Terminal) -> Result:
         demos = replace(demos, selections=api.placed(arguments.demos, atlas))
     variants = api.variants_of(arguments.methods, spec_of(arguments), method_settings(arguments), demos)
     spec = RunSpec(questions, pool, variants, arguments.limit, arguments.shuffle, arguments.seed, arguments.encoder)
-    made = api.carry_on(Run(spec, questions.name), lambda _: model, terminal.progress, clusterer, strict=True)
+    made = api.carry_on(
+        new_run(spec, questions.name, arguments), lambda _: model, terminal.progress, clusterer, strict=True
+    )
     return _shown(made, terminal)
 
 
@@ -52,7 +54,7 @@ def run(arguments: Namespace, terminal: Terminal) -> Result:
         begun = cot_core.open_run(arguments.resume).extended(arguments.limit, spec.variants if spec else ())
     else:
         assert spec
-        begun = Run(spec, arguments.name or arguments.spec.stem)
+        begun = new_run(spec, arguments.name or arguments.spec.stem, arguments)
     open_model = api.opener(keys_for([begun], arguments, terminal), settings_of(arguments).reuse)
     if arguments.dry_run:
         total, new = count_calls(begun, open_model, Clusterer(begun.spec.encoder, report=terminal.progress))
@@ -61,6 +63,11 @@ def run(arguments: Namespace, terminal: Terminal) -> Result:
     if arguments.resume and arguments.name:
         RunStore().rename(begun.id, arguments.name)
     return carried_out(begun, open_model, terminal)
+
+
+def new_run(spec: RunSpec, name: str, arguments: Namespace) -> Run:
+    host = settings_of(arguments)
+    return Run(spec, name, own_server=host.base_url if host.api_key else "")
 
 
 def carried_out(begun: Run, open_model: OpenModel, terminal: Terminal) -> Result:
@@ -116,15 +123,16 @@ def spec_in(file: Path, arguments: Namespace, terminal: Terminal) -> RunSpec:
 
 
 def keys_for(begun: Sequence[Run], arguments: Namespace, terminal: Terminal) -> dict[str, str]:
-    """COT_LAB_API_KEY is for one server: the host's, or else the only one that the user's own spec names."""
+    """COT_LAB_API_KEY is for an address that the user gave. A spec may be someone else's, so its own do not count."""
     keys, servers = {}, {model.base_url for run in begun for model in run.spec.models} - {""}
     if key := os.environ.get("COT_LAB_API_KEY"):
-        if configured := settings_of(arguments).base_url:
-            keys[configured] = key
-        elif len(servers) == 1 and not any(run.imported for run in begun):
-            keys[min(servers)] = key
+        if own := settings_of(arguments).base_url or begun[0].own_server:
+            keys[own] = key
         elif servers and not arguments.key:
-            terminal.warn("COT_LAB_API_KEY is sent nowhere. Say which server it is for: --key URL=COT_LAB_API_KEY.")
+            terminal.warn(
+                f"COT_LAB_API_KEY is not sent to {' or '.join(sorted(servers))}. "
+                "If it is that server's key, give the address with --base-url or COT_LAB_BASE_URL."
+            )
     for given in arguments.key:
         url, _, variable = given.rpartition("=")
         if not (url and os.environ.get(variable)):
