@@ -92,6 +92,11 @@ class _Run:
     sharing: dict[Hashable, list[_Task]] = field(default_factory=dict)
     shared: dict[Hashable, Any] = field(default_factory=dict)
 
+    @property
+    def at_once(self) -> int:
+        """A model on a GPU has a far larger batch to fill."""
+        return max(_AT_ONCE, getattr(self.turn, "batch_rows", 0))
+
     def resume(self, task: _Task, value: Any) -> None:
         try:
             wish = task.recipe.send(value)
@@ -130,7 +135,7 @@ class _Run:
 
     def release(self) -> bool:
         """Send a request that was held back for the model whose turn it now is."""
-        if self.turn not in self.held or len(self.waiting) >= _AT_ONCE:
+        if self.turn not in self.held or len(self.waiting) >= self.at_once:
             return False
         self.send(*self.held[self.turn].popleft())
         if not self.held[self.turn]:
@@ -214,7 +219,7 @@ def run(
         return Progress(dict(results), dict(state.writing), +state.calls, state.status, state.loading_seconds, outages)
 
     def has_room() -> bool:
-        return len(state.waiting) < _AT_ONCE and (bool(state.held) or started - len(results) < _AT_ONCE)
+        return len(state.waiting) < state.at_once and (bool(state.held) or started - len(results) < state.at_once)
 
     try:
         while not (stop and stop.is_set()):

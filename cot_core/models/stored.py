@@ -27,6 +27,10 @@ class StoredModel:
         self._allowances: tuple[Allowance, ...] = ()
         self._fingerprint: str | None = None
 
+    @property
+    def batch_rows(self) -> int:
+        return getattr(self._model, "batch_rows", 0)
+
     def with_recording(self, recorded: Mapping[str, Reply]) -> "StoredModel":
         """`recorded` maps request digests to replies that this same model once gave."""
         changed = copy(self)
