@@ -1,5 +1,6 @@
 """COT_LAB_API_KEY goes only to an address that the user gave, and never to one that a file names."""
 
+import os
 import runpy
 import sys
 from dataclasses import replace
@@ -30,6 +31,7 @@ def theirs(server, tmp_path, monkeypatch):
     (tmp_path / "theirs.toml").write_text(f'questions = "sums.csv"\n[[variants]]\n{column}')
     server.requests.clear()
     monkeypatch.setenv("COT_LAB_API_KEY", "my-key")
+    monkeypatch.setattr(os, "environ", os.environ.copy())  # a script changes it
     monkeypatch.setattr(sys, "argv", ["script.py", "What is 1 plus 1?"])
     return cot_core.open_experiment("theirs.cotlab").run
 

@@ -1,7 +1,7 @@
 """Get a model by its name."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -13,6 +13,7 @@ from cot_core.models.local.model import LocalModel
 from cot_core.models.protocol import Budget, Model
 from cot_core.models.recorded import PREFIX, RecordedModel
 from cot_core.models.stored import StoredModel
+from cot_core.models.token_limit import CEILING_HERE, CEILING_ON_A_SERVER
 
 DEFAULT_MODEL = "ibm-granite/granite-4.0-350m"
 LARGER_MODEL = "allenai/OLMo-2-0425-1B-Instruct"  # it gets more right, and heeds its demonstrations less
@@ -94,8 +95,10 @@ def open_model(
     else:
         name = name or DEFAULT_MODEL
         model = _local_models.get(name) or _local_models.setdefault(name, LocalModel(name))
-    # A reasoning model thinks at length even after an answer trigger.
-    budget = Budget(max_tokens, max_tokens if model.chats else model.budget.answer) if max_tokens else None
+    if max_tokens:  # a reasoning model thinks at length even after an answer trigger
+        budget = Budget(max_tokens, max_tokens if model.chats else model.budget.answer)
+    else:
+        budget = replace(model.budget, ceiling=CEILING_ON_A_SERVER if base_url else CEILING_HERE)
     return StoredModel(model, shared_cache(paths.home()) if cache else None, budget)
 
 

@@ -21,7 +21,8 @@ class Request:
     `sample` tells draws apart. `turns` are sent in the prompt's place, through the chat template.
     `logprobs` asks how likely each token was. `image` is a JPEG in base 64, for a server's first turn.
     The rest are hints that shape no reply: `lasting`, that many more prompts will begin like this one;
-    the `question` that it asks; the words that the reply goes on from, as `lead`; and that it is `watched` live.
+    the `question` that it asks; the words that the reply goes on from, as `lead`; that it is `watched` live;
+    and that its limit was `raised` after a reply was cut off.
     """
 
     prompt: str
@@ -37,6 +38,7 @@ class Request:
     question: str = field(default="", compare=False)
     lead: str = field(default="", compare=False)
     watched: bool = field(default=False, compare=False, kw_only=True)
+    raised: bool = field(default=False, compare=False, kw_only=True)
 
     @property
     def messages(self) -> list[dict[str, str]]:
@@ -123,10 +125,14 @@ Listener = Callable[[Event], None]
 
 @dataclass(frozen=True)
 class Budget:
-    """Most tokens for a chain of thought, and for the reply to an answer trigger."""
+    """Most tokens for a chain of thought, and for the reply to an answer trigger.
+
+    A reply that they cut off is asked for again with more, up to the `ceiling`.
+    """
 
     reasoning: int
     answer: int
+    ceiling: int = 0
 
 
 class Model(Protocol):

@@ -185,8 +185,9 @@ class _Run:
             self.replies[call] = event
             self.calls[event.origin] += not event.error
             self.ready.extend((task, event) for task in self.waiting.pop(call))
-            # A recording that lacks a prompt is not failing, and costs nothing to ask.
-            link.failures = link.failures + 1 if event.error and event.origin == "live" else 0
+            # A recording that lacks a prompt is not failing. Nor is a model that has no room for a longer reply.
+            is_failing = event.error and event.origin == "live" and not (event.refused and call.request.raised)
+            link.failures = link.failures + 1 if is_failing else 0
             if link.failures >= _FAILURES_IN_A_ROW:
                 self._give_up(call.model, ModelError(f"{link.failures} calls in a row failed. {event.error}"))
 

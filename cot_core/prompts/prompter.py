@@ -5,7 +5,8 @@ from functools import partial
 
 from cot_core.answers.reading import read_answer
 from cot_core.models.protocol import Budget, Model, Request, Turn
-from cot_core.models.runner import Addressed, Recipe
+from cot_core.models.runner import Recipe
+from cot_core.models.token_limit import whole_reply
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Prompt, PromptStyle, answer_prompt
 from cot_core.questions.question import Question
@@ -57,7 +58,8 @@ class Prompter:
             question=prompt.question or "",
             lead=prompt.lead,
         )
-        return Call(request, (yield Addressed(self.model, request)), prompt)
+        request, reply = yield from whole_reply(self.model, request)
+        return Call(request, reply, prompt)
 
     def ask(
         self,

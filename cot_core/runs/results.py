@@ -14,7 +14,7 @@ from cot_core.methods.method import Solution
 from cot_core.models.protocol import Origin
 from cot_core.prompts.chain import Call
 from cot_core.questions.question import Question
-from cot_core.runs.statistics import Difference, PairedTest, Rate, holm
+from cot_core.runs.statistics import SIGNIFICANT, Difference, PairedTest, Rate, holm
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,20 @@ class Answer:
             return None
         return is_right(self.answer, self.question) if self.overruled is None else self.overruled
 
+    @cached_property
+    def cut_off(self) -> bool:
+        """Whether the limit on tokens may have cost it the mark: it has no answer, or one from unfinished reasoning."""
+        cut = [call for call in self.calls if call.reply.finish == "length"]
+        if not cut or self.error or self.correct or self.overruled is not None:
+            return False
+        return self.answer is None or (len(self.calls) > 1 and any(not call.prompt.answer_trigger for call in cut))
+
     @property
     def outcome(self) -> Outcome:
         if self.error:
             return "failed"
         if self.answer is None and self.overruled is None:
-            return "cut_off" if self.solution.chain.cut_off else "no_answer"
+            return "cut_off" if self.cut_off else "no_answer"
         return "ungraded" if self.correct is None else "right" if self.correct else "wrong"
 
     @property
@@ -137,6 +145,10 @@ class Comparison:
         """The ids of the questions whose calls failed."""
         return [answer.question.id for answer in self.answers(method) if answer.error]
 
+    def cut_off(self, method: str) -> list[str]:
+        """The ids of the questions whose answers the limit on tokens cut off."""
+        return [answer.question.id for answer in self.answers(method) if answer.cut_off]
+
     def failures(self) -> Counter[str]:
         """How many answers failed, by cause."""
         return Counter(answer.error for row in self.rows for answer in row.answers.values() if answer.error)
@@ -160,10 +172,12 @@ class Comparison:
     def differences(self) -> list[Difference]:
         """For every pair of variants with a graded question in common."""
         pairs = [(test, count) for test, count in self._pairs if count]
-        return [
-            Difference(test.first, test.second, count, test.only_first, test.only_second, p, test.p_value, len(pairs))
-            for (test, count), p in zip(pairs, holm([test.p_value for test, _ in pairs]), strict=True)
-        ]
+        found = []
+        for (test, count), p in zip(pairs, holm([test.p_value for test, _ in pairs]), strict=True):
+            counts = count, test.only_first, test.only_second
+            explained = self._cut_off_could_explain(test, p)
+            found.append(Difference(test.first, test.second, *counts, p, test.p_value, len(pairs), explained))
+        return found
 
     def answering_cost(self, method: str) -> Cost:
         return Cost.of(call for answer in self.answers(method) for call in answer.calls)
@@ -174,6 +188,26 @@ class Comparison:
         groups = [demo.chain.calls for answer in answers for demo in answer.demos if demo.chain]
         groups += [answer.solution.preparation for answer in answers]
         return Cost.of(call for calls in {id(calls): calls for calls in groups}.values() for call in calls)
+
+    def _cut_off_could_explain(self, test: PairedTest, corrected_p: float) -> bool:
+        """Whether the lead would vanish, or stop being clear, if the trailing variant's cut-off answers were right."""
+        ahead, behind = (test.first, test.second) if test.only_first > test.only_second else (test.second, test.first)
+        if test.only_first == test.only_second or self._best_marks[behind] == self._marks[behind]:
+            return False
+        marks = Counter(zip(self._marks[ahead], self._best_marks[behind], strict=True))
+        worst = PairedTest(ahead, behind, marks[True, False], marks[False, True])
+        correction = corrected_p / test.p_value if test.p_value else 1
+        return worst.only_first <= worst.only_second or corrected_p < SIGNIFICANT <= correction * worst.p_value
+
+    @cached_property
+    def _best_marks(self) -> dict[str, list[bool | None]]:
+        """As they would be if every answer that was cut off were right."""
+        return {
+            name: [
+                row.answers[name].cut_off if mark is False else mark for mark, row in zip(marks, self.rows, strict=True)
+            ]
+            for name, marks in self._marks.items()
+        }
 
     @cached_property
     def _marks(self) -> dict[str, list[bool | None]]:

@@ -60,7 +60,8 @@ class PairedTest:
 class Difference:
     """The accuracy of `a` minus that of `b`, over the `n` graded questions that both answered.
 
-    `p` is Holm-corrected for the `tests` that were made together.
+    `p` is Holm-corrected for the `tests` that were made together. A lead that answers which were cut off could
+    explain is never clear, whatever its `p`.
     """
 
     a: str
@@ -71,6 +72,7 @@ class Difference:
     p: float
     p_uncorrected: float
     tests: int
+    cut_off_could_explain: bool = False
 
     @property
     def value(self) -> float:
@@ -83,13 +85,17 @@ class Difference:
 
     @property
     def is_clear(self) -> bool:
-        return self.p < SIGNIFICANT
+        return self.p < SIGNIFICANT and not self.cut_off_could_explain
+
+    @property
+    def winner(self) -> str | None:
+        return (self.a if self.value > 0 else self.b) if self.is_clear else None
 
     @property
     def questions_needed(self) -> int | None:
         """Roughly how many would show a difference of this size, at Holm's strictest level. None if there is none."""
         gap, split = abs(self.value), (self.only_a + self.only_b) / self.n
-        return _questions_needed(gap, split, self.tests) if gap else None
+        return _questions_needed(gap, split, self.tests) if gap and not self.cut_off_could_explain else None
 
 
 def paired_interval(only_a: float, only_b: float, count: int) -> tuple[float, float]:

@@ -13,15 +13,6 @@ from cot_core.runs.statistics import Rate
 QUESTION = "{question}"
 _SLOT = "\0question\0"  # no text from a file or a model looks like this
 _LOCAL_SERVER = "http://localhost:8000/v1"
-# The address may come from someone else's file, and the script may be handed on.
-_CONNECTING = """\
-# It gets your key only if you name it in COT_LAB_BASE_URL, and nothing of your OpenAI account.
-is_yours = os.environ.get("COT_LAB_BASE_URL", "").rstrip("/") == server
-key = os.environ.get("COT_LAB_API_KEY") if is_yours else None
-for name in ("OPENAI_CUSTOM_HEADERS", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
-    os.environ.pop(name, None)
-client = OpenAI(base_url=server, api_key=key or "none")
-"""
 
 
 @dataclass(frozen=True)
@@ -73,7 +64,8 @@ def template_of(run: Run, name: str | None = None) -> Template:
         turns = prompt.as_dialogue()
     else:
         turns = prompt.as_one_message() if variant.model.base_url and not request.raw else ()
-    request = replace(request, prompt=prompt.text, turns=turns)
+    most_tokens = max(each.calls[0].request.max_tokens for each in answers)
+    request = replace(request, prompt=prompt.text, turns=turns, max_tokens=most_tokens)
     return Template(
         variant.title,
         variant.model.name,
@@ -82,7 +74,7 @@ def template_of(run: Run, name: str | None = None) -> Template:
         request.transcript.replace(_SLOT, QUESTION),
         [{**turn, "content": turn["content"].replace(_SLOT, QUESTION)} for turn in request.messages] if turns else None,
         [{"question": shown.question, "reply": shown.reply} for shown in prompt.exemplars],
-        _notes(variant, answer, uses, len(answers)),
+        [*_notes(variant, answer, uses, len(answers)), *_on_cut_off(run, variant)],
         _snippet(variant, request),
     )
 
@@ -103,13 +95,24 @@ def _notes(variant: Variant, answer: Answer, uses: int, total: int) -> list[str]
     return notes
 
 
+def _on_cut_off(run: Run, variant: Variant) -> list[str]:
+    notes = []
+    if count := len(run.comparison.cut_off(variant.name)):
+        notes.append(f"The token limit cut off {count:,} of its answers, and they do not count as right.")
+    for each in run.comparison.differences():
+        ahead, behind = (each.a, each.b) if each.value > 0 else (each.b, each.a)
+        if each.cut_off_could_explain and ahead == variant.name:
+            notes.append(f"Answers that were cut off could explain its lead over {run.spec.variant(behind).title}.")
+    return notes
+
+
 def _snippet(variant: Variant, request: Request) -> str:
     *earlier, last = request.messages
     before, _, after = last["content"].rpartition(_SLOT)
     limits = f"max_tokens={request.max_tokens}, temperature={request.temperature:g}, stop={list(request.stop)!r}"
     if request.turns:
-        asking = f'messages = [*{earlier!r}, {{"role": "user", "content": prompt}}]\n'
-        asking += f"reply = client.chat.completions.create(model={variant.model.name!r}, messages=messages, {limits})\n"
+        messages = f'messages=[*{earlier!r}, {{"role": "user", "content": prompt}}]'
+        asking = f"reply = client.chat.completions.create(model={variant.model.name!r}, {messages}, {limits})\n"
         asking += "print(reply.choices[0].message.content)\n"
     else:
         asking = f"reply = client.completions.create(model={variant.model.name!r}, prompt=prompt, {limits})\n"
@@ -120,5 +123,8 @@ def _snippet(variant: Variant, request: Request) -> str:
         "from openai import OpenAI\n\n"
         'question = " ".join(sys.argv[1:]) or input("Question: ")\n'
         f"prompt = {before!r} + question + {after!r}\n"
-        f"server = {address!r}\n{_CONNECTING}{asking}"
+        # The address may come from someone else's file, and the script may be handed on.
+        f'key = os.getenv("COT_LAB_BASE_URL", "").rstrip("/") == {address!r} and os.getenv("COT_LAB_API_KEY")\n'
+        'os.environ.update(OPENAI_CUSTOM_HEADERS="", OPENAI_ORG_ID="", OPENAI_PROJECT_ID="")  # not for this server\n'
+        f'client = OpenAI(base_url={address!r}, api_key=key or "none")\n{asking}'
     )

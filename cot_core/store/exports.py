@@ -9,7 +9,8 @@ from typing import NamedTuple
 from cot_core.answers.grading import Outcome
 from cot_core.runs.run import Run
 
-_HEADER = "id question gold cluster method answer outcome output prompt model origin variant rationales_from overruled"
+_HEADER = """id question gold cluster method answer outcome output prompt model origin variant rationales_from overruled
+    cut_off"""
 _CELL_LIMIT = 32_767  # Excel's
 _CUT = " […cut at Excel's limit; the CSV has it all]"
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -79,16 +80,17 @@ experiment = cot_core.open_experiment({saved_as!r})  # save it beside this scrip
 comparison = cot_core.run(experiment.run.spec, keys=keys).comparison
 for name in comparison.methods:
     rate = comparison.accuracy(name)
-    print(name, rate.value, rate.interval)
+    print(name, rate.value, rate.interval, len(comparison.cut_off(name)), "cut off")
 """
 
 
 def _accuracy(run: Run) -> Iterator[list[Cell]]:
-    yield ["method", "right", "graded", "accuracy", "95% from", "95% to", "model", "variant", "failed"]
+    yield ["method", "right", "graded", "accuracy", "95% from", "95% to", "model", "variant", "failed", "cut off"]
     for variant in run.spec.variants:
-        rate, failed = run.comparison.accuracy(variant.name), len(run.comparison.failed(variant.name))
+        rate = run.comparison.accuracy(variant.name)
+        lost = len(run.comparison.failed(variant.name)), len(run.comparison.cut_off(variant.name))
         model = next((answer.calls[0].reply.model for answer in run.comparison.answers(variant.name)), None)
-        yield [variant.method, rate.right, rate.total, rate.value, *rate.interval, model, variant.title, failed]
+        yield [variant.method, rate.right, rate.total, rate.value, *rate.interval, model, variant.title, *lost]
 
 
 def _answers(run: Run) -> Iterator[list[Cell]]:
@@ -99,4 +101,5 @@ def _answers(run: Run) -> Iterator[list[Cell]]:
             variant, overruled = run.spec.variant(name), None if answer.overruled is None else "yes"
             said = [answer.answer, answer.outcome, answer.error or answer.output, answer.prompt]
             source = [answer.calls[0].reply.model, " + ".join(answer.origins)]
-            yield [*asked, variant.method, *said, *source, variant.title, run.authors[name], overruled]
+            flags = [overruled, "yes" if answer.cut_off else None]
+            yield [*asked, variant.method, *said, *source, variant.title, run.authors[name], *flags]

@@ -49,6 +49,7 @@ def of_run(run: Run) -> Result:
             "interval": rate.interval if rate.total else None,
             "n": rate.total,
             "failed": failed,
+            "cut_off": (cut_off := comparison.cut_off(name)),
             "method": variant.method,
             **({"engine": variant.engine} if variant.engine else {}),
             "model": variant.model.name,
@@ -65,6 +66,7 @@ def of_run(run: Run) -> Result:
             else ", ".join(answer.answer or "-" for answer in comparison.answers(name)),
             overlap and f"exact match {overlap[0]:.0%}, F1 {overlap[1]:.0%}",
             failed and f"{len(failed)} failed",
+            cut_off and f"{len(cut_off)} cut off at the token limit",
             variant.model.title,
             author and f"rationales by {author}",
         ]
@@ -84,6 +86,7 @@ def of_run(run: Run) -> Result:
                 "value": found.value,
                 "interval": found.interval,
                 "questions_needed": found.questions_needed,
+                "winner": found.winner,
             }
             for found in differences
         ],
@@ -96,6 +99,9 @@ def of_run(run: Run) -> Result:
 
 
 def _described(found: Difference) -> str:
+    if found.cut_off_could_explain:
+        gap = f"{100 * found.value:+.1f} points on {found.n:,}"
+        return f"no winner, since answers that were cut off could explain the {gap}. Raise --max-tokens to settle it"
     low, high = (100 * end for end in found.interval)
     text = f"{100 * found.value:+.1f} points ({low:+.1f} to {high:+.1f}) on {found.n:,}, Holm-corrected {as_p(found.p)}"
     needed = found.questions_needed
@@ -115,6 +121,7 @@ def _row(answer: Answer) -> dict[str, object]:
         "correct": answer.correct,
         "gold": answer.question.gold,
         "outcome": answer.outcome,
+        "cut_off": answer.cut_off,
         "overruled": answer.overruled is not None,
         "origins": answer.origins,
         "engines": list(dict.fromkeys(call.reply.engine for call in answer.calls if call.reply.engine)),

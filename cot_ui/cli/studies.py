@@ -133,6 +133,7 @@ def _document(finding: Finding) -> dict[str, object]:
             "x": point.x,
             **measured,
             "n": len(point.by_question),
+            "cut_off": point.cut_off,
             "paper": point.paper,
             "rows": rows,
         }
@@ -140,7 +141,7 @@ def _document(finding: Finding) -> dict[str, object]:
     charts = [{"title": c.title, "measure": c.measure, "points": list(map(of_point, c.points))} for c in finding.charts]
     failures = [{"cause": cause, "count": count} for cause, count in finding.failures]
     words = {"sentence": finding.sentence, "details": finding.details}
-    return {**words, "notes": finding.notes, "charts": charts, "failures": failures}
+    return {**words, "notes": finding.notes, "charts": charts, "failures": failures, "cut_off": finding.cut_off}
 
 
 def _text(finding: Finding, model: str) -> str:
@@ -155,5 +156,6 @@ def _text(finding: Finding, model: str) -> str:
                 else "not run"
             )
             paper = "" if point.paper is None else f"; the paper's GPT-3: {point.paper:.1%}"
-            lines.append(f"  {point.x:22}{point.series:33}{ours}{paper}")
+            cut_off = f", {point.cut_off} cut off at the token limit" if point.cut_off else ""
+            lines.append(f"  {point.x:22}{point.series:33}{ours}{cut_off}{paper}")
     return "\n".join([*lines, finding.sentence, *filter(None, [finding.details]), *finding.notes, f"Model: {model}"])

@@ -9,7 +9,8 @@ from PIL import Image
 from cot_core.answers.turns import without_thinking
 from cot_core.errors import ModelError
 from cot_core.models import runner
-from cot_core.models.protocol import Model, Partial, Reply, Request, Status
+from cot_core.models.protocol import Model, Partial, Request, Status
+from cot_core.models.token_limit import whole_reply
 from cot_core.multimodal.calibration import Calibration
 from cot_core.multimodal.vlm.prompts import Conversation
 from cot_core.multimodal.vlm.protocol import Tell, Written
@@ -30,7 +31,7 @@ class ServerVisionModel:
         def ask(conversation: Conversation) -> runner.Recipe[Written]:
             image = _as_base64(conversation.image) if conversation.image else ""
             request = Request("", self._model.budget.reasoning, turns=conversation.turns, image=image)
-            reply: Reply = yield request
+            _, reply = yield from whole_reply(self._model, request)
             if reply.error:
                 raise ModelError(reply.error)
             text = without_thinking(reply.text).strip()

@@ -37,7 +37,10 @@ def conduct(setup: StudySettings) -> Stages[Finding]:
     name = ", ".join(atlas.clusters[atlas.cluster_of[worst[0]]].keywords)
     sentence = f"The worst cluster has {fmean(wrong[at] for at in worst):.0%} of its questions wrong, against "
     sentence += f"{fmean(wrong.values()):.0%} overall"
-    if p_value < SIGNIFICANT:
+    whole = [marks for group in groups if (marks := [wrong[at] for at in group if not answers[at].cut_off])]
+    if p_value < SIGNIFICANT and not (whole and _p_of_evenness(whole) < SIGNIFICANT):
+        sentence += ", but answers that were cut off could explain that."
+    elif p_value < SIGNIFICANT:
         sentence += ", so mistakes gather, which agrees with the paper."
     else:
         sentence += f", but {len(wrong):,} questions are too few to tell that from chance."

@@ -18,7 +18,7 @@ def conduct(setup: StudySettings) -> Stages[Finding]:
         cases = (
             Case(answer, float(changed), f"The whole chain gave {before}" if changed else "")
             for answer in answered(answers)
-            if (before := given.get(answer.question)) is not None
+            if (before := given.get(answer.question)) is not None and answer.outcome != "cut_off"
             for changed in [plain_spelling(answer.answer or "") != plain_spelling(before)]
         )
         return Point(series, x, tuple(cases))

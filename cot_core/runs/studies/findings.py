@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from statistics import fmean
@@ -47,6 +47,13 @@ class Point:
     def interval(self) -> tuple[float, float]:
         return wilson(sum(self.by_question.values()), len(self.by_question))
 
+    @property
+    def cut_off(self) -> int:
+        return sum(case.answer.cut_off for case in self.cases)
+
+    def with_cut_off_as(self, score: float) -> "Point":
+        return replace(self, cases=tuple(replace(c, score=score) if c.answer.cut_off else c for c in self.cases))
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -85,6 +92,11 @@ class Finding:
     def calls(self) -> list[Call]:
         return [call for answer in self.answers for call in answer.calls]
 
+    @cached_property
+    def cut_off(self) -> int:
+        """An answer that is in several points counts once."""
+        return len({tuple(call.request for call in answer.calls) for answer in self.answers if answer.cut_off})
+
     @property
     def questions(self) -> int:
         return len({(answer.question.id, answer.question.text) for answer in self.answers})
@@ -102,7 +114,21 @@ def lead(first: Point, second: Point) -> tuple[int, float]:
     """1 if the first is clearly higher, -1 if the second is, else 0; and p.
 
     A sign test over the questions, which for one seed is McNemar's. The means must point the same way.
+    No lead is clear that answers which were cut off could explain.
     """
+    direction, p_value = _sign_test(first, second)
+    return 0 if cut_off_could_explain(first, second) else direction, p_value
+
+
+def cut_off_could_explain(first: Point, second: Point) -> bool:
+    """Whether a clear lead stops being clear once every answer that was cut off counts against it."""
+    if not (direction := _sign_test(first, second)[0]):
+        return False
+    ahead, behind = (first, second)[::direction]
+    return _sign_test(ahead.with_cut_off_as(0), behind.with_cut_off_as(1))[0] != 1
+
+
+def _sign_test(first: Point, second: Point) -> tuple[int, float]:
     gaps = _gaps(first, second)
     test = PairedTest("", "", sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps))
     direction = 1 if test.only_first > test.only_second else -1
@@ -114,6 +140,10 @@ def verdict(higher: Point, lower: Point) -> str:
     direction, p_value = lead(higher, lower)
     if direction:
         return f", which {'agrees with' if direction > 0 else 'contradicts'} the paper."
+    if cut_off_could_explain(higher, lower):
+        return ", but answers that were cut off could explain the difference."
+    if max(point.cut_off / max(1, len(point.cases)) for point in (higher, lower)) > LEVEL:
+        return ", but too many answers were cut off to tell the two apart."
     if p_value < SIGNIFICANT:
         return ", but one leads on more questions and the other on average."
     if (widest := max(map(abs, gap_interval(higher, lower)))) <= LEVEL:
@@ -126,7 +156,8 @@ def tested(first: Point, second: Point) -> str:
     gaps, (low, high) = _gaps(first, second), gap_interval(first, second)
     points = round(100 * fmean(gaps or [0]))
     figures = f"{points:+} point{'s' * (abs(points) != 1)} ({100 * low:+.0f} to {100 * high:+.0f}"
-    return f"{figures.replace('-', '−')}, {as_p(lead(first, second)[1])})"
+    test = "cut-off answers could explain it" if cut_off_could_explain(first, second) else as_p(lead(first, second)[1])
+    return f"{figures.replace('-', '−')}, {test})"
 
 
 def gap_interval(first: Point, second: Point) -> tuple[float, float]:

@@ -64,8 +64,7 @@ def _sentence(points: list[Point]) -> str:
     found = {(point.series, point.x): point for point in points}
     names = list(dict.fromkeys(point.x for point in points))
     if not all((method, names[0]) in found for method in ("Zero-Shot", "Zero-Shot-CoT")):
-        best = [max((point for point in points if point.x == name), key=lambda p: p.value or 0) for name in names]
-        return "; ".join(f"{point.x}: none got more than {point.series}'s {point.value:.0%}" for point in best) + "."
+        return "; ".join(f"{name}: {_best([point for point in points if point.x == name])}" for name in names) + "."
     pairs = [(found["Zero-Shot-CoT", name], found["Zero-Shot", name]) for name in names]
     if len(pairs) > 1:
         words = {1: "helps", -1: "hurts", 0: "makes no clear difference"}
@@ -76,6 +75,14 @@ def _sentence(points: list[Point]) -> str:
     paper_gains = steps.paper is None or direct.paper is None or steps.paper >= direct.paper
     ending = verdict(steps, direct) if paper_gains else verdict(direct, steps)
     return f"Reasoning in steps takes accuracy from {direct.value:.0%} to {steps.value:.0%}{ending}"
+
+
+def _best(points: list[Point]) -> str:
+    best = max(points, key=lambda point: point.value or 0)
+    rivals = (point.with_cut_off_as(1) for point in points if point.cut_off and point is not best)
+    if any((rival.value or 0) >= (best.value or 0) for rival in rivals):
+        return "no method can be named the best, since answers that were cut off could change the order"
+    return f"none got more than {best.series}'s {best.value:.0%}"
 
 
 def _details(points: list[Point]) -> str:

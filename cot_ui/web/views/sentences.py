@@ -19,13 +19,15 @@ def finding(run: Run) -> str:
     leaders = [name for name in rates if rates[name] == max(rates.values())]
     if len(leaders) == len(rates):
         return "All got the same share right."
-    best, beaten, level, close = leaders[-1], dict[str, float](), [], []
+    best, beaten, level, close, cut = leaders[-1], dict[str, float](), [], [], []
     chosen = {each.name for each in _choosers(run)}
     for difference in [each for each in comparison.differences() if best in (each.a, each.b)]:
-        if {difference.a, difference.b} <= chosen:  # `on_choosing` speaks of those
-            continue
         other, lead = (difference.b, difference.value) if difference.a == best else (difference.a, -difference.value)
-        if difference.is_clear and lead > 0:
+        if difference.cut_off_could_explain:
+            cut.append(other)
+        elif {difference.a, difference.b} <= chosen:  # `on_choosing` speaks of those
+            continue
+        elif difference.is_clear and lead > 0:
             beaten[other] = difference.p
         elif max(map(abs, difference.interval)) <= LEVEL:
             level.append(other)
@@ -33,7 +35,12 @@ def finding(run: Run) -> str:
             close.append(other)
 
     listed = partial(_titles, run)
-    sentences = [f"{listed(leaders)} got the largest share right."]
+    sentences = [
+        f"No winner can be named: answers that were cut off at the token limit could explain why {listed(cut)} "
+        f"got fewer right than {listed(leaders)}."
+        if cut
+        else f"{listed(leaders)} got the largest share right."
+    ]
     if beaten:
         bound = as_p(max(beaten.values())).replace("=", "≤" if len(beaten) > 1 else "=")
         sentences.append(f"The lead of {listed([best])} over {listed([*beaten])} is unlikely to be chance ({bound}).")
@@ -55,6 +62,8 @@ def on_choosing(run: Run) -> str:
     if clear := [(each.a, each.b) if each.value > 0 else (each.b, each.a) for each in among if each.is_clear]:
         leads = (f"{_titles(run, [better])} beats {_titles(run, [worse])}" for better, worse in clear)
         said = f"The choice of demonstrations matters here: {_listed([*leads])}."
+    elif any(each.cut_off_could_explain and abs(each.value) > LEVEL for each in among):
+        return f"{_titles(run, names)} cannot be told apart while answers are cut off."
     else:
         most = max(abs(end) for each in among for end in each.interval)
         said = f"{_titles(run, names)} cannot be told apart: any gap is likely within {100 * most:.0f} points."
