@@ -1,12 +1,11 @@
 """Put prompts to one model in one style, and read the answers."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 
-from cot_core.answers.reading import read_answer
 from cot_core.models.protocol import Budget, Model, Request, Turn
 from cot_core.models.runner import Recipe
 from cot_core.models.token_limit import whole_reply
+from cot_core.prompts.answering import answer_of
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Prompt, PromptStyle, answer_prompt
 from cot_core.questions.question import Question
@@ -71,15 +70,10 @@ class Prompter:
         lasting: bool = False,
         draw: Draw = GREEDY,
     ) -> Recipe[Chain]:
-        """One call, and the answer in it. A reply that was cut off counts only if it had stated its answer."""
+        """One call, and the answer in it."""
         usual = self.budget.answer if prompt.answer_trigger else self.budget.reasoning
         call = yield from self.write(prompt, max_tokens or usual, stop, lasting=lasting, draw=draw)
-        read = partial(read_answer, question=question, after_trigger=bool(prompt.answer_trigger))
-        reading = read(text := call.reply.text)
-        # An answer at the very end may be the start of a longer one, unless it was also stated before.
-        before = text.removesuffix(reading.answer or "")
-        whole = call.reply.finish == "stop" or (reading.stated and (before == text or read(before) == reading))
-        return Chain((call,), reading.answer if whole else None, self.style.trigger)
+        return Chain((call,), answer_of([call], question), self.style.trigger)
 
     def zero_shot_chain(self, question: Question, draw: Draw = GREEDY) -> Recipe[Chain]:
         """Zero-Shot-CoT: reason, then ask again with the reasoning and an answer trigger."""
@@ -95,10 +89,8 @@ class Prompter:
             return reasoning
         prompt = answer_prompt(question, reasoning.rationale, reasoning.calls[0].prompt.exemplars)
         closing = yield from self.ask(prompt, question)
-        answer = closing.answer
-        if answer is None and not read_answer(closing.calls[0].reply.text, question, after_trigger=True).hedged:
-            answer = reasoning.answer
-        return replace(reasoning, calls=reasoning.calls + closing.calls, answer=answer)
+        calls = reasoning.calls + closing.calls
+        return replace(reasoning, calls=calls, answer=answer_of(calls, question))
 
     def _turns(self, prompt: Prompt) -> tuple[Turn, ...]:
         if self.style.format == "chat":

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean
@@ -14,6 +14,7 @@ from cot_core.methods.method import Solution
 from cot_core.models.protocol import Origin
 from cot_core.prompts.chain import Call
 from cot_core.questions.question import Question
+from cot_core.runs.rereading import solution_for
 from cot_core.runs.statistics import SIGNIFICANT, Difference, PairedTest, Rate, holm
 
 
@@ -24,6 +25,12 @@ class Answer:
     question: Question
     solution: Solution
     overruled: bool | None = None
+
+    def to(self, question: Question) -> "Answer":
+        """The same replies, as an answer to the question as it now is."""
+        if question.answer_type == self.question.answer_type:
+            return self if question is self.question else replace(self, question=question)
+        return replace(self, question=question, solution=solution_for(self.solution, question))
 
     @property
     def calls(self) -> tuple[Call, ...]:

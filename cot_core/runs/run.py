@@ -13,6 +13,7 @@ from cot_core.errors import InputError
 from cot_core.models.catalog import ModelSpec, short_name
 from cot_core.models.protocol import Origin
 from cot_core.questions.question import QuestionSet
+from cot_core.runs.rereading import demo_for, solution_for
 from cot_core.runs.results import Answer, Comparison, Row
 from cot_core.runs.spec import RunSpec, Variant
 
@@ -32,6 +33,7 @@ class Run:
 
     `calls` counts the replies that the latest work on it took. An `imported` run came out of a file.
     `own_server` is the address that the user gave for their key when they began it. No file can set that.
+    It is `retyped` once a correction has changed the type of a question's answer.
     """
 
     spec: RunSpec
@@ -45,6 +47,7 @@ class Run:
     answers: Mapping[str, Mapping[str, Answer]] = field(default_factory=dict)
     calls: Counter[Origin] = field(default_factory=Counter)
     own_server: str = ""
+    retyped: bool = False
 
     def answers_of(self, variant: str) -> Mapping[str, Answer]:
         return self.answers.get(variant, {})
@@ -89,8 +92,7 @@ class Run:
     def with_results(self, new: Sequence[Result]) -> "Run":
         answers = {variant.name: dict(self.answers_of(variant.name)) for variant in self.spec.variants}
         for name, key, answer in new:
-            question = self.spec.asked[key]  # its gold answer may have been corrected since
-            answers[name][key] = answer if answer.question is question else replace(answer, question=question)
+            answers[name][key] = answer.to(self.spec.asked[key])  # the question may have been corrected since
         return replace(self, answers=answers)
 
     def extended(self, limit: int | None = None, variants: Sequence[Variant] = ()) -> "Run":
@@ -101,19 +103,32 @@ class Run:
         new = [variant for variant in variants if variant not in spec.variants]
         return replace(self, spec=replace(spec, limit=limit or spec.limit, variants=(*spec.variants, *new)))
 
-    def regraded(self, questions: QuestionSet) -> "Run":
-        """Against the gold answers of the same questions, as they now read."""
-        if [q.wording for q in questions.questions] != [q.wording for q in self.spec.questions.questions]:
-            return self
-        same_ids = tuple(
-            replace(new, id=old.id) for new, old in zip(questions.questions, self.spec.questions.questions, strict=True)
-        )
-        spec = replace(self.spec, questions=replace(questions, questions=same_ids))
+    def on(self, questions: QuestionSet, pool: QuestionSet | None) -> "Run":
+        """With corrected copies of its sets: the same questions, with other gold answers or types."""
+        spec = replace(self.spec, questions=questions, pool=pool)
         answers = {
             name: {key: replace(answer, question=spec.asked[key]) for key, answer in found.items()}
             for name, found in self.answers.items()
         }
-        return replace(self, spec=spec, answers=answers)
+        retyped = self.retyped or _types_in(spec) != _types_in(self.spec)
+        return replace(self, spec=spec, answers=answers, retyped=retyped).as_it_reads_now()
+
+    def as_it_reads_now(self) -> "Run":
+        """A stored reply comes with the answer that it gave under the type that it was asked with."""
+        if not self.retyped:
+            return self
+        shared = {id(demo): demo for _, _, answer in self.results for demo in answer.demos}
+        demos = {known: demo_for(demo, self.spec.demo_pool) for known, demo in shared.items()}
+
+        def again(answer: Answer) -> Answer:
+            shown = tuple(demos[id(demo)] for demo in answer.demos)
+            return replace(answer, solution=replace(solution_for(answer.solution, answer.question), demos=shown))
+
+        return self.with_results([(name, key, again(answer)) for name, key, answer in self.results])
+
+
+def _types_in(spec: RunSpec) -> list[str]:
+    return [question.answer_type for question in (*spec.questions.questions, *spec.demo_pool.questions)]
 
 
 def state_of(answered: int, failed: int, expected: int) -> RunState:
@@ -140,7 +155,7 @@ def side_by_side(first: Run, second: Run) -> Run:
             variants.append(replace(variant, name=f"{label}: {variant.title}"))
             found = run.answers_of(variant.name)
             answers[variants[-1].name] = {
-                key: replace(answer, question=question)
+                key: answer.to(question)
                 for key, question in shared.items()
                 if (answer := found.get(key if run is first else theirs[first.spec.content_of(key)]))
             }

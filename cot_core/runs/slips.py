@@ -12,7 +12,8 @@ from rapidfuzz import fuzz
 
 from cot_core.answers.grading import is_right
 from cot_core.demos.demo import Demo
-from cot_core.questions.question import Question, QuestionSet
+from cot_core.questions.question import QuestionSet
+from cot_core.runs.rereading import source_of
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
 
@@ -53,13 +54,6 @@ def mistakes_behind_wrong_demos(run: Run) -> list[Mistake]:
                 rank = bool(slips), mended, len(slips), len(wrong)
                 ranked.append((rank, Mistake(name, row.key, len(wrong), slips[0] if slips else None)))
     return [mistake for _, mistake in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
-
-
-def source_of(demo: Demo, pool: QuestionSet) -> Question | None:
-    """A demonstration's question as the pool has it, with its gold answer."""
-    if demo.position is None or demo.position >= len(pool):
-        return None
-    return found if (found := pool.questions[demo.position]).wording == demo.question.wording else None
 
 
 def is_wrong(demo: Demo, pool: QuestionSet) -> bool:

@@ -103,6 +103,9 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             yield self._connection
 
+    def blob(self, digest: str) -> bytes:
+        return self.read("SELECT body FROM blobs WHERE digest = ?", digest)[0][0]
+
     def blobs_of(self, holder: str) -> dict[str, bytes]:
         return dict(self.read("SELECT digest, body FROM uses JOIN blobs USING (digest) WHERE holder = ?", holder))
 

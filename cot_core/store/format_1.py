@@ -109,7 +109,8 @@ def _parts(document: Mapping[str, Any]) -> list[Any]:
         if sizes[-1] > MOST_EXPANDED:
             raise InputError("It holds more text than the lab can show.")
         if name == "Call":  # its prompt was kept as text, which ended in the answer trigger if it had one
-            given["prompt"] = Prompt(answer_trigger=given["request"].prompt.rpartition("\n")[2])
+            last_line = given["request"].prompt.rpartition("\n")[2]
+            given["prompt"] = Prompt(answer_trigger=last_line if last_line.endswith(" is") else "")
         values.append(SimpleNamespace(**given) if name in _GONE else _made(_KINDS[name], **given))
     return rich(document["parts"])
 

@@ -118,7 +118,12 @@ RECORDS = (
     Record("Variant", Variant, "name method model prompt settings demonstrations engine"),
     Record("Illustration", Illustration, "image context caption"),
     Record("RunSpec", RunSpec, "questions pool variants limit shuffle seed encoder illustrations"),
-    Record("Run", Run, "spec name kind id created clusters cluster_names imported answers own_server"),
+    Record(
+        "Run",
+        Run,
+        "spec name kind id created clusters cluster_names imported answers own_server retyped",
+        unpack=Run.as_it_reads_now,
+    ),
     Record("Case", Case, "answer score remark"),
     Record("Point", Point, "series x cases paper"),
     Record("Chart", Chart, "title measure points kind across levels"),

@@ -4,10 +4,11 @@ import gc
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from cot_core.errors import InputError
+from cot_core.runs.correction import Correction
 from cot_core.runs.execution import RunProgress
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Result, Run, RunKind, RunState, new_id, state_of
@@ -77,7 +78,7 @@ class RunStore:
                         answers[variant][key] = Answer(run.spec.asked[key], decoder.decode(text), marks.get(place))
         except (LookupError, ValueError, TypeError) as error:
             raise StoreError(f"The stored run {run_id} is damaged.") from error
-        return replace(run, name=name, answers=answers)
+        return replace(run, name=name, answers=answers).as_it_reads_now()
 
     def add(self, run: Run) -> None:
         """With the answers that it has."""
@@ -100,6 +101,20 @@ class RunStore:
                 (*row, len(spec.asked), len(spec.variants), record),
             )
             keep_blobs(database, run.id, encoder.blobs, used)
+
+    def correct(self, correction: Correction) -> list[str]:
+        """The ids of the runs that it changes. Their replies stay as they are, and are not even read."""
+        query = (
+            "SELECT id, json_extract(record, '$.Run[0].RunSpec[0]', '$.Run[0].RunSpec[1]') FROM runs WHERE owner = ?"
+        )
+        decoder, changed = Decoder(self._database.blob), []
+        for run_id, sets in self._database.read(query, self._owner):
+            with suppress(LookupError, ValueError, TypeError):  # a damaged run says so when it is opened
+                if any(old and correction.of_set(old) is not old for old in decoder.decode(sets)):
+                    ((record,),) = self._database.read("SELECT record FROM runs WHERE id = ?", run_id)
+                    self.save_spec(correction.of_run(decoder.decode(record)))
+                    changed.append(run_id)
+        return changed
 
     def keeping(self, reports: Iterable[RunProgress]) -> Iterator[RunProgress]:
         """Store each answer as it arrives."""

@@ -14,9 +14,11 @@ from cot_core.demos.demo import Demo
 from cot_core.models.catalog import ModelSpec
 from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Problem, Rationale, Verdict
-from cot_core.prompts.prompt import PromptStyle
+from cot_core.prompts.prompt import THINK, PromptStyle
 from cot_core.questions.columns import Columns
 from cot_core.questions.question import AnswerType, Question, QuestionSet
+from cot_core.runs.correction import Correction
+from cot_core.runs.rereading import demo_for, source_of
 from cot_core.runs.studies.findings import Finding
 
 
@@ -60,6 +62,26 @@ class Cards:
     @property
     def demos(self) -> list[Demo]:
         return [selection.demo for selection in self.selections if selection.demo]
+
+    def on(self, pool: QuestionSet) -> "Cards":
+        """For the pool as it now is. A card that is left with no answer is to be built again."""
+
+        def demo_now(demo: Demo | None) -> Demo | None:
+            if not (demo and demo.source == "gold" and (known := source_of(demo, pool))):
+                return demo and demo_for(demo, pool)
+            if not known.rationale or known.gold is None:
+                return None
+            rationale = f"{THINK} {known.rationale.removeprefix(THINK)}"
+            return replace(demo, question=known.without_gold(), rationale=rationale, answer=known.gold)
+
+        def selection_now(old: Selection) -> Selection:
+            rejected = tuple(replace(loser, demo=demo_now(loser.demo)) for loser in old.rejected)
+            new = replace(old, demo=demo_now(old.demo), rejected=rejected)
+            is_spent = old.demo != new.demo and not (new.demo and (new.demo.answer is not None or new.overruled))
+            return Selection(old.cluster, None) if is_spent else new
+
+        selections, built = (tuple(map(selection_now, each)) for each in (self.selections, self.built))
+        return self if (selections, built) == (self.selections, self.built) else Cards(selections, built, self.authors)
 
 
 @dataclass(frozen=True)
@@ -109,6 +131,17 @@ class Workspace:
     @property
     def mapped(self) -> tuple[Question, ...]:
         return self.atlas.questions + (self.test.questions if self.test else ())
+
+    @cached_property
+    def correction(self) -> Correction:
+        return Correction(self.dataset.questions, *([self.pool.questions] if self.pool else []))
+
+    def stands_by(self, result: StudyResult) -> bool:
+        """False for a finding that rests on gold answers which have been corrected since."""
+        now = {(q.wording, q.answer_type, q.gold, q.aliases) for q in self.atlas.questions}
+        asked = (answer.question for answer in result.finding.answers)
+        then = {(q.wording, q.answer_type, q.gold, q.aliases) for q in asked}
+        return bool(result.recording) or not {each[0] for each in then - now} & {each[0] for each in now}
 
     def cluster_of(self, position: int) -> int:
         beyond = position - len(self.atlas.questions)

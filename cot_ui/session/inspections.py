@@ -8,9 +8,9 @@ from cot_core.chains.trace import Branch
 from cot_core.demos.demo import Demo
 from cot_core.lessons.evidence import Evidence
 from cot_core.methods.views import Program, SubQuestions, Votes
+from cot_core.runs.rereading import source_of
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
-from cot_core.runs.slips import source_of
 from cot_core.store.packs import packed_like
 from cot_core.store.work import StudyResult
 from cot_ui.session.choices import field, models_on_offer

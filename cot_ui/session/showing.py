@@ -7,7 +7,7 @@ from cot_ui.session.session import Session
 
 def shown_run(session: Session) -> Run | None:
     """The workspace's run, together with the one that is set beside it."""
-    run, other = session.run_if_any(session.workspace.run), session.run_if_any(session.state.against)
+    run, other = as_marked(session, session.workspace.run, "shown"), as_marked(session, session.state.against, "beside")
     if not (run and other):
         return run
     try:
@@ -16,10 +16,17 @@ def shown_run(session: Session) -> Run | None:
         return run
 
 
+def as_marked(session: Session, run_id: str | None, place: str) -> Run | None:
+    """By the gold answers that are open. A pack's run, or one from another copy of the file, may have had others."""
+    workspace, run = session.workspace, session.run_if_any(run_id)
+    inputs = run, workspace.dataset, workspace.pool
+    return run and session.memo(f"marked {place}", inputs, lambda: workspace.correction.of_run(run))
+
+
 def run_named(session: Session, run_id: str) -> Run | None:
     """A stored run, or the two that are shown as one."""
     shown = shown_run(session)
-    return shown if shown and shown.id == run_id else session.run_if_any(run_id)
+    return shown if shown and shown.id == run_id else as_marked(session, run_id, "named")
 
 
 def in_focus(session: Session) -> tuple[Run, str] | None:
@@ -37,6 +44,6 @@ def answers_to(session: Session, question: Question) -> tuple[Run, str] | None:
         found += [(shown, keys[question.wording])] if question.wording in keys else []
     wanted = ("question", QuestionSet("", (question,)).signature)
     alone = (run.id for run in session.runs.summaries() if (run.kind, run.signature) == wanted and run.answered)
-    if run := session.run_if_any(next(alone, None)):
+    if run := as_marked(session, next(alone, None), "alone"):
         found.append((run, next(iter(run.spec.asked))))
     return max(found, key=lambda pair: pair[0].created, default=None)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cot_core import LabError, QuestionSet, split_questions
+from cot_core import split_questions
 from cot_core.clustering.atlas import DEFAULT_SEED
 from cot_core.clustering.clusterer import Clusterer, nearest_clusters
 from cot_core.clustering.projection import pca_layout, suits_umap, umap_layout
@@ -43,11 +43,15 @@ def new_workspace(
     return replace(made, layout=layouts[-1] if layouts else pca_layout(np.concatenate([atlas.vectors, outside])))
 
 
-def turn_to(session: Session, new: Workspace, *, regrade: bool = True) -> None:
-    """Cards, studies and the shown run come back with their questions, whatever the gold answers now say."""
+def turn_to(session: Session, new: Workspace, *, corrects: bool = False) -> None:
+    """Cards, studies and the shown run come back with their questions, whatever the gold answers now say.
+
+    If it `corrects`, the stored runs on these questions take those answers for good.
+    """
     current, others = session.workspace, [old for old in session.work.workspaces if old.key != new.key]
     if same := session.workspace_like(new):
-        new = replace(new, cards=same.cards, studies=same.studies, run=same.run, selected=same.selected)
+        cards = same.cards and same.cards.on(new.atlas.question_set)
+        new = replace(new, cards=cards, studies=same.studies, run=same.run, selected=same.selected)
     elif current.key[2:] == new.key[2:]:
         new = replace(new, run=new.run or current.run, selected=current.selected)
     else:
@@ -59,22 +63,15 @@ def turn_to(session: Session, new: Workspace, *, regrade: bool = True) -> None:
         new = replace(new, run=new.run or next(runs, None))
     # Sliding k passes many values; only those with something done under them are worth a place.
     kept = [old for old in others if old.cards or old.studies or old.key[2:] != new.key[2:]]
-    while len(kept) >= _MOST_KEPT or sum(len(old.mapped) for old in kept) > _MOST_QUESTIONS_KEPT:
-        dropped = kept.pop(next((at for at, old in enumerate(kept) if not (old.cards or old.studies)), 0))
-        if dropped.cards or dropped.studies:
-            text = (
-                f"To make room, the cards and studies of {dropped.dataset.questions.name} were dropped. Its runs stay."
-            )
-            session.jobs.notices["summary"] = Notice(text)
-    session.set_work(workspaces=(*kept, new))
+    session.set_work(workspaces=(*(_within_limits(session, kept) if session.hosting.shared else kept), new))
     if current.key != new.key:
         for place in [place for place in session.jobs.notices if place.startswith(("card-", "demos"))]:
             del session.jobs.notices[place]
     if current.key[3:] != new.key[3:]:
         session.set_state(focus=None, against=None)
         session.set_fields({"grid-start": None, "spreading": None, "cases": None})
-    if regrade and current.questions.signature == new.questions.signature and current.questions != new.questions:
-        _regrade(session, current.questions, new.questions)
+    if corrects and (current.dataset, current.pool) != (new.dataset, new.pool):
+        _correct(session, new)
     draw_map(session)
 
 
@@ -97,24 +94,31 @@ def draw_map(session: Session) -> None:
         session.jobs.start("map", work, subject=subject, daemon=True)
 
 
-def _regrade(session: Session, before: QuestionSet, after: QuestionSet) -> None:
-    """The same file, read another way: its runs get the gold answers that it now has."""
-    if before.name != after.name:
-        return
-    singles = {question.wording: question for question in after.questions}
-    for summary in session.runs.summaries():
-        if summary.signature != before.signature and summary.kind != "question":
-            continue
-        try:
-            run = session.run(summary.id)
-        except LabError:
-            continue
-        first = run.spec.questions.questions[0]
-        if run.spec.questions.name != before.name:
-            continue
-        if summary.kind == "comparison":
-            run = run.regraded(after)
-        elif first.id != "typed" and first.wording in singles:
-            run = run.regraded(replace(after, questions=(singles[first.wording],)))
-        session.runs.save_spec(run)
-        session.hold(run)
+def _correct(session: Session, new: Workspace) -> None:
+    """All that was done with these questions takes their gold answers and types."""
+    correction = new.correction
+    for run_id in session.runs.correct(correction):
+        session.release(run_id)
+
+    def corrected(old: Workspace) -> Workspace:
+        if old.dataset is new.dataset or old.dataset.questions.signature != new.dataset.questions.signature:
+            return old
+        pool = correction.of_set(old.atlas.question_set)
+        atlas, test = replace(old.atlas, question_set=pool), old.test and correction.of_set(old.test)
+        dataset = replace(new.dataset, vectors=old.dataset.vectors)
+        return replace(old, dataset=dataset, atlas=atlas, test=test, cards=old.cards and old.cards.on(pool))
+
+    inspections = (replace(each, trace=correction.of_trace(each.trace)) for each in session.work.inspections)
+    session.set_work(workspaces=tuple(map(corrected, session.work.workspaces)), inspections=tuple(inspections))
+
+
+def _within_limits(session: Session, kept: list[Workspace]) -> list[Workspace]:
+    """Visitors of a shared lab share its memory."""
+    while len(kept) >= _MOST_KEPT or sum(len(old.mapped) for old in kept) > _MOST_QUESTIONS_KEPT:
+        dropped = kept.pop(next((at for at, old in enumerate(kept) if not (old.cards or old.studies)), 0))
+        if dropped.cards or dropped.studies:
+            text = (
+                f"To make room, the cards and studies of {dropped.dataset.questions.name} were dropped. Its runs stay."
+            )
+            session.jobs.notices["summary"] = Notice(text)
+    return kept

@@ -175,7 +175,8 @@ def _open(session: Session, read: _Read, *, sample: str = "", corrects: bool = F
             if corrects
             else f"{questions.name} took the place of {now.dataset.questions.name}."
         )
-        _arrange(session, job, now, dataset, pool, now.test_size * corrects, (k, seed, encoder), undo, clusterer)
+        keeps_split = corrects or questions.signature == now.dataset.questions.signature
+        _arrange(session, job, now, dataset, pool, now.test_size * keeps_split, (k, seed, encoder), undo, clusterer)
 
     session.jobs.start("questions", work)
 
@@ -208,7 +209,7 @@ def _arrange(
             typed = {name: session.work.fields.get(name) for name in ("k", "seed")}
             forget_controls(session)
             session.set_fields(typed)
-        turn_to(session, made)
+        turn_to(session, made, corrects=bool(dataset.upload or pool))
 
 
 def _set_split(session: Session, size: int, undo: str) -> None:

@@ -153,7 +153,7 @@ def overrule_mark(session: Session, given: Given) -> None:
 
 @command
 def download_template(session: Session, given: Given) -> Response:
-    script = template_of(session.run(given["run"]), given["variant"]).script
+    script = template_of(session.workspace.correction.of_run(session.run(given["run"])), given["variant"]).script
     return Response(download=Download("prompt.py", lambda: script.encode(errors="replace")))
 
 
@@ -168,7 +168,7 @@ def turn_to_run(session: Session, workspace: Workspace, run: Run) -> None:
     now = session.workspace
     is_recorded = any(now.cards == packed.cards for packed in packed_like(now))
     cards = (workspace.cards or now.cards) if is_recorded else (now.cards or workspace.cards)
-    session.set_workspace(now, run=run.id, cards=cards)
+    session.set_workspace(now, run=run.id, cards=cards and cards.on(now.atlas.question_set))
 
 
 def extension_of(run: Run) -> int:

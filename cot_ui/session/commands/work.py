@@ -95,10 +95,11 @@ def undo(session: Session, given: Given) -> None:
     if last.workspace:
         session.jobs.stop("questions")
         forget_controls(session)
-        turn_to(session, last.workspace)
+        turn_to(session, last.workspace, corrects=True)
     if last.cards_of:
         stop_card_jobs(session)
-        session.set_workspace(last.cards_of, cards=last.cards_of.cards)
+        pool, cards = (session.workspace_like(last.cards_of) or last.cards_of).atlas.question_set, last.cards_of.cards
+        session.set_workspace(last.cards_of, cards=cards and cards.on(pool))
         session.jobs.notices.pop("demos", None)
     if last.study:
         keep_study(session, *last.study)
@@ -177,9 +178,11 @@ def _with_shown_study(session: Session) -> Work:
     """A study whose replies are all stored is shown without being run."""
     work, known = session.work, session.prices.get("study")
     result = known.result if known and known.workspace.key == work.workspace.key else None
-    if not result or any((old.study, old.recording) == (result.study, "") for old in work.workspace.studies):
+    standing = [old for old in work.workspace.studies if work.workspace.stands_by(old)]
+    if not result or any((old.study, old.recording) == (result.study, "") for old in standing):
         return work
-    shown = replace(work.workspace, studies=(*work.workspace.studies, result))
+    others = (old for old in work.workspace.studies if (old.study, old.recording) != (result.study, ""))
+    shown = replace(work.workspace, studies=(*others, result))
     return replace(work, workspaces=(*work.workspaces[:-1], shown))
 
 
@@ -199,12 +202,12 @@ def _take_up(session: Session, experiment: Experiment, ids: dict[str, str], labe
     for workspace in theirs.workspaces:
         known = session.workspace_like(workspace)
         if workspace is theirs.workspace or not known:
-            turn_to(session, replace(workspace, run=None), regrade=False)
+            turn_to(session, replace(workspace, run=None))
             studies = {
                 (result.study, result.recording): result
                 for result in (*(known.studies if known else ()), *workspace.studies)
             }
-            cards = workspace.cards or (known.cards if known else None)
+            cards = workspace.cards or session.workspace.cards
             session.set_workspace(
                 workspace,
                 cards=cards,

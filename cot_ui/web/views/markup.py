@@ -15,8 +15,8 @@ from cot_core.models.stored import EARLIER_ENGINE
 from cot_core.prompts.chain import Call
 from cot_core.prompts.prompt import THINK
 from cot_core.questions.question import LETTERS, Question
+from cot_core.runs.rereading import source_of
 from cot_core.runs.run import author_name
-from cot_core.runs.slips import source_of
 from cot_core.runs.statistics import as_p
 from cot_ui.session import inspections
 from cot_ui.session.words import counted, duration

@@ -38,8 +38,11 @@ def study_form(session: Session) -> str:
 
 @view("experiments")
 def finding(session: Session) -> str:
-    name, result = shown_study(session)[0], _shown_result(session)
-    return session.memo("finding", (name, result), lambda: finding_html(name, result, "cases"))
+    (name, _), result = (wanted := shown_study(session)), _shown_result(session)
+    is_outdated = not result and any((old.study, old.recording) == wanted for old in session.workspace.studies)
+    return session.memo(
+        "finding", (name, result, is_outdated), lambda: finding_html(name, result, "cases", is_outdated=is_outdated)
+    )
 
 
 @view("experiments")
@@ -48,13 +51,14 @@ def cases(session: Session) -> str:
     return session.memo("cases", (result, wanted), lambda: cases_html(result, wanted, "cases") if result else "")
 
 
-def finding_html(name: str, result: StudyResult | None, cases_field: str = "") -> str:
+def finding_html(name: str, result: StudyResult | None, cases_field: str = "", *, is_outdated: bool = False) -> str:
     """A click on a result names it in `cases_field`, which is also the id of the place that lists its cases."""
     charts = result.finding.charts if result else ()
     return render(
         "finding",
         study=STUDIES[name],
         result=result,
+        is_outdated=is_outdated,
         figures=[chart_figure(chart, number) for number, chart in enumerate(charts)],
         mapped=error_map(result) if result and result.finding.mapped else None,
         cases_field=cases_field,
@@ -78,6 +82,8 @@ def cases_html(result: StudyResult, wanted: str, cases_field: str) -> str:
 
 def _shown_result(session: Session) -> StudyResult | None:
     """The visitor's own; else a pack's on these questions; else one that their model's stored replies give."""
-    wanted, workspaces = shown_study(session), (session.workspace, *packed_like(session.workspace))
-    kept = (result for each in workspaces for result in each.studies if (result.study, result.recording) == wanted)
-    return next(kept, None) or price(session, "study").result
+    wanted, workspace = shown_study(session), session.workspace
+    known = (result for each in (workspace, *packed_like(workspace)) for result in each.studies)
+    kept = [result for result in known if (result.study, result.recording) == wanted]
+    standing = session.memo("study", (workspace.atlas, *kept), lambda: next(filter(workspace.stands_by, kept), None))
+    return standing or price(session, "study").result

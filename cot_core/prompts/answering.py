@@ -1,0 +1,29 @@
+"""Read the answer out of a chain's calls. It takes only their replies and the question, so it can be done again."""
+
+from collections.abc import Sequence
+
+from cot_core.answers.reading import Reading, read_answer
+from cot_core.prompts.chain import Call
+from cot_core.questions.question import Question
+
+
+def answer_of(calls: Sequence[Call], question: Question) -> str | None:
+    """The last call's. If a closing call finds none, and does not hedge, the reasoning before it stands in."""
+    last = calls[-1]
+    if (answer := _answer_in(last, question)) is not None or len(calls) < 2 or not last.prompt.answer_trigger:
+        return answer
+    return None if _read(last.reply.text, last, question).hedged else _answer_in(calls[-2], question)
+
+
+def _answer_in(call: Call, question: Question) -> str | None:
+    """A reply that was cut off counts only if it had stated its answer."""
+    reading = _read(text := call.reply.text, call, question)
+    if call.reply.finish == "stop":
+        return reading.answer
+    # An answer at the very end may be the start of a longer one, unless it was also stated before.
+    before = text.removesuffix(reading.answer or "")
+    return reading.answer if reading.stated and (before == text or _read(before, call, question) == reading) else None
+
+
+def _read(text: str, call: Call, question: Question) -> Reading:
+    return read_answer(text, question, after_trigger=bool(call.prompt.answer_trigger))
