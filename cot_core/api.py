@@ -14,7 +14,7 @@ from cot_core.answers.grading import is_right
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED, Atlas
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.clustering.embedding import Encoder
-from cot_core.demos.auto_cot import Selection, select_all
+from cot_core.demos.auto_cot import Selection, failures_in, select_all
 from cot_core.demos.demo import Demo
 from cot_core.demos.demo_file import export_demos, import_demos, place_demos
 from cot_core.demos.pool import Pool
@@ -105,8 +105,8 @@ def build_demos(
     for progress in select_all(pool, rules or Rules.suited_to(questions.answer_type, chats=model.chats)):
         report(progress.status or f"Clusters done: {len(progress.results)} of {len(atlas.clusters)}")
     selections = [progress.results[cluster] for cluster in range(len(atlas.clusters))]
-    if failed := next((selection.failure for selection in selections if selection.failure), None):
-        raise ModelError(f"A rationale could not be written. {failed.error}")
+    if failed := failures_in(selections):
+        raise ModelError(f"A rationale could not be written. {failed[0].error}")
     if accept_best:
         selections = [selection if selection.demo else selection.with_best() for selection in selections]
     written, recorded = tuple(pool.written.values()), dict[int, Demo]()

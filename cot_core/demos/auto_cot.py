@@ -4,7 +4,7 @@ Walk a cluster from its centre outward, and take the first question whose Zero-S
 passes the rules. Unlike the authors' code, this writes a rationale only when the walk gets there.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from threading import Event as Flag
 
@@ -37,9 +37,9 @@ class Selection:
 
     @property
     def best_rejected(self) -> Rejection | None:
-        """Of those with a rationale: with an answer if possible, then fewest faults, then nearest."""
+        """Of those with a rationale: a whole one if possible, then fewest faults, then nearest."""
         ranked = [
-            ((r.demo.answer is None, len(r.faults), at), r)
+            ((r.demo.is_cut_off, r.demo.answer is None, len(r.faults), at), r)
             for at, r in enumerate(self.rejected)
             if r.demo and not r.demo.error
         ]
@@ -49,15 +49,35 @@ class Selection:
     def failure(self) -> Demo | None:
         """The candidate at which a failed model call ended the walk."""
         last = self.rejected[-1].demo if self.rejected and not self.demo and not self.overruled else None
-        return last if last and last.error else None
+        return last if last and last.is_pending else None
+
+    @property
+    def refusal(self) -> Demo | None:
+        """The first candidate, if the model refused every one that it was asked about."""
+        asked = [r.demo for r in self.rejected if r.demo and not self.demo and not self.overruled]
+        return asked[0] if asked and all(demo.is_refused for demo in asked) else None
 
     @property
     def unfinished(self) -> bool:
-        return bool(self.failure) or not (self.demo or self.rejected or self.overruled)
+        return bool(self.failure or self.refusal) or not (self.demo or self.rejected or self.overruled)
 
     def with_best(self) -> "Selection":
-        best = self.best_rejected
-        return replace(self, demo=best.demo, overruled=True) if best else self
+        """A rationale that was cut off is not taken, even if it is the best."""
+        best = self.best_rejected and self.best_rejected.demo
+        return replace(self, demo=best, overruled=True) if best and not best.is_cut_off else self
+
+
+def failures_in(selections: Collection[Selection]) -> list[Demo]:
+    """The failed calls that leave the demonstrations incomplete. Refusals do so only if there are none at all."""
+    failures = [selection.failure for selection in selections if selection.failure]
+    if failures or any(selection.demo for selection in selections):
+        return failures
+    return [selection.refusal for selection in selections if selection.refusal]
+
+
+def demos_in(selections: Collection[Selection]) -> list[Demo]:
+    """For a prompt. The failed ones come too, and fail its answer."""
+    return [selection.demo for selection in selections if selection.demo] + failures_in(selections)
 
 
 def select(
@@ -84,10 +104,10 @@ def walk(
         if not faults:
             return Selection(None, demo, tuple(rejected))
         rejected.append(Rejection(position, tuple(faults), demo))
-        tries += 1
-        if tries == rules.max_tries or demo.error:
+        tries += not demo.is_refused
+        if tries == rules.max_tries or demo.is_pending:
             break
-    if rejected and not tries:  # every question is too long: write one rationale, to have something to offer
+    if rejected and not any(each.demo for each in rejected):  # all are too long: write one, to have an offer
         demo = yield from pool.demo(rejected[0].position)
         rejected[0] = Rejection(rejected[0].position, (*rejected[0].faults, *rules.rationale_faults(demo)), demo)
     return Selection(None, None, tuple(rejected))

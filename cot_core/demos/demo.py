@@ -37,6 +37,25 @@ class Demo:
         return self.chain.error if self.chain and self.source == "generated" else None
 
     @property
+    def is_refused(self) -> bool:
+        """The model will never write this rationale, so a search passes its question by."""
+        return bool(self.error and self.chain and any(call.reply.refused for call in self.chain.calls))
+
+    @property
+    def is_pending(self) -> bool:
+        """Its call failed by chance. Taking another in its place would make the demonstrations depend on luck."""
+        return bool(self.error) and not self.is_refused
+
+    @property
+    def is_cut_off(self) -> bool:
+        return bool(self.chain and self.chain.cut_off and self.source != "edited")
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it can stand in a prompt: its rationale was written to the end, and has an answer."""
+        return self.answer is not None and not (self.error or self.is_cut_off)
+
+    @property
     def text(self) -> str:
         return f"{opening(self.question.wording)} {self.exemplar(self.trigger).reply}"
 

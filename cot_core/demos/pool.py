@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Final, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from cot_core.prompts.prompter import Prompter
 from cot_core.questions.question import Question
 
 GOLD: Final = "gold"
+_MOST_PASSED_BY = 24  # or a model that finishes no rationale would be asked the whole set
 Author = Prompter | Literal["gold"]
 
 
@@ -58,6 +60,16 @@ class Pool:
             chain = yield from self.author.zero_shot_chain(self.questions[position])
             self.written[position] = Demo.from_chain(self.questions[position], position, chain)
         return self.written[position]
+
+    def first_whole(self, positions: Iterable[int], count: int, avoid: Question | None = None) -> Recipe[list[Demo]]:
+        """The first `count` demonstrations that are whole, right or wrong. A failed one among them fails the prompt."""
+        candidates = islice(self.distinct(positions, avoid), count + _MOST_PASSED_BY)
+        tried: list[Demo] = []
+        found: list[Demo] = []
+        while batch := list(islice(candidates, count - len(found))):
+            tried += yield [self.demo(position) for position in batch]
+            found = [demo for demo in tried if demo.is_whole or demo.is_pending]
+        return found or [demo for demo in tried if demo.is_refused][:1]
 
     def distinct(self, positions: Iterable[int], avoid: Question | None = None) -> Iterator[int]:
         """The usable positions in their order, without repeated questions, `avoid` or its duplicates."""

@@ -7,6 +7,8 @@ from cot_core.errors import InputError
 from cot_core.questions.numbers import find_numbers, same_number, simplify
 from cot_core.questions.question import AnswerType, Question
 
+_FULL_STOPS = (".", "。", "．", "।", "۔", "։", "።")
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -39,9 +41,9 @@ class Rules:
             return []
         lines = sum(bool(line.strip()) for line in demo.rationale.splitlines())
         faults = []
-        if demo.chain and demo.chain.cut_off:
+        if demo.is_cut_off:
             faults.append("the rationale was cut off at the token limit")
-        elif self.full_stop and not demo.rationale.rstrip("*_\"”'").endswith((".", "。")):
+        elif self.full_stop and not demo.rationale.rstrip("*_\"”'").endswith(_FULL_STOPS):
             faults.append("the rationale does not end with a full stop")
         if lines > self.max_lines:
             faults.append(f"the rationale has {lines} lines (at most {self.max_lines})")

@@ -1,6 +1,6 @@
 """Auto-CoT: the same demonstrations, one from each cluster, for every question."""
 
-from cot_core.demos.auto_cot import Selection, select
+from cot_core.demos.auto_cot import Selection, demos_in, select
 from cot_core.methods.method import Context, Method, Solution, with_demos
 from cot_core.models.runner import Recipe
 from cot_core.questions.question import Question
@@ -14,17 +14,14 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
         at: given.cluster for at, given in enumerate(selections) if given.unfinished and given.cluster is not None
     }
     found = yield [select(pool, cluster, context.rules) for cluster in missing.values()]
-    demos = []
+    chosen = []
     for selection in (dict(enumerate(selections)) | dict(zip(missing, found, strict=True))).values():
-        if selection.demo and selection.demo.question.identity == question.identity:
+        if not (selection.demo and selection.demo.question.identity == question.identity):
+            chosen.append(selection)
+        elif selection.cluster is not None:
             # A question is never its own demonstration: the next in its cluster stands in.
-            if selection.cluster is None:
-                continue
-            stand_in: Selection = yield from select(pool, selection.cluster, context.rules, avoid=question)
-            demos.append(stand_in.demo or stand_in.failure)
-        else:
-            demos.append(selection.demo or selection.failure)
-    return (yield from with_demos(question, [demo for demo in demos if demo], context, lasting=True))
+            chosen.append((yield from select(pool, selection.cluster, context.rules, avoid=question)))
+    return (yield from with_demos(question, demos_in(chosen), context, lasting=True))
 
 
 METHOD = Method(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cot_core.answers.grading import plain_spelling
 from cot_core.chains.steps import check
-from cot_core.demos.auto_cot import Selection, select
+from cot_core.demos.auto_cot import Selection, demos_in, select
 from cot_core.demos.demo import Demo
 from cot_core.methods.method import Context, Method, Solution, failure_of, with_demos
 from cot_core.methods.views import Vetting
@@ -30,8 +30,9 @@ class Checker:
         fault = slip and f"a calculation gives {slip.stated}, and should give {slip.value}"
         if self._author and not fault:
             samples: list[Chain] = yield [self._author.zero_shot_chain(demo.question, draw) for draw in self._draws]
-            self.calls += (call for sample in samples for call in sample.calls)
-            if any(sample.error for sample in samples):
+            calls = [call for sample in samples for call in sample.calls if not call.reply.refused]
+            self.calls += calls
+            if failure_of(calls):
                 return []  # the walk ends here, and the failed call fails the answer
             if {plain_spelling(sample.answer or "") for sample in samples} != {plain_spelling(demo.answer or "")}:
                 others = " and ".join(sample.answer or "no answer" for sample in samples)
@@ -50,8 +51,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     ]
     if failed := failure_of(checker.calls):
         return failed
-    demos = [demo for selection in selections if (demo := selection.demo or selection.failure)]
-    solution = yield from with_demos(question, demos, context, lasting=True)
+    solution = yield from with_demos(question, demos_in(selections), context, lasting=True)
     samples = tuple(sorted(checker.calls, key=lambda call: call.request.digest()))  # they arrive in any order
     return replace(solution, view=Vetting(tuple(sorted(checker.rejected.items()))), preparation=samples)
 

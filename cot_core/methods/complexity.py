@@ -4,9 +4,6 @@ The paper counts the steps of annotated rationales. Here the longest questions g
 rationale, and those with the most steps are kept.
 """
 
-from itertools import islice
-
-from cot_core.demos.demo import Demo
 from cot_core.methods.method import Context, Method, Solution, with_demos
 from cot_core.methods.voting import vote
 from cot_core.models.runner import Recipe
@@ -18,12 +15,9 @@ _SHARE_THAT_VOTES = 40 / 50
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
     pool = context.pool
-    longest = islice(pool.distinct(pool.by_length, avoid=question), _CANDIDATES_FOR_EACH * context.k)
-    candidates: list[Demo] = yield [pool.demo(position) for position in longest]
-    usable = [demo for demo in candidates if demo.answer is not None and not (demo.chain and demo.chain.cut_off)]
-    demos = [demo for demo in candidates if demo.error] or sorted(usable, key=lambda demo: -len(demo.steps))[
-        : context.k
-    ]
+    candidates = yield from pool.first_whole(pool.by_length, _CANDIDATES_FOR_EACH * context.k, avoid=question)
+    most_steps = sorted(candidates, key=lambda demo: -len(demo.steps))[: context.k]
+    demos = [demo for demo in candidates if demo.error] or most_steps
 
     def sample(drawn: Context) -> Recipe[Solution]:
         return with_demos(question, demos, drawn, lasting=True)

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from random import Random
 
-from cot_core.demos.auto_cot import Selection, walk
+from cot_core.demos.auto_cot import Selection, demos_in, walk
 from cot_core.demos.demo import Demo, spoil
 from cot_core.methods.method import Context, Method, Solution, with_demos
 from cot_core.methods.random_questions import drawn_for
@@ -28,8 +28,7 @@ def _one_of_each(choice: str, question: Question, context: Context) -> Recipe[So
     if choice != "nearest":
         orders = [order[::-1] if choice == "farthest" else random.sample(order, len(order)) for order in orders]
     found: list[Selection] = yield [walk(context.pool, order, context.rules, question) for order in orders]
-    demos = [demo for selection in found if (demo := selection.demo or selection.failure)]
-    return (yield from with_demos(question, demos, context, lasting=True))
+    return (yield from with_demos(question, demos_in(found), context, lasting=True))
 
 
 def _all_from_one(question: Question, context: Context) -> Recipe[Solution]:
@@ -68,8 +67,7 @@ def _all_alike(order: _Order, right: bool, question: Question, context: Context)
 
 def _unused(order: _Order, question: Question, context: Context) -> Recipe[Solution]:
     """Zero-Shot-CoT's answer, with the demonstrations that the question would get. A recording can give both."""
-    chosen = islice(context.pool.distinct(order(question, context), avoid=question), context.k)
-    demos: list[Demo] = yield [context.pool.demo(position) for position in chosen]
+    demos = yield from context.pool.first_whole(order(question, context), context.k, avoid=question)
     if any(demo.error for demo in demos):
         return (yield from with_demos(question, demos, context))
     return Solution((yield from context.prompter.zero_shot_chain(question)), tuple(demos))
@@ -93,8 +91,7 @@ def _first_marked(
     while batch := list(islice(candidates, count - len(demos))):
         written: list[Demo] = yield [context.pool.demo(position) for position in batch]
         for at, demo in zip(batch, written, strict=True):
-            is_whole = demo.answer is not None and not (demo.chain and demo.chain.cut_off)
-            if demo.error or (is_whole and context.judge(at, demo.answer) == mark):
+            if demo.is_pending or (demo.is_whole and context.judge(at, demo.answer) == mark):
                 demos.append(demo)
     return demos
 

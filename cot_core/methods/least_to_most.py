@@ -34,6 +34,7 @@ A: 6 of the 30 take the stairs, so 30 - 6 = 24 take the lift. The answer is 24.
 
 Q: A lift carries 8 people a trip. 30 people are waiting, and 6 take the stairs. How many trips does it make?
 A: 24 people ride, 8 at a time, so it makes 24 / 8 = 3 trips. The answer is 3."""  # noqa: E501
+_PART = re.compile(r"(?m)^[ *]{0,4}(?:\d+[.)]|-)[ *]{1,4}([^\n?]{1,300}(?:\?|$))")
 _ENDS = ("\nQ:", "\nProblem:")
 
 
@@ -41,9 +42,8 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     prompter, tokens, draw = context.prompter, context.prompter.budget.reasoning, context.draw
     splitting = Prompt(question.wording, trigger="First we need to know:", instructions=_SPLITTING)
     calls = [(yield from prompter.write(splitting, tokens, _ENDS, lasting=True, draw=draw))]
-    parts = re.findall(
-        r"(?m)^[ *]{0,4}(?:\d+[.)]|-)[ *]{1,4}([^\n?]{1,300}(?:\?|$))", without_thinking(calls[0].reply.text)
-    )
+    listed = without_thinking(calls[0].reply.text)
+    parts = _PART.findall(listed.rpartition("\n")[0] if calls[0].reply.finish == "length" else listed)
     solved: list[tuple[str, str]] = []
 
     def asking(part: str) -> Prompt:
@@ -52,7 +52,8 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
 
     for part in list(dict.fromkeys(parts))[:_MOST_PARTS]:
         calls.append((yield from prompter.write(asking(part), tokens, _ENDS, draw=draw)))
-        solved.append((part, " ".join(without_thinking(calls[-1].reply.text).split())))
+        if calls[-1].reply.finish != "length":  # half a solution is no example for the next part
+            solved.append((part, " ".join(without_thinking(calls[-1].reply.text).split())))
     if failed := failure_of(calls):
         return failed
     final = yield from prompter.ask(asking(question.wording), question, stop=_ENDS, draw=draw)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 from cot_core.chains.probing import rationale_in
 from cot_core.demos.auto_cot import Selection
@@ -76,6 +75,11 @@ def failure_of(calls: Iterable[Call]) -> Solution | None:
     return next((Solution(Chain((call,), None)) for call in calls if call.reply.error), None)
 
 
+def failure_in_preparing(calls: Sequence[Call]) -> Solution | None:
+    """Work that serves many questions goes on without what the model refuses, unless it refuses everything."""
+    return failure_of([call for call in calls if not call.reply.refused] or calls)
+
+
 def rewritten(earlier: Sequence[Call], last: Chain) -> Solution:
     """The `last` chain went on from a changed draft. It is what is shown, and the `earlier` calls are counted too."""
     closing = "".join(f"\n{call.prompt.answer_trigger} {call.reply.text.strip()}" for call in last.calls[1:])
@@ -96,9 +100,8 @@ def with_demos(
 
 
 def with_first_of(positions: Iterable[int], question: Question, context: Context) -> Recipe[Solution]:
-    """Answer behind the first k other questions, each with its Zero-Shot-CoT rationale."""
-    chosen = islice(context.pool.distinct(positions, avoid=question), context.k)
-    demos = yield [context.pool.demo(position) for position in chosen]
+    """Answer behind the first k other questions that get a whole Zero-Shot-CoT rationale."""
+    demos = yield from context.pool.first_whole(positions, context.k, avoid=question)
     return (yield from with_demos(question, demos, context))
 
 

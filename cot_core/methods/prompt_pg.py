@@ -14,7 +14,7 @@ import numpy as np
 from cot_core.demos.demo import Demo
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports
-from cot_core.methods.method import Context, Method, Solution, failure_of, with_demos
+from cot_core.methods.method import Context, Method, Solution, failure_in_preparing, with_demos
 from cot_core.methods.views import Training
 from cot_core.models.runner import Once, Recipe
 from cot_core.prompts.chain import Call
@@ -41,8 +41,10 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     first, second = yield Once(("folds", context.pool), partial(_folds, context))
     fold = second if any(context.pool.questions[at].identity == question.identity for at in first) else first
     policy, training, calls = yield Once((fold, context.pool), partial(_train, fold, replace(context, draw=GREEDY)))
-    if failed := failure_of(calls):
+    if failed := failure_in_preparing(calls):
         return failed
+    if not policy.candidates:
+        return (yield from with_demos(question, [], context))
     chances = policy.log_chances([question], context)[0].detach().exp()
     best = chances.argsort(descending=True, stable=True)[:_SHOWN].tolist()
     # The best example goes last, next to the question.
@@ -68,13 +70,13 @@ def _train(fold: tuple[int, ...], context: Context) -> Recipe[tuple[_Policy, Tra
 
     pool, random = context.pool, np.random.default_rng(context.seed)
     count = min(_CANDIDATES, max(len(fold) - context.settings.policy_questions, len(fold) // 2))
-    candidates: list[Demo] = yield [pool.demo(position) for position in fold[:count]]
-    width = len(pool.vector(candidates[0].question))
+    written: list[Demo] = yield [pool.demo(position) for position in fold[:count]]
+    candidates, width = [demo for demo in written if demo.is_whole], len(pool.vector(written[0].question))
     policy = _Policy(torch.tensor(random.uniform(-1, 1, (width, _WIDTH)) / width**0.5, requires_grad=True), candidates)
     optimizer = torch.optim.Adam([policy.layer], _LEARNING_RATE)
-    calls, curve = [call for demo in candidates if demo.chain for call in demo.chain.calls], []
-    for _ in range(context.settings.policy_epochs):
-        order, right = random.permutation(fold[count:]).tolist(), 0
+    calls, curve = [call for demo in written if demo.chain for call in demo.chain.calls], []
+    for _ in range(context.settings.policy_epochs if candidates else 0):
+        order, rewards = random.permutation(fold[count:]).tolist(), list[float]()
         for start in range(0, len(order), _BATCH):
             batch = order[start : start + _BATCH]
             log_chances = policy.log_chances([pool.questions[at] for at in batch], context)
@@ -85,14 +87,17 @@ def _train(fold: tuple[int, ...], context: Context) -> Recipe[tuple[_Policy, Tra
                 for at, picked in zip(batch, picks, strict=True)
             ]
             calls += [call for solution in tried for call in solution.chain.calls]
-            marks = [bool(context.judge(at, solution.chain.answer)) for at, solution in zip(batch, tried, strict=True)]
-            rewards = torch.tensor([1.0 if mark else -1.0 for mark in marks])
+            rewards += [_reward(at, solution, context) for at, solution in zip(batch, tried, strict=True)]
             optimizer.zero_grad()
-            (-rewards * log_chances.gather(1, torch.from_numpy(picks)).sum(1)).sum().backward()
+            (-torch.tensor(rewards[start:]) * log_chances.gather(1, torch.from_numpy(picks)).sum(1)).sum().backward()
             optimizer.step()
-            right += sum(marks)
-        curve.append(right / len(order))
-    return policy, Training(tuple(curve), len(fold) - count, count, ()), tuple(calls)
+        curve.append(rewards.count(1) / max(1, len(rewards) - rewards.count(0)))
+    return policy, Training(tuple(curve), len(fold) - count, len(candidates), ()), tuple(calls)
+
+
+def _reward(position: int, tried: Solution, context: Context) -> float:
+    """A failed call says nothing about the examples."""
+    return 0.0 if tried.chain.error else 1.0 if context.judge(position, tried.chain.answer) else -1.0
 
 
 METHOD = Method(

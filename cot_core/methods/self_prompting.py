@@ -11,7 +11,7 @@ from cot_core.answers.overlap import exact_match
 from cot_core.clustering.atlas import cluster_outward
 from cot_core.clustering.embedding import Vectors, embed
 from cot_core.demos.demo import Demo
-from cot_core.methods.method import Context, Method, Solution, failure_of
+from cot_core.methods.method import Context, Method, Solution, failure_in_preparing
 from cot_core.methods.views import Corpus, Pair, Passage
 from cot_core.models.runner import Once, Recipe
 from cot_core.prompts.chain import Call
@@ -40,7 +40,7 @@ class _Library:
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
     library: _Library = yield Once(("library", context.pool), partial(_build, context))
-    if failed := failure_of(library.calls):
+    if failed := failure_in_preparing(library.calls):
         return failed
     demos = []
     if library.vectors is not None:
@@ -92,24 +92,25 @@ class _Writer:
         question = yield from self._line(f"{_ASKING}\n\nPassage: {passage}\nAnswer: {answer}\nQuestion:")
         quiz = f"Passage: {passage}\nQuestion: {question}\nShort answer:"
         gives_it_away = answer.casefold() in question.casefold()
-        if gives_it_away or not exact_match((yield from self._line(f"{_ANSWERING}\n\n{quiz}")), answer):
+        if not question or gives_it_away or not exact_match((yield from self._line(f"{_ANSWERING}\n\n{quiz}")), answer):
             return Pair(question, answer, None)
-        return Pair(
-            question, answer, (yield from self._line(f"{_EXPLAINING}\n\n{quiz} {answer}\nExplanation in one sentence:"))
-        )
+        explanation = yield from self._line(f"{_EXPLAINING}\n\n{quiz} {answer}\nExplanation in one sentence:")
+        return Pair(question, answer, explanation or None)
 
     def _line(self, prompt: str) -> Recipe[str]:
-        text = yield from self._write(prompt, 48, "\n")
+        """Empty if it was cut off, or refused."""
+        text = yield from self._write(prompt, 48, "\n", whole_lines=True)
         label = re.escape(prompt.rpartition("\n")[2])  # chat models repeat it
         return re.sub(f"^{label}", "", text.replace("*", "").partition("\n")[0]).strip()
 
-    def _write(self, prompt: str, tokens: int, end: str) -> Recipe[str]:
+    def _write(self, prompt: str, tokens: int, end: str, *, whole_lines: bool = False) -> Recipe[str]:
         prompter = self._prompter
         # A chat model may think or greet first.
         limits = (prompter.budget.reasoning, ()) if prompter.chats else (tokens, (end,))
         call = yield from prompter.write(Prompt(instructions=prompt), *limits)
         self.calls.append(call)
-        return without_thinking(call.reply.text).strip()
+        text = without_thinking(call.reply.text).strip()
+        return text.rpartition("\n")[0] if whole_lines and call.reply.finish == "length" else text
 
 
 METHOD = Method(

@@ -35,7 +35,7 @@ def _clusters(batch: int, context: Context) -> Recipe[list[list[Demo]]]:
     """Of the questions before this batch: in each cluster, those that pass the rules, from the centre outward."""
     batches = yield [_once_for(earlier, context) for earlier in range(batch)]
     memory: list[Demo] = [demo for demos in batches for demo in demos]
-    if failed := next((demo for demo in memory if demo.error), None):  # without it, the choice would be another
+    if failed := next((demo for demo in memory if demo.is_pending), None):  # without it, the choice would be another
         return [[failed]]
     vectors = np.stack([context.pool.vector(demo.question) for demo in memory])
     passes = [not context.rules.question_faults(d.question) + context.rules.rationale_faults(d) for d in memory]

@@ -34,7 +34,8 @@ def demos(arguments: Namespace, terminal: Terminal) -> Result:
         terminal.warn(f"There are too few distinct questions for k = {arguments.k}, so k is {len(found.selections)}.")
     for selection in found.selections:
         if selection.overruled or not selection.demo:
-            remedy = "Its best candidate was taken." if selection.demo else "--accept-best takes its best candidate."
+            offer = "--accept-best takes its best candidate." if selection.with_best().demo else "None was finished."
+            remedy = "Its best candidate was taken." if selection.demo else offer
             terminal.warn(f"No candidate of cluster {selection.cluster} passes the rules. {remedy}")
     if arguments.export:
         try:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from cot_core import DemoSettings, ModelError, ModelSpec, Rules, Variant
-from cot_core.demos.auto_cot import Selection, select
+from cot_core.demos.auto_cot import Selection, failures_in, select
 from cot_core.demos.pool import Pool
 from cot_core.models.runner import run
 from cot_core.runs.execution import OpenModel, pool_for
@@ -59,8 +59,10 @@ def build_cards(
         text = f"Demonstrations: {landed} of {len(clusters)} clusters. Calls: {progress.calls.total():,}"
         share = None if progress.status else landed / max(1, len(clusters))
         job.report(progress.status or text, share, writing if job.place == "demos" else None)
-    failures = [selection.failure.error for _, selection in found if selection.failure]
-    if failures and (afresh or len(failures) == len(clusters)):
+    failures = [demo.error for demo in failures_in([selection for _, selection in found])]
+    is_whole_set = len(clusters) == len(workspace.atlas.clusters)
+    has_failed = is_whole_set or any(selection.failure for _, selection in found)
+    if failures and has_failed and (afresh or len(failures) == len(clusters)):
         kept = " The cards that you had stay." if workspace.cards and workspace.cards.demos else ""
         raise ModelError(f"{len(failures)} of {len(clusters)} demonstrations could not be written.{kept} {failures[0]}")
 
@@ -68,11 +70,12 @@ def build_cards(
 def _with_card(workspace: Workspace, found: Selection, author: Author) -> Cards | None:
     cards, slot = workspace.cards, found.cluster
     assert slot is not None
+    has_failed = found.failure or found.refusal
     if cards is None or None in cards.authors:
-        if found.failure and cards:
+        if has_failed and cards:
             return cards
         cards = _blank(workspace, author)
-    if found.failure and not cards.built[slot].unfinished:
+    if has_failed and not cards.built[slot].unfinished:
         return cards
     shown = cards.selections[slot] if cards.is_changed(slot) else found
     return Cards(put(cards.selections, slot, shown), put(cards.built, slot, found), put(cards.authors, slot, author))

@@ -95,10 +95,11 @@ def restore_card(session: Session, given: Given) -> None:
 @command
 def swap_card(session: Session, given: Given) -> None:
     def next_one(old: Selection, pool: Pool, rules: Rules) -> Recipe[Selection]:
-        if not old.demo or old.demo.position is None or old.cluster is None:
+        last = old.demo or old.failure
+        if not last or last.position is None or old.cluster is None:
             raise InputError("This card has no question of the set to go on from.")
-        start = pool.clusters[old.cluster].members.index(old.demo.position) + 1
-        found = yield from select(pool, old.cluster, rules, old.demo.question, start)
+        start = pool.clusters[old.cluster].members.index(last.position) + 1
+        found = yield from select(pool, old.cluster, rules, last.question, start)
         if found.failure:
             raise ModelError(f"The next candidate has no rationale: {found.failure.error}")
         if not found.demo:
@@ -168,7 +169,7 @@ def _card(session: Session, given: Given) -> tuple[int, Selection]:
 
 
 def _shown_demo(selection: Selection) -> Demo:
-    if demo := selection.demo or selection.with_best().demo:
+    if demo := selection.demo or (selection.best_rejected and selection.best_rejected.demo):
         return demo
     raise InputError("This card has no demonstration now.")
 
@@ -193,6 +194,8 @@ def _take(session: Session, slot: int, position: int) -> None:
         demo = next((demo for demo in known if demo and not demo.error), None) or (yield from pool.demo(position))
         if demo.error:
             raise ModelError(f"That question has no rationale: {demo.error}")
+        if demo.is_cut_off:
+            raise ModelError("That question's rationale was cut off. Allow the model more tokens, under Model.")
         return replace(old, demo=demo, overruled=True)
 
     _with_the_model(session, slot, chosen, "was replaced")
