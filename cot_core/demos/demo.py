@@ -52,8 +52,8 @@ class Demo:
 
     @property
     def is_whole(self) -> bool:
-        """Whether it can stand in a prompt: its rationale was written to the end, and has an answer."""
-        return self.answer is not None and not (self.error or self.is_cut_off)
+        """Whether it can stand in a prompt: its rationale was written to the end."""
+        return not (self.error or self.is_cut_off)
 
     @property
     def text(self) -> str:

@@ -16,7 +16,8 @@ _SHARE_THAT_VOTES = 40 / 50
 def solve(question: Question, context: Context) -> Recipe[Solution]:
     pool = context.pool
     candidates = yield from pool.first_whole(pool.by_length, _CANDIDATES_FOR_EACH * context.k, avoid=question)
-    most_steps = sorted(candidates, key=lambda demo: -len(demo.steps))[: context.k]
+    answered = [demo for demo in candidates if demo.answer is not None]
+    most_steps = sorted(answered, key=lambda demo: -len(demo.steps))[: context.k]
     demos = [demo for demo in candidates if demo.error] or most_steps
 
     def sample(drawn: Context) -> Recipe[Solution]:

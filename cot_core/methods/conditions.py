@@ -91,7 +91,9 @@ def _first_marked(
     while batch := list(islice(candidates, count - len(demos))):
         written: list[Demo] = yield [context.pool.demo(position) for position in batch]
         for at, demo in zip(batch, written, strict=True):
-            if demo.is_pending or (demo.is_whole and context.judge(at, demo.answer) == mark):
+            if demo.is_pending or (
+                demo.is_whole and demo.answer is not None and context.judge(at, demo.answer) == mark
+            ):
                 demos.append(demo)
     return demos
 
