@@ -13,7 +13,7 @@ from PIL import Image
 from cot_core.answers.grading import is_right
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED, Atlas
 from cot_core.clustering.clusterer import Clusterer
-from cot_core.clustering.embedding import Encoder
+from cot_core.clustering.embedding import Encoder, encoder_for
 from cot_core.demos.auto_cot import Selection, failures_in, select_all
 from cot_core.demos.demo import Demo
 from cot_core.demos.demo_file import export_demos, import_demos, place_demos
@@ -93,14 +93,14 @@ def build_demos(
     *,
     k: int = DEFAULT_K,
     seed: int = DEFAULT_SEED,
-    encoder: Encoder = "english",
+    encoder: Encoder = "auto",
     rules: Rules | None = None,
     accept_best: bool = False,
     report: Report = _silent,
 ) -> Demonstrations:
     """Run Auto-CoT. `accept_best` gives a cluster where nothing passes its best candidate."""
     model = model or open_model()
-    atlas = Clusterer(encoder, report=report).atlas(questions, k, seed)
+    atlas = Clusterer(encoder_for(encoder, questions.questions), report=report).atlas(questions, k, seed)
     pool = Pool(atlas, Prompter(model))
     for progress in select_all(pool, rules or Rules.suited_to(questions.answer_type, chats=model.chats)):
         report(progress.status or f"Clusters done: {len(progress.results)} of {len(atlas.clusters)}")
@@ -125,7 +125,7 @@ def compare(
     shuffle: bool = False,
     k: int = DEFAULT_K,
     seed: int = DEFAULT_SEED,
-    encoder: Encoder = "english",
+    encoder: Encoder = "auto",
     rules: Rules | None = None,
     demos: Demonstrations | Sequence[Demo] | str | Path | None = None,
     settings: MethodSettings | None = None,
@@ -136,6 +136,7 @@ def compare(
 
     Demonstrations come from `pool`, or from the questions themselves. Nothing is stored but the replies.
     """
+    encoder = encoder_for(encoder, questions.questions, (pool or questions).questions)
     chosen, clusterer = model or open_model(), Clusterer(encoder, report=report)
     selections = None if demos is None else placed(demos, clusterer.atlas(pool or questions, k, seed))
     # The name stands for the model that is given, whatever it is.

@@ -8,8 +8,8 @@ from helpers import ScriptedModel, adder, atlas_of, sums
 
 import cot_core
 from cot_core import InputError, Question, QuestionSet, Rules
-from cot_core.clustering.atlas import build_atlas, cluster_outward
-from cot_core.clustering.embedding import ENCODERS, embed, looks_english
+from cot_core.clustering.atlas import build_atlas
+from cot_core.clustering.embedding import ENCODERS, embed
 from cot_core.clustering.projection import umap_layout
 from cot_core.demos.auto_cot import select_all
 from cot_core.demos.demo import Demo, edit, spoil
@@ -149,7 +149,7 @@ def test_the_vectors_are_those_of_sentence_transformers(encoder):
     from sentence_transformers import SentenceTransformer
 
     texts = ["Tom has 3 apples.", "Ann has 4 pears.", "?", "ÉTÉ\tcafé", "小明有三个苹果 🍎", "[SEP] <s> x"]
-    texts += ["long " * 900, *(f"{'word ' * 120}{number}" for number in range(20))]
+    texts += [f"{'word ' * 50}{number}" for number in range(20)]
     reference = SentenceTransformer(str(hub.fetch(ENCODERS[encoder], print)), device="cpu")
     found = embed([Question("", text) for text in texts], encoder=encoder)
     expected = reference.encode([f"Q: {text}\nA:" for text in texts], normalize_embeddings=True)
@@ -175,16 +175,3 @@ def test_gpt3s_recording_gives_the_authors_demonstrations(data, lab):
     assert len({demo["question"] for demo in found["demos"]} & authors) >= 6
     assert found["rationales_used"] <= 40
     assert max(cluster["error_rate"] for cluster in found["clusters"]) > 0.5
-
-
-def test_other_languages_are_noticed_and_the_multilingual_encoder_groups_them_by_meaning():
-    texts = [
-        "Wie viele Äpfel liegen im Korb?",
-        "篮子里有多少个苹果？",
-        "Wie schnell fährt der Zug?",
-        "火车的速度有多快？",
-    ]
-    questions = [cot_core.Question(str(at), text) for at, text in enumerate(texts)]
-    assert (looks_english(questions), looks_english(cot_core.load_sample("yes-no").questions)) == (False, True)
-    clusters = cluster_outward(embed(questions, encoder="multilingual"), 2, 0)
-    assert sorted(map(sorted, clusters)) == [[0, 1], [2, 3]]

@@ -30,7 +30,7 @@ model.fingerprint()
 def on_the_cpu():
     from cot_core.training.loop import new_accelerator
 
-    embed([cot_core.Question("", "Ready?")])
+    embed([cot_core.Question("", "Ready?")], encoder="english")
     cot_core.generate(["Hi"], cot_core.open_model(visitors), max_tokens=1)
     cot_core.see(Image.new("RGB", (64, 64)), "Which?", ["one", "two"], rationale="It is one.")
     return new_accelerator().device.type

@@ -22,8 +22,8 @@ class SentenceGraph:
         config, weights = json.loads((folder / "config.json").read_bytes()), load_file(folder / "model.safetensors")
         self._lock, self._tokenizer = threading.Lock(), Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
-        longest = json.loads((folder / "sentence_bert_config.json").read_bytes())["max_seq_length"]
-        self._tokenizer.enable_truncation(longest)
+        self._window = json.loads((folder / "sentence_bert_config.json").read_bytes())["max_seq_length"]
+        self._tokenizer.enable_truncation(self._window)
         kinds = ("word", "position", "token_type")
         self._words, places, types = (weights[f"embeddings.{kind}_embeddings.weight"] for kind in kinds)
         self._places = places + types[0]
@@ -37,6 +37,9 @@ class SentenceGraph:
             widened = ops.gelu(layers.linear(hidden, f"{layer}.intermediate.dense"), "ERF")
             hidden = layers.norm(hidden + layers.linear(widened, f"{layer}.output.dense"), f"{layer}.output.LayerNorm")
         self._read = compiled(ov.Model([hidden], [embedded]), "f32")
+
+    def fullness(self, texts: list[str]) -> list[float]:
+        return [len(self._tokenizer.encode(text)) / self._window for text in texts]
 
     def __call__(self, texts: list[str]) -> np.ndarray:
         """Unit vectors. Texts of one length are read together, so that none is padded."""

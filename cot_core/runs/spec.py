@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED, check_seed, check_settings
-from cot_core.clustering.embedding import Encoder
+from cot_core.clustering.embedding import Encoder, encoder_for
 from cot_core.demos.auto_cot import Selection
 from cot_core.demos.rules import Rules
 from cot_core.errors import InputError
@@ -103,7 +103,7 @@ class RunSpec:
     limit: int | None = None
     shuffle: bool = False
     seed: int = DEFAULT_SEED
-    encoder: Encoder = "english"
+    encoder: Encoder = "auto"
     illustrations: tuple[Illustration, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
@@ -121,6 +121,8 @@ class RunSpec:
             raise InputError("A run on pictures needs an illustration for each question.")
         if any(bool(variant.engine) != bool(self.illustrations) for variant in self.variants):
             raise InputError("A run on pictures takes engines, and any other run takes methods.")
+        sets = () if self.illustrations else (self.questions.questions, self.demo_pool.questions)
+        object.__setattr__(self, "encoder", encoder_for(self.encoder, *sets))
 
     @property
     def demo_pool(self) -> QuestionSet:

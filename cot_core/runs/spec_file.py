@@ -62,7 +62,7 @@ class _Spec(BaseModel):
     limit: int | None = None
     shuffle: bool = False
     seed: int = DEFAULT_SEED
-    encoder: Encoder = "english"
+    encoder: Encoder = "auto"
     variants: list[_Variant]
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import cot_core
 from cot_core import InputError, QuestionSet
-from cot_core.clustering.embedding import looks_english
 from cot_core.questions.build import build_set
 from cot_core.questions.choices import read_options
 from cot_core.questions.columns import recognise
@@ -30,8 +29,6 @@ def open_questions(arguments: Namespace, terminal: Terminal) -> QuestionSet:
     found = build_set(table, columns, arguments.answer_type)
     for warning in found.warnings:
         terminal.warn(warning)
-    if getattr(arguments, "encoder", None) == "english" and not looks_english(found.questions):
-        terminal.warn("These questions do not look English. They will cluster better with --encoder multilingual.")
     return found
 
 

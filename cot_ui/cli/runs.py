@@ -10,6 +10,7 @@ from pathlib import Path
 import cot_core
 from cot_core import DemoSettings, InputError, RunSpec, api
 from cot_core.clustering.clusterer import Clusterer
+from cot_core.clustering.embedding import encoder_for
 from cot_core.models.address import clean_url
 from cot_core.runs.dry_run import count_calls
 from cot_core.runs.execution import OpenModel
@@ -32,13 +33,14 @@ def compare(arguments: Namespace, terminal: Terminal) -> Result:
         pool = open_questions(Namespace(**{**vars(arguments), "file": arguments.pool}), terminal)
     elif arguments.test_size is not None:
         pool, questions = cot_core.split_questions(questions, arguments.test_size, arguments.seed)
-    clusterer = Clusterer(arguments.encoder, report=terminal.progress)
+    encoder = encoder_for(arguments.encoder, questions.questions, (pool or questions).questions)
+    clusterer = Clusterer(encoder, report=terminal.progress)
     demos = DemoSettings(arguments.k, arguments.seed, rules=rules_of(arguments, pool or questions, model))
     if arguments.demos:
         atlas = clusterer.atlas(pool or questions, arguments.k, arguments.seed)
         demos = replace(demos, selections=api.placed(arguments.demos, atlas))
     variants = api.variants_of(arguments.methods, spec_of(arguments), method_settings(arguments), demos)
-    spec = RunSpec(questions, pool, variants, arguments.limit, arguments.shuffle, arguments.seed, arguments.encoder)
+    spec = RunSpec(questions, pool, variants, arguments.limit, arguments.shuffle, arguments.seed, encoder)
     made = api.carry_on(
         new_run(spec, questions.name, arguments), lambda _: model, terminal.progress, clusterer, strict=True
     )

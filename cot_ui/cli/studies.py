@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from cot_core import InputError, QuestionSet, load_benchmark, load_sample
 from cot_core.clustering.atlas import Atlas, build_atlas, check_settings
-from cot_core.clustering.embedding import embed
+from cot_core.clustering.embedding import embed, encoder_for
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.runs.replay import replay as read_again
 from cot_core.runs.statistics import PairedTest, Rate
@@ -50,10 +50,11 @@ def study(arguments: Namespace, terminal: Terminal) -> Result:
     check_settings(arguments.k, arguments.seed)
 
     def atlas_of(questions: QuestionSet) -> Atlas:
-        vectors = embed(questions.questions, terminal.progress, arguments.encoder)
-        return build_atlas(questions, vectors, arguments.k, arguments.seed, arguments.encoder)
+        vectors = embed(questions.questions, terminal.progress, encoder)
+        return build_atlas(questions, vectors, arguments.k, arguments.seed, encoder)
 
     questions = open_questions(arguments, terminal)
+    encoder = encoder_for(arguments.encoder, questions.questions)
     limit = arguments.limit if arguments.limit is not None or model.is_recording else chosen.usual_limit
     rules, settings = rules_of(arguments, questions, model), method_settings(arguments)
     setup = StudySettings(atlas_of(questions), spec_of(arguments), rules, limit, arguments.seeds, settings)

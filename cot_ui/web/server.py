@@ -117,7 +117,7 @@ def _warm_up() -> None:
     with heavy_imports():
         import sklearn.cluster  # noqa: F401
     with suppress(LabError):  # the first upload will try again, and say so
-        embed([Question("", "Ready?")])
+        embed([Question("", "Ready?")], encoder="english")
     _wait_until_idle()
     with heavy_imports():
         from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel  # noqa: F401

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from cot_core import Columns, InputError, QuestionSet, load_benchmark, load_sample
+from cot_core import Columns, InputError, LabError, QuestionSet, load_benchmark, load_sample
 from cot_core.clustering.atlas import MAX_K
 from cot_core.clustering.clusterer import Clusterer
-from cot_core.clustering.embedding import ENCODERS, Encoder
+from cot_core.clustering.embedding import ENCODERS, Encoder, encoder_for
+from cot_core.models import hub
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.build import build_set
 from cot_core.questions.columns import recognise
@@ -16,7 +17,7 @@ from cot_core.questions.table import MAX_QUESTIONS, Table
 from cot_core.store.work import Dataset, Upload, Workspace
 from cot_ui.session.choices import clusterer_for, field, whole_number
 from cot_ui.session.commands.dispatch import Given, Response, as_file, command
-from cot_ui.session.jobs import Job
+from cot_ui.session.jobs import Job, Notice
 from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
 from cot_ui.session.state import Undo
@@ -104,10 +105,14 @@ def recluster(session: Session, given: Given) -> None:
 def upload_pool(session: Session, given: Given) -> None:
     def work(job: Job) -> None:
         now, (questions, _) = session.workspace, _read(session, job, given.upload, correctable=False)
-        clusterer = clusterer_for(now)
+        encoder = encoder_for("auto" if now.atlas.encoder == "english" else now.atlas.encoder, questions.questions)
+        clusterer = clusterer_for(now, encoder)
         clusterer.report = job.report
-        pool = Dataset(questions, clusterer.vectors(questions.questions))
-        _arrange(session, job, now, now.dataset, pool, 0, undo=f"Demonstrations now come from {questions.name}.")
+        pool, undo = (
+            Dataset(questions, clusterer.vectors(questions.questions)),
+            f"Demonstrations now come from {questions.name}.",
+        )
+        _arrange(session, job, now, now.dataset, pool, 0, (now.atlas.k, now.atlas.seed, encoder), undo, clusterer)
 
     check_room(session)
     session.jobs.start("questions", work, queue=True)
@@ -159,17 +164,21 @@ def forget_controls(session: Session) -> None:
 def _open(session: Session, read: _Read, *, sample: str = "", corrects: bool = False) -> None:
     check_room(session)
     k, seed = _clustering(session)
-    encoder: Encoder = "english" if sample else _encoder(session)
     corrects = corrects and not session.unread
 
     def work(job: Job) -> None:
         questions, upload = read(job)
         now = session.workspace
-        same = (old for old in session.work.workspaces if old.dataset.questions.signature == questions.signature)
-        clusterer = clusterer_for(next(same, now), encoder)
+        pool = now.pool if corrects or (now.pool and not sample) else None
+        same = [old for old in session.work.workspaces if old.dataset.questions.signature == questions.signature]
+        # A set that comes again keeps its language, which the visitor may have chosen.
+        known: Encoder = same[-1].atlas.encoder if same and not sample and same[-1].pool is pool else "auto"
+        encoder = _at_hand(
+            session, job, encoder_for(known, questions.questions, pool.questions.questions if pool else ())
+        )
+        clusterer = clusterer_for(same[-1] if same else now, encoder)
         clusterer.report = job.report
         dataset = Dataset(questions, clusterer.vectors(questions.questions), upload, sample)
-        pool = now.pool if corrects or (now.pool and not sample) else None
         undo = (
             "The columns were read anew."
             if corrects
@@ -179,6 +188,22 @@ def _open(session: Session, read: _Read, *, sample: str = "", corrects: bool = F
         _arrange(session, job, now, dataset, pool, now.test_size * keeps_split, (k, seed, encoder), undo, clusterer)
 
     session.jobs.start("questions", work)
+
+
+def _at_hand(session: Session, job: Job, encoder: Encoder) -> Encoder:
+    """With no network, a set in another language still opens, since most methods need no clusters."""
+    try:
+        if encoder != "english":
+            hub.fetch(ENCODERS[encoder], job.report)
+    except LabError as error:
+        with session.changing():
+            session.jobs.notices["summary"] = Notice(
+                f"These questions are not English, and their clusters and Retrieval will be poor. {error} "
+                "Later, choose “Other or mixed” under Language and seed.",
+                "error",
+            )
+        return "english"
+    return encoder
 
 
 def _arrange(

@@ -1,7 +1,6 @@
 """The Questions tab."""
 
 from cot_core.clustering.atlas import MAX_K
-from cot_core.clustering.embedding import looks_english
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.samples import GENERATORS, SAMPLES
 from cot_ui.session.session import Session
@@ -28,9 +27,7 @@ def source(session: Session) -> str:
 
 @view("questions")
 def summary(session: Session) -> str:
-    dataset = session.workspace.dataset
-    is_english = session.memo("is English", (dataset,), lambda: looks_english(dataset.questions.questions))
-    return render_for(session, "summary", benchmark=BENCHMARKS.get(dataset.sample), is_english=is_english)
+    return render_for(session, "summary", benchmark=BENCHMARKS.get(session.workspace.dataset.sample))
 
 
 @view("questions")
