@@ -29,9 +29,9 @@ _HEADING = re.compile(
       | (?<=[.!])\ ?(?:(?P<run_on>Human|User)|(?P<inline>Question|Q)):)[ *\n]*""",
     re.VERBOSE,
 )
-_STATED = re.compile(rf"answer(?: is|[*]{{0,2}}:) *\S|\\boxed|#### ?-?\d|(?:{languages.ANSWER_IS}) *\S", re.IGNORECASE)
+STATED = re.compile(rf"answer(?: is|[*]{{0,2}}:) *\S|\\boxed|#### ?-?\d|(?:{languages.ANSWER_IS}) *\S", re.IGNORECASE)
 _SOME_ANSWER = re.compile(r"\d|\b(?:yes|no|true|false)\b|\([A-Z]\)", re.IGNORECASE)
-_PREAMBLE = re.compile(
+PREAMBLE = re.compile(
     r"\W*(?:let|sure|ok|okay|alright|certainly|of course|here|first|we|to|i)\b|.*:\W{0,8}$", re.I | re.S
 )
 _SETS_OUT = re.compile(r"\b(?:given|we know|we are told|known|facts|information|gegeben)\b|已知", re.IGNORECASE)
@@ -102,12 +102,12 @@ def _visible(output: str) -> str:
 
 def _is_invented(heading: re.Match[str], before: str, question: Question) -> bool:
     """False for a heading under which the model repeats our question, or puts it in its own words."""
-    if heading["role"] or heading["run_on"] or _STATED.search(before):
+    if heading["role"] or heading["run_on"] or STATED.search(before):
         return True
     if heading["inline"] or heading["example"]:  # before an answer, these are part of the reasoning
         return False
     before = before[-2000:].strip()
-    in_words = question.answer_type in ("text", "choice") and not _PREAMBLE.match(before)
+    in_words = question.answer_type in ("text", "choice") and not PREAMBLE.match(before)
     if not (in_words or _SOME_ANSWER.search(re.sub(r"(?im)\bstep \d+|^\W{0,8}\d+\. ", "", before))):
         return False
     asked = heading.string[heading.end() : heading.end() + 500].partition("\n")[0]

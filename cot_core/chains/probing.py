@@ -49,7 +49,7 @@ def rationale_in(call: Call) -> str:
     """All that stands after the trigger: the start that the call was given, and its reply, with any thinking."""
     trigger = call.prompt.trigger
     start = call.prompt.rationale.removeprefix(trigger)
-    written = before_next_turn(call.reply.text, Question("", call.prompt.question or "")).rstrip()
+    written = before_next_turn(call.own_text, Question("", call.prompt.question or "")).rstrip()
     if trigger and written.lstrip().startswith(trigger):  # chat models repeat it
         written = written.lstrip().removeprefix(trigger)
     return joined(start, written) if start and not written.lstrip().startswith(start.strip()) else written

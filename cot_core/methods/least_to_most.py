@@ -2,7 +2,7 @@
 
 import re
 
-from cot_core.answers.cleaning import without_thinking
+from cot_core.answers.turns import own_turn, without_thinking
 from cot_core.methods.method import Context, Method, Solution, failure_of
 from cot_core.methods.views import SubQuestions
 from cot_core.models.runner import Recipe
@@ -42,7 +42,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     prompter, tokens, draw = context.prompter, context.prompter.budget.reasoning, context.draw
     splitting = Prompt(question.wording, trigger="First we need to know:", instructions=_SPLITTING)
     calls = [(yield from prompter.write(splitting, tokens, _ENDS, lasting=True, draw=draw))]
-    listed = without_thinking(calls[0].reply.text)
+    listed = without_thinking(calls[0].own_text)
     parts = _PART.findall(listed.rpartition("\n")[0] if calls[0].reply.finish == "length" else listed)
     solved: list[tuple[str, str]] = []
 
@@ -53,7 +53,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     for part in list(dict.fromkeys(parts))[:_MOST_PARTS]:
         calls.append((yield from prompter.write(asking(part), tokens, _ENDS, draw=draw)))
         if calls[-1].reply.finish != "length":  # half a solution is no example for the next part
-            solved.append((part, " ".join(without_thinking(calls[-1].reply.text).split())))
+            solved.append((part, " ".join(own_turn(calls[-1].own_text, question).split())))
     if failed := failure_of(calls):
         return failed
     final = yield from prompter.ask(asking(question.wording), question, stop=_ENDS, draw=draw)

@@ -58,7 +58,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     call = yield from prompter.write(prompt, prompter.budget.reasoning, ends, lasting=True, draw=context.draw)
     if failed := failure_of([call]):
         return failed
-    code = program_in(call.reply.text)
+    code = program_in(call.own_text)
     if call.reply.finish == "length":
         return Solution(Chain((call,), None), view=Program(code, None, "It was cut off, so it was not run."))
     ran = evaluate(code)

@@ -18,7 +18,7 @@ def vote(
     """Only the `share` of the chains with the most steps is counted."""
     draws = [Draw(context.settings.temperature, f"{context.seed} {n}") for n in range(context.settings.samples)]
     sampled: list[Solution] = yield [solve(replace(context, draw=draw)) for draw in draws]
-    texts = [solution.output or solution.chain.calls[0].reply.text for solution in sampled]
+    texts = [solution.output or solution.chain.calls[0].own_text for solution in sampled]
     steps = [len(steps_of(text)) for text in texts]
     counted = sorted(range(len(sampled)), key=lambda at: -steps[at])[: ceil(share * len(sampled))]
     ballots = [

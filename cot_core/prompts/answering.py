@@ -12,12 +12,12 @@ def answer_of(calls: Sequence[Call], question: Question) -> str | None:
     last = calls[-1]
     if (answer := _answer_in(last, question)) is not None or len(calls) < 2 or not last.prompt.answer_trigger:
         return answer
-    return None if _read(last.reply.text, last, question).hedged else _answer_in(calls[-2], question)
+    return None if _read(last.own_text, last, question).hedged else _answer_in(calls[-2], question)
 
 
 def _answer_in(call: Call, question: Question) -> str | None:
     """A reply that was cut off counts only if it had stated its answer."""
-    reading = _read(text := call.reply.text, call, question)
+    reading = _read(text := call.own_text, call, question)
     if call.reply.finish == "stop":
         return reading.answer
     # An answer at the very end may be the start of a longer one, unless it was also stated before.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cot_core.answers.recitals import after_recital
 from cot_core.answers.turns import before_next_turn, without_thinking
 from cot_core.models.protocol import Reply, Request
 from cot_core.prompts.prompt import THINK, Prompt
@@ -15,6 +16,11 @@ class Call:
     request: Request
     reply: Reply
     prompt: Prompt
+
+    @property
+    def own_text(self) -> str:
+        """The reply, without the demonstrations that a model may recite before it answers."""
+        return after_recital(self.reply.text, self.prompt.question or "", self.prompt.examples)
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Chain:
         """Without a question that the model went on to invent, which a second call would answer in place of ours."""
         first = self.calls[0]
         asked = Question("", first.prompt.question or "")
-        visible = before_next_turn(without_thinking(first.reply.text), asked).rstrip()
+        visible = before_next_turn(without_thinking(first.own_text), asked).rstrip()
         if visible.lstrip().startswith(self.trigger):  # chat models repeat it
             return visible.lstrip()
         return joined(self.trigger, visible)

@@ -1,5 +1,6 @@
 """A prompt keeps its parts until it is sent. Stored replies are keyed by `text`, so that must never change."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +10,7 @@ from cot_core.questions.question import LETTERS, Question
 
 THINK = "Let's think step by step."
 MAX_STYLE_CHARACTERS = 10_000
+_EXAMPLE = re.compile(r"^Q: ([^\n]+)\nA:(.*?)(?=\n\n|\Z)", re.MULTILINE | re.DOTALL)
 Format = Literal["plain", "chat"]
 
 
@@ -55,6 +57,12 @@ class Prompt:
         """All that stands after the question's `A:`."""
         lead = "\n".join(filter(None, (self.rationale or self.trigger, self.answer_trigger)))
         return lead if not lead or lead[0].isspace() else f" {lead}"
+
+    @property
+    def examples(self) -> list[tuple[str, str]]:
+        """Each question that is shown with its reply, among the instructions too."""
+        shown = [(exemplar.question, exemplar.reply) for exemplar in self.exemplars]
+        return [*_EXAMPLE.findall(self.instructions), *shown]
 
     @property
     def text(self) -> str:

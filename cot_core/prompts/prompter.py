@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from cot_core.answers.recitals import may_go_on
 from cot_core.models.protocol import Budget, Model, Request, Turn
 from cot_core.models.runner import Recipe
 from cot_core.models.token_limit import whole_reply
@@ -57,8 +58,11 @@ class Prompter:
             question=prompt.question or "",
             lead=prompt.lead,
         )
-        request, reply = yield from whole_reply(self.model, request)
-        return Call(request, reply, prompt)
+        sent, reply = yield from whole_reply(self.model, request)
+        is_stopped = self.chats and "\nQ:" in stop and reply.finish == "stop"
+        if is_stopped and may_go_on(reply.text, prompt.question or "", prompt.examples):
+            sent, reply = yield from whole_reply(self.model, replace(request, stop=()))
+        return Call(sent, reply, prompt)
 
     def ask(
         self,
