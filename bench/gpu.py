@@ -1,68 +1,79 @@
-"""The engine on a CUDA card, against `generate` in one padded batch, and against the CPU's way to attend.
+"""The lab on a CUDA card: the page's main job, and the engine against `generate` in one padded batch.
 
-    python bench/gpu.py TOKENIZER
-
-The model has SmolLM2-1.7B's shape and random weights, so nothing large is fetched and no reply ends early.
+python bench/gpu.py [MODEL]
 """
 
-import random
+import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from threading import Event as Flag
-from typing import Any
+from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from workload import MAX_TOKENS, STOP, data, multiarith, prompted, replies
 
-from cot_core.models.local import packed
-from cot_core.models.local.engines import new_engine
-from cot_core.models.local.jobs import Vocabulary
-from cot_core.models.protocol import Request
-from cot_core.models.queue import RequestQueue
+import cot_core
+from cot_core.models import hub
+from cot_core.models.catalog import DEFAULT_MODEL
+from cot_core.models.local.model import LocalModel
+from cot_core.recording.shipped import OPENING_METHODS
 
-NEW_TOKENS = 64
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from helpers import lab_at
+from wire import Caller
 
-
-def words(count: int) -> str:
-    return " ".join(random.choices(["the", "farm", "has", "sheep", "and", "buys", "more", "than", "ten"], k=count))
-
-
-def in_the_lab(network: Any, tokenizer: Any, prompts: list[str], joining: set[str]) -> None:
-    packed._JOINING, queue, cancelled = joining, RequestQueue(), Flag()
-    engine = new_engine(network, Vocabulary("random", tokenizer, frozenset(), 8192), queue)
-    for prompt in prompts:
-        queue.join(Request(prompt, NEW_TOKENS, raw=True), lambda event: None, cancelled)
-    while engine.step():
-        pass
+QUESTIONS, METHODS = 200, ("retrieval", "random", "auto")
 
 
-def with_generate(network: Any, tokenizer: Any, prompts: list[str]) -> None:
-    network.set_attn_implementation("sdpa")
-    inputs = tokenizer(prompts, return_tensors="pt", padding=True, padding_side="left").to("cuda")
-    network.generate(**inputs, min_new_tokens=NEW_TOKENS, max_new_tokens=NEW_TOKENS, do_sample=False)
-
-
-def seconds(work: Callable[[], None]) -> float:
+def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
-    torch.cuda.synchronize()
     return time.perf_counter() - started
 
 
+def compare_in_the_page(url: str, questions: tuple[cot_core.Question, ...]) -> None:
+    """From the click to the scores, with no demonstration built and no reply cached."""
+    caller = Caller(url)
+    ticks = {f"method:{name}": "on" * (name in METHODS) for name in (*OPENING_METHODS, *METHODS)}
+    caller.give("", ticks | {"k": "8"})
+    text = "question\tanswer\n" + "".join(f"{question.text}\t{question.gold}\n" for question in questions)
+    caller.upload("upload-questions", f"{len(questions)}.tsv", text.encode())
+    caller.when_done("questions", "source")
+    started = time.perf_counter()
+    caller.give("run-comparison", {"count": str(QUESTIONS)})
+    caller.when_done("compare", "many-progress")
+    print(f"{QUESTIONS} of {len(questions)} uploaded questions: {time.perf_counter() - started:.1f} s")
+    print(f"  {caller.text('results')[:420]}\n  {caller.text('model-panel')[:80]}", flush=True)
+
+
+def main_job(name: str) -> None:
+    questions = cot_core.read_questions(multiarith()).questions
+    kept = {name: value for name, value in os.environ.items() if name in ("COT_LAB_DEVICE", "COT_LAB_PRECISION")}
+    with tempfile.TemporaryDirectory() as home, lab_at(Path(home), "--model", name, **kept) as url:
+        print("The first run also loads the model.")
+        for start in range(0, len(questions), QUESTIONS):
+            compare_in_the_page(url, questions[start : start + QUESTIONS])
+        compare_in_the_page(url, cot_core.read_questions(data("zero_shot_cot/dataset/SVAMP/SVAMP.json")).questions)
+
+
+def against_generate(name: str) -> None:
+    prompts, model, folder = [prompt for _, prompt in prompted(QUESTIONS)], LocalModel(name), hub.fetch(name, print)
+    network = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16).to("cuda")
+    tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
+    inputs = tokenizer(prompts, return_tensors="pt", padding=True).to("cuda")
+    options = {"max_new_tokens": MAX_TOKENS, "do_sample": False, "stop_strings": STOP, "tokenizer": tokenizer}
+    rivals = {
+        "the lab": partial(replies, model, prompts),
+        "generate": lambda: network.generate(**inputs, **options).cpu(),
+    }
+    times = {rival: f"{min(seconds(work), seconds(work)):.1f} s" for rival, work in rivals.items()}
+    print(f"{QUESTIONS} questions behind one prompt: {times}")
+
+
 if __name__ == "__main__":
-    tokenizer = AutoTokenizer.from_pretrained(sys.argv[1])
-    shape = {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 24, "num_attention_heads": 32}
-    with torch.device("cuda"):
-        network = AutoModelForCausalLM.from_config(LlamaConfig(len(tokenizer), **shape), dtype=torch.bfloat16).eval()
-    shared = words(900)
-    works = {"12 prompts of their own": [words(400) for _ in range(12)]}
-    works["32 behind one prompt"] = [f"{shared} {words(40)}" for _ in range(32)]
-    for title, prompts in works.items():
-        rivals = {
-            "the lab": partial(in_the_lab, network, tokenizer, prompts, {"cuda"}),
-            "a call for each segment": partial(in_the_lab, network, tokenizer, prompts, set()),
-            "generate": partial(with_generate, network, tokenizer, prompts),
-        }
-        print(title, {name: f"{min(seconds(work), seconds(work)):.2f} s" for name, work in rivals.items()}, flush=True)
+    chosen = sys.argv[1] if sys.argv[1:] else DEFAULT_MODEL
+    main_job(chosen)
+    against_generate(chosen)

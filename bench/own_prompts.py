@@ -51,7 +51,7 @@ def seconds(work: Callable[[], object], times: int = 1) -> float:
 
 
 def in_the_lab(name: str) -> tuple[float, list[str]]:
-    network, vocabulary = load_network(name, lambda message: None)
+    network, vocabulary = load_network(name, lambda message: None, "cpu")
     queue, words = RequestQueue(), vocabulary.tokenizer
     texts = [question.text for question in cot_core.read_questions(multiarith()).questions]
     drawn = (" ".join(random.Random(seed).sample(texts, 30)) for seed in range(PROMPTS))

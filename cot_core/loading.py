@@ -4,8 +4,9 @@ import ctypes
 import gc
 import os
 import platform
+import sys
 import threading
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 _LOCK = threading.RLock()
 
@@ -35,5 +36,8 @@ def on_zero_gpu() -> bool:
 def return_memory() -> None:
     """glibc keeps freed memory for the thread that used it: gigabytes, after a model was converted or dropped."""
     gc.collect()
+    if torch := sys.modules.get("torch"):
+        with suppress(AttributeError, RuntimeError):  # it may be half imported, or its GPU may have failed
+            torch.cuda.empty_cache()  # does nothing before CUDA has started
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -106,7 +106,7 @@ class Conversing(nn.Module):
         self._side = processor.image_processor.max_image_size["longest_edge"]
         self._image = inputs_for(["<image>"], [Image.new("RGB", (8, 8))], processor)["input_ids"][0].tolist()
         self._marker = self._tokenizer.convert_tokens_to_ids("<image>")
-        speed_up_vision(network)
+        speed_up_vision(network, network.device.type)
         network.model.text_model.config._attn_implementation = "by_tree"
         self.adapters: dict[str, LowRank] = {}
         for name, layer in list(network.model.named_modules(prefix="model")):

@@ -42,6 +42,7 @@ def home(new_home, monkeypatch):
     folder = new_home()
     for name in [name for name in os.environ if name.startswith("COT_LAB_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("COT_LAB_DEVICE", "cpu")  # test_gpu.py has the others
     monkeypatch.setenv("COT_LAB_DATA", str(DATA))
     monkeypatch.setenv("COT_LAB_OPENING", "recorded")  # the word problems, which are quicker to draw
     monkeypatch.setenv("COT_LAB_HOME", str(folder))

@@ -1,5 +1,6 @@
 """What the lab does on devices that are not here, with the CPU in their place."""
 
+import queue
 import subprocess
 import sys
 import threading
@@ -9,21 +10,18 @@ import tiny
 import torch
 from helpers import ROOT, SMALLEST
 from PIL import Image
+from pretend_gpu import pretending
 from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 import cot_core
-from cot_core import ModelError
 from cot_core.models import hub
 from cot_core.models.local import device_lock, hardware, kernels, linear, packed
 from cot_core.models.local.model import LocalModel, load_network
+from cot_core.models.protocol import Reply, Request
 from cot_core.multimodal.fusion.design import Vision
 from cot_core.multimodal.fusion.vision import VisionEncoder
 
-
-@pytest.fixture(autouse=True)
-def on_the_cpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+PROMPTS = ["Once upon a time", "One, two"]
 
 
 @pytest.fixture(scope="module")
@@ -42,46 +40,67 @@ def folders(tmp_path_factory):
 
 
 def written(folder):
-    return cot_core.generate(["Once upon a time", "One, two"], LocalModel(folder), max_tokens=4).outputs
+    return cot_core.generate(PROMPTS, LocalModel(folder), max_tokens=4).outputs
 
 
 @pytest.mark.parametrize(
     ("device", "native", "precision", "expected"),
     [
-        ("cuda", True, "auto", (torch.bfloat16, torch.bfloat16)),
-        ("cuda", False, "auto", (torch.float16, torch.float32)),
-        ("mps", False, "auto", (torch.float16, torch.float32)),
-        ("mps", False, "full", (torch.float32, torch.float32)),
+        ("cuda", True, "auto", torch.bfloat16),
+        ("cuda", True, "full", torch.float32),
+        ("cuda", False, "auto", torch.float32),
+        ("mps", False, "auto", torch.float32),
     ],
 )
-def test_t5_never_gets_float16_and_nothing_gets_emulated_bfloat16(
-    folders, monkeypatch, device, native, precision, expected
-):
+def test_nothing_gets_float16_or_emulated_bfloat16(folders, monkeypatch, device, native, precision, expected):
     monkeypatch.setenv("COT_LAB_PRECISION", precision)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: native or including_emulation)
-    monkeypatch.setattr("transformers.PreTrainedModel.to", lambda self, device: self)
-    assert tuple(load_network(folder, print, device)[0].dtype for folder in folders.values()) == expected
+    with pretending(device):
+        torch.cuda.is_bf16_supported = lambda including_emulation=True: native or including_emulation
+        assert {load_network(folder, print, device)[0].dtype for folder in folders.values()} == {expected}
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
 
 
-def test_attention_scores_beyond_float16():
-    torch.manual_seed(0)
-    query, keys, values = (torch.randn(1, 2, 5, 64).mul(size).half() for size in (300, 300, 1))
-    output, mass = packed._in_plain_steps(query, keys, values, None, 0.125)
-    exact = packed._in_plain_steps(query.float(), keys.float(), values.float(), None, 0.125)
-    assert mass.max() > torch.finfo(torch.float16).max
-    torch.testing.assert_close((output.float(), mass), exact, atol=1e-2, rtol=1e-3)
+@pytest.mark.parametrize(
+    ("kind", "device", "fault"),
+    [
+        *(("llama", device, fault) for device in ("cpu", "cuda") for fault in ("overflowed", "bad token")),
+        ("t5", "cpu", "overflowed"),
+        ("t5", "cpu", "bad token"),
+    ],
+)
+def test_a_bad_request_fails_alone(folders, monkeypatch, kind, device, fault):
+    """Another visitor's requests are in the same batch, and later get the pages that it spoilt."""
+    expected, model, heard = written(folders[kind]), LocalModel(folders[kind]), queue.Queue()
+    bad = AutoTokenizer.from_pretrained(folders[kind]).encode("dog")[0]
+
+    def spoil(layer, given, output):
+        if isinstance(layer, torch.nn.Embedding) and layer.num_embeddings > 1000 and (given[0] == bad).any():
+            if fault == "bad token":
+                raise IndexError("bad token")
+            return output.where((given[0] != bad)[..., None], torch.nan)
+        return None
+
+    monkeypatch.setenv("COT_LAB_DEVICE", device)
+    monkeypatch.setattr(linear, "available", lambda: False)
+    with pretending("cuda"), torch.nn.modules.module.register_module_forward_hook(spoil):
+        for prompt in ("dog " * 40, "half an emoji: \ud83d"):
+            model.submit(Request(prompt, 4), heard.put, threading.Event())
+        for _ in range(2):
+            assert cot_core.generate(PROMPTS, model, max_tokens=4).outputs == expected
+    first, second = sorted((event.error for event in heard.queue if isinstance(event, Reply)), key=lambda e: fault in e)
+    assert ("failed on this prompt" in first, fault in second) == (True, True)
 
 
-def test_an_overflow_is_an_error_and_no_reply(folders, monkeypatch):
-    monkeypatch.setattr(packed, "_attend", lambda module, query, *_, **__: (query.transpose(1, 2) * torch.inf, None))
-    with pytest.raises(ModelError, match="overflowed"):
-        written(folders["llama"])
+def test_a_model_whose_positions_depend_on_its_batch_is_not_batched():
+    factors = {"short_factor": [1.0] * 64, "long_factor": [2.0] * 64, "original_max_position_embeddings": 64}
+    longrope = LlamaConfig(rope_parameters={"rope_type": "longrope", "rope_theta": 1e4, "factor": 32.0, **factors})
+    assert (packed.can_pack(LlamaConfig()), packed.can_pack(longrope)) == (True, False)
 
 
 def test_every_model_holds_the_one_lock_while_it_computes(folders, monkeypatch, tmp_path):
     monkeypatch.setattr(device_lock, "_ONE_AT_A_TIME", {"cpu"})
     picture, held = Image.new("RGB", (64, 64), "red"), []
-    encoder = VisionEncoder(Vision(str(tiny.vit(tmp_path, 64, 8)), 64, "stretch"))
+    encoder = VisionEncoder(Vision(str(tiny.vit(tmp_path, 64, 8)), 64, "stretch"), "cpu")
     encoder.load(print)
     works = [
         lambda: written(folders["llama"]),
@@ -124,7 +143,7 @@ def test_without_kernels_a_large_model_says_so_and_computes_in_32_bits(folders, 
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
     monkeypatch.setattr(hardware, "_LARGE", 0)
     monkeypatch.setattr(hardware, "_SHARE_OF_MEMORY", share_of_memory)
-    network, _ = load_network(folders["llama"], said.append)
+    network, _ = load_network(folders["llama"], said.append, "cpu")
     assert (network.dtype, type(network.lm_head), "no 8-bit kernels" in said[-1]) == (torch.float32, layer, True)
     assert {name: written(folder) for name, folder in folders.items()} == expected
 

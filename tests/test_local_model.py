@@ -15,7 +15,7 @@ import cot_core
 from cot_core import ModelError
 from cot_core.models import hub
 from cot_core.models.cache import ReplyCache
-from cot_core.models.local import engines, hardware, linear, packed
+from cot_core.models.local import engines, hardware, linear
 from cot_core.models.local.jobs import Job, Vocabulary
 from cot_core.models.local.model import LocalModel
 from cot_core.models.local.packed import _PLAIN_ATTENTION
@@ -27,12 +27,6 @@ from cot_core.models.stored import StoredModel
 
 PREFIX = "".join(f"Q: What is {n} plus {n + 1}?\nA: {n} + {n + 1} = {2 * n + 1}.\n\n" for n in range(8))
 PROMPTS = [f"{PREFIX}Q: What is 20 plus 3?\nA:", f"{PREFIX}Q: Name a red fruit.\nA:", "Once upon a time", PREFIX]
-
-
-@pytest.fixture(autouse=True)
-def on_the_cpu(monkeypatch):
-    """Half precision on a GPU would not match float32 token for token."""
-    monkeypatch.setattr(hardware, "best_device", lambda: "cpu")
 
 
 @pytest.fixture(scope="module")
@@ -87,12 +81,6 @@ def test_each_architecture_matches_transformers(tmp_path, monkeypatch, architect
     tokenizer.save_pretrained(tmp_path)
     made = cot_core.generate(PROMPTS, LocalModel(str(tmp_path)), max_tokens=6)
     assert made.outputs == tuple(plain_generate(tmp_path, PROMPTS, 6))
-
-
-def test_shared_attention_off_the_cpu_is_the_same_sum(model, monkeypatch):
-    expected = cot_core.generate(PROMPTS[:2], model, max_tokens=6).outputs
-    monkeypatch.setattr(packed, "_attend_to_part", packed._in_plain_steps)
-    assert cot_core.generate(PROMPTS[:2], model, max_tokens=6).outputs == expected
 
 
 def test_rows_share_one_copy_of_their_prefix_and_stay_within_their_memory(model, monkeypatch):
@@ -200,12 +188,6 @@ def test_eight_bits_survive_huge_activations_and_ignore_the_batch():
     error = (narrow(hidden) - layer(hidden)).norm(dim=-1) / layer(hidden).norm(dim=-1)
     assert error.max() < 0.03
     assert torch.allclose(narrow(hidden[:, 3:4]), narrow(hidden)[:, 3:4], atol=1e-2)
-
-
-@pytest.mark.skipif(not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="no GPU here")
-def test_on_a_gpu(monkeypatch):
-    monkeypatch.setattr(hardware, "best_device", lambda: "cuda" if torch.cuda.is_available() else "mps")
-    assert cot_core.generate(PROMPTS, LocalModel(SMALLEST), max_tokens=8).outputs[0].startswith(" 20 + 3")
 
 
 def test_loading_another_model_frees_an_idle_one(model, tmp_path):

@@ -64,7 +64,7 @@ def test_a_release_computes_what_the_paper_defines(tmp_path, release, shape, con
     *_, verdict = open_engine("fusion", weights=str(tmp_path)).conclude(PROBLEM, "Because.", threading.Event())
     assert verdict.prompt == f"Question: Which one? Context: {context} Options: (A) x (B) y Solution: Because. Answer:"
 
-    encoder, tokenizer = VisionEncoder(official.RELEASES[release[2]][0]), tiny.tokenizer()
+    encoder, tokenizer = VisionEncoder(official.RELEASES[release[2]][0], "cpu"), tiny.tokenizer()
     encoder.load(print)
     patches = encoder.encode([PROBLEM.image])[0].float()[None]
     assert patches.shape == (1, shape, release[2])
@@ -138,7 +138,7 @@ def with_only_a_sentencepiece_model(root):
 def test_the_first_releases_tokenizer_loads_with_the_extra(tmp_path):
     pytest.importorskip("sentencepiece")
     with_only_a_sentencepiece_model(tmp_path)
-    _, stages = official.load_official(tmp_path, None, print)
+    _, stages = official.load_official(tmp_path, None, print, "cpu")
     assert stages[0].tokens("The answer is (B).").tolist() == tiny.tokenizer().encode("The answer is (B).")
 
 
@@ -146,10 +146,10 @@ def test_a_missing_tokenizer_library_names_the_extra(tmp_path, monkeypatch):
     with_only_a_sentencepiece_model(tmp_path)
     monkeypatch.setitem(sys.modules, "sentencepiece", None)
     with pytest.raises(ModelError, match=r"sentencepiece.*\[official\]"):
-        official.load_official(tmp_path, None, print)
+        official.load_official(tmp_path, None, print, "cpu")
     (tmp_path / FIRST[0][0] / "spiece.model").unlink()
     with pytest.raises(ModelError, match="has no tokenizer"):
-        official.load_official(tmp_path, None, print)
+        official.load_official(tmp_path, None, print, "cpu")
 
 
 @pytest.mark.skipif(find_spec("timm") is not None, reason="timm is installed")
@@ -158,7 +158,7 @@ def test_a_missing_timm_names_the_extra(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config))
     torch.save({}, tmp_path / "pytorch_model.bin")
     with pytest.raises(ModelError, match=r"timm.*\[official\]"):
-        VisionEncoder(replace(DETR, model=str(tmp_path))).load(print)
+        VisionEncoder(replace(DETR, model=str(tmp_path)), "cpu").load(print)
 
 
 def test_the_first_options_picture_stands_in_for_a_missing_one(tmp_path):

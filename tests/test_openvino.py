@@ -15,7 +15,7 @@ import cot_core
 from cot_core.models.local import engines, hardware, kernels
 from cot_core.models.local.model import LocalModel
 from cot_core.models.local.packed import _PLAIN_ATTENTION
-from cot_core.models.local.rows import Chunk
+from cot_core.models.local.rows import Chunk, key_of
 
 pytestmark = pytest.mark.skipif(not kernels.has_openvino(), reason="needs OpenVINO on x86")
 TOKENS = torch.randint(100, (90,), generator=torch.Generator().manual_seed(0)).tolist()
@@ -48,7 +48,7 @@ def read(paged, *wishes):
     found = paged.read([Chunk(row, row.tokens[row.filled : row.filled + count], count) for row, count in wishes])
     for row, count in wishes:
         row.filled += count
-    return found
+    return found.split([count for _, count in wishes])
 
 
 def error(found, exact):
@@ -72,13 +72,13 @@ def test_a_row_parts_from_its_lender_anywhere_and_gives_its_pages_back(shared):
     prompt = [*TOKENS[:shared], *(99 - token for token in TOKENS[shared:])]
     lender, alone = paged.new_row(TOKENS, [], 90), paged.new_row(prompt, [], 90)
     _, expected = read(paged, (lender, 80), (alone, 90))
-    row = paged.new_row(prompt, lender.lend(prompt), 90 - shared)
+    row = paged.new_row(prompt, lender.lend(key_of(prompt)), 90 - shared)
     assert row.filled == shared
     assert error(read(paged, (row, 90 - shared))[0], expected[shared:]) < 0.03
     (expected,) = read(paged, (paged.new_row(TOKENS, [], 90), 90))
     assert error(read(paged, (lender, 10))[0], expected[80:]) < 0.03
     del held, lender, alone, row
-    assert sorted(paged._pages.free) == list(range(paged._pages._count))
+    assert sorted(paged._pages.free) == list(range(paged._pages.count))
 
 
 def test_pages_take_no_memory_until_they_are_written():
@@ -95,7 +95,6 @@ def test_a_real_model_answers_behind_a_shared_prompt_in_whole_tiles(monkeypatch)
     from cot_core.models.local.paged import PagedNetwork
 
     steps, plain = [], PagedNetwork.read
-    monkeypatch.setattr(hardware, "best_device", lambda: "cpu")
     monkeypatch.setattr(hardware, "_LARGE", 0)
     monkeypatch.setattr(PagedNetwork, "read", lambda self, work: steps.append(work) or plain(self, work))
     prefix = "".join(f"Q: Say {n} twice.\nA: {n} {n}\n\n" for n in range(9))

@@ -75,6 +75,14 @@ class RequestQueue:
                         listen(Partial(""))
             return ticket
 
+    def put_back(self) -> None:
+        """Every ticket that is being served waits again, at the front."""
+        with self._lock:
+            for ticket in self._served:
+                for run, _ in ticket.holders:
+                    self._waiting.setdefault(run, deque()).appendleft(ticket)
+            self._served.clear()
+
     def is_wanted(self, ticket: Ticket) -> bool:
         with self._lock:
             if all(run.is_set() for run, _ in ticket.holders):

@@ -1,5 +1,7 @@
 """The training loop. It goes on from its checkpoint after a kill, on one device or on several."""
 
+import logging
+import math
 import os
 import random
 import time
@@ -15,10 +17,12 @@ from accelerate import Accelerator
 from cot_core.errors import ModelError
 from cot_core.models.hub import Report
 from cot_core.models.local.hardware import best_device, has_bfloat16
+from cot_core.models.local.placement import is_out_of_memory
 
 _Example = TypeVar("_Example")
 _SECONDS_BETWEEN_CHECKPOINTS = 15
 _WARM_UP = 0.05
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -75,21 +79,24 @@ def fit(phase: Phase, batches: Sequence[list[Any]], accelerator: Accelerator, re
             weight.data.copy_(value)
         optimizer.load_state_dict(saved["optimizer"])
         losses = saved["losses"]
-    first, started = len(losses), time.monotonic()
+    first, started, at_once = len(losses), time.monotonic(), max(map(len, batches), default=1)
     due = started + _SECONDS_BETWEEN_CHECKPOINTS
     for step in range(first, len(batches)):
         torch.manual_seed(step * accelerator.num_processes + accelerator.process_index)  # a resumed run is the same
         done = (step + 0.5) / len(batches)
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-        loss = objective(batches[step][accelerator.process_index :: accelerator.num_processes] or batches[step])
-        if not loss.isfinite():
+        batch = batches[step][accelerator.process_index :: accelerator.num_processes] or batches[step]
+        while (loss := _gradients(objective, batch, at_once, accelerator)) is None:
+            optimizer.zero_grad()
+            at_once = min(at_once, len(batch)) // 2
+            _log.warning("The GPU's memory ran out, so each step is now computed %d examples at a time.", at_once)
+        if not math.isfinite(loss):
             raise ModelError(f"{phase.title}: the loss is no longer a number at step {step + 1}.")
-        accelerator.backward(loss)
         accelerator.clip_grad_norm_(weights, 1.0)
         optimizer.step()
         optimizer.zero_grad()
-        losses.append(loss.item())
+        losses.append(loss)
         left = (time.monotonic() - started) / (step + 1 - first) * (len(batches) - step - 1)
         outlook = f"loss {_recent(losses):.3f}, {left / 60:.0f} min left"
         report(f"{phase.title}: step {step + 1:,} of {len(batches):,}, {outlook}")
@@ -103,6 +110,23 @@ def fit(phase: Phase, batches: Sequence[list[Any]], accelerator: Accelerator, re
     accelerator.wait_for_everyone()
     accelerator.free_memory()
     return _recent(losses)
+
+
+def _gradients(objective: Any, batch: list[Any], at_once: int, accelerator: Accelerator) -> float | None:
+    """Add up the batch's gradients in parts, and give its loss. None if the parts must be smaller."""
+    total = 0.0
+    try:
+        for start in range(0, len(batch), at_once):
+            part = batch[start : start + at_once]
+            loss = objective(part) * (len(part) / len(batch))
+            accelerator.backward(loss)
+            total += loss.item()
+    except RuntimeError as error:
+        # Several processes would have to agree on the parts.
+        if is_out_of_memory(error) and min(at_once, len(batch)) > 1 and accelerator.num_processes == 1:
+            return None
+        raise
+    return total
 
 
 def _recent(losses: list[float]) -> float:

@@ -192,7 +192,8 @@ class _Run:
             return None
         if not any(keys):
             raise InputError("None of these questions has an image. Train with --no-vision.")
-        encoder, store = VisionEncoder(vision), FeatureStore(f"{vision} {hub.version(vision.model)}")
+        encoder = VisionEncoder(vision, self._accelerator.device.type)
+        store = FeatureStore(f"{vision} {hub.version(vision.model)}")
 
         def encode(items: Sequence[Item]) -> list[torch.Tensor]:
             encoder.load(self._report)

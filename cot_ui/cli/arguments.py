@@ -4,11 +4,13 @@ from argparse import SUPPRESS, ArgumentParser
 from collections.abc import Callable
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Any
 
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED
 from cot_core.clustering.embedding import ENCODERS
 from cot_core.methods.settings import COUNTS, MethodSettings
 from cot_core.models.catalog import DEFAULT_MODEL
+from cot_core.models.local.placement import DEVICES
 from cot_core.multimodal.engines import ENGINES
 from cot_core.multimodal.fusion.design import ORDERS
 from cot_core.multimodal.ways import WAYS
@@ -91,7 +93,7 @@ def build_parser() -> ArgumentParser:
     see_run.add_argument("--split", metavar="NAME", help="of a folder in ScienceQA's layout (default: test)")
     see_run.add_argument("--limit", type=int, metavar="N", help="take the first N questions")
 
-    add(multimodal.train, _folder_flags, _training_flags)
+    add(multimodal.train, _folder_flags, _training_flags, _device_flag)
 
     export = add(exporting.export)
     export.add_argument("file", type=Path, help="an experiment that the page saved")
@@ -227,6 +229,13 @@ def _model_flags(parser: ArgumentParser) -> None:
     flags.add_argument("--base-url", metavar="URL", help="an OpenAI-compatible server; its key is COT_LAB_API_KEY")
     flags.add_argument("--max-tokens", type=int, metavar="N", help="the most tokens for one reply")
     flags.add_argument("--no-cache", action="store_true", help="neither read nor write the reply cache")
+    _device_flag(flags)
+
+
+def _device_flag(parser: Any) -> None:
+    parser.add_argument(
+        "--device", choices=DEVICES, default=SUPPRESS, help="where models run (default: auto, a GPU if there is one)"
+    )
 
 
 def _version() -> str:

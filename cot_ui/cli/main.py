@@ -6,15 +6,20 @@ import sys
 from collections.abc import Sequence
 
 from cot_core import LabError
+from cot_core.models.local.placement import first_line, is_gpu_fault, wanted_device
 from cot_ui.cli.arguments import build_parser
-from cot_ui.cli.terminal import Terminal, printable
+from cot_ui.cli.terminal import Terminal, printable, write_utf8
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    write_utf8()
     arguments = build_parser().parse_args(argv)
     terminal = Terminal()
     try:
+        if device := getattr(arguments, "device", None):
+            os.environ["COT_LAB_DEVICE"] = device
+        wanted_device()
         result = arguments.command(arguments, terminal)
         terminal.clear()
         if result:
@@ -22,6 +27,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             return result.status
     except LabError as error:
         terminal.say(f"cot-lab: {error}")
+        return 2
+    except RuntimeError as error:  # models go on on the CPU by themselves, but a training cannot
+        if not is_gpu_fault(error):
+            raise
+        terminal.say(f"cot-lab: The GPU failed: {first_line(error)}. With --device cpu, the same command goes on.")
         return 2
     except KeyboardInterrupt:
         terminal.say("Stopped. Unless the cache is off, the same command goes on from here.")

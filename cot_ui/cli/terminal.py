@@ -1,5 +1,7 @@
 """Progress and warnings, on standard error."""
 
+import io
+import os
 import re
 import sys
 import time
@@ -14,6 +16,13 @@ class Result:
     document: dict[str, object]  # for --json
     text: str
     status: int = 0
+
+
+def write_utf8() -> None:
+    """Into a pipe or a file, Python on Windows would write an old code page that lacks most scripts."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty() and "PYTHONIOENCODING" not in os.environ:
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def printable(text: str) -> str:

@@ -1,8 +1,10 @@
 """Choose the device and the precision, and place a model's weights accordingly."""
 
+import logging
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,36 +16,73 @@ from safetensors import safe_open
 from cot_core.errors import InputError
 from cot_core.loading import on_zero_gpu, return_memory
 from cot_core.models.local import device_lock, kernels, linear
+from cot_core.models.local.placement import first_line, wanted_device
 
 _LARGE = 10**9  # parameters
 _SMALL_BUT_STEADY = {"granitemoehybrid"}  # docs/measurements.md has what 8 bits cost it
 _BATCH_BYTES, _BATCH_TOKENS = 1_200_000_000, 7000
 _SHARE_OF_MEMORY = 0.6  # of what is free, for weights in 32 bits
 _ROUNDS_OF_PACKING = 4  # so that the old weights and the packed ones are never both whole
+_log = logging.getLogger(__name__)
+
+# On an H100, cuDNN's attention builds a plan for each new shape, and every step has one.
+torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def best_device() -> str:
-    if on_zero_gpu():  # torch claims a GPU there, but only `zero_gpu` may use it
-        return "cpu"
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
+    """The GPU, unless the user asked for the CPU or the GPU cannot compute."""
+    gpu = _gpu()
+    return gpu if gpu and not _fault_of(gpu) else "cpu"
 
 
-def compute_dtype(device: str, *, fits_float16: bool = False) -> torch.dtype:
-    """Many models overflow float16, T5 and Gemma among them, so it is only for those that are known not to."""
-    if device == "cpu":
-        return torch.float32
-    if has_bfloat16(device):
-        return torch.bfloat16
-    return torch.float16 if fits_float16 and precision() == "auto" else torch.float32
+def why_not_the_gpu() -> str:
+    """A sentence, if there is a GPU that cannot be used."""
+    return _fault_of(gpu) if (gpu := _gpu()) else ""
+
+
+def _gpu() -> str | None:
+    wanted = wanted_device()
+    if wanted == "cpu" or on_zero_gpu():  # torch claims a GPU there, but only `zero_gpu` may use it
+        return None
+    found = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
+    if wanted not in ("auto", found):
+        raise InputError(f"torch {torch.__version__} finds no {wanted} device here. Use the device auto or cpu.")
+    return found
+
+
+@cache
+def _fault_of(gpu: str) -> str:
+    """torch calls a card available even if it was built without kernels for it, as for a GTX 10 or a V100."""
+    try:
+        with device_lock.using(gpu):
+            ones = torch.ones(8, 8, device=gpu)
+            float((ones @ ones).sum())
+    except RuntimeError as error:
+        _log.warning(fault := f"torch cannot use this GPU ({first_line(error)}), so models run on the CPU.")
+        return fault
+    return ""
+
+
+def device_name(device: str) -> str:
+    return torch.cuda.get_device_name() if device == "cuda" else {"mps": "Apple GPU", "cpu": "CPU"}[device]
+
+
+def precision_name(dtype: torch.dtype) -> str:
+    return "bfloat16" if dtype == torch.bfloat16 else "32 bits"
+
+
+def compute_dtype(device: str) -> torch.dtype:
+    """Never float16, which many models overflow: the default one, T5 and Gemma among them."""
+    return torch.bfloat16 if device != "cpu" and has_bfloat16(device) else torch.float32
 
 
 def has_bfloat16(device: str) -> bool:
     """In its own instructions. Emulated, as on a T4 or an M1, it is slower than 32 bits."""
+    if precision() == "full":
+        return False
     if device == "cuda":  # asking would start CUDA, which ZeroGPU's fork does not survive
         return on_zero_gpu() or torch.cuda.is_bf16_supported(including_emulation=False)
-    return device == "cpu" and precision() == "auto" and _cpu_has("avx512_bf16")
+    return device == "cpu" and _cpu_has("avx512_bf16")
 
 
 def _cpu_has(instructions: str) -> bool:
@@ -51,14 +90,13 @@ def _cpu_has(instructions: str) -> bool:
     return bool(capabilities.get(instructions))
 
 
-def to_device(network: Any) -> Any:
-    """Move a model that must not run in float16 to the best device."""
-    with device_lock.using(best_device()):
-        return network.to(best_device(), compute_dtype(best_device()))
+def to_device(network: Any, device: str) -> Any:
+    with device_lock.using(device):
+        return network.to(device, compute_dtype(device))
 
 
 def precision() -> str:
-    """`auto` runs large models in 8 bits on an x86 CPU, and some in float16 on a GPU; `full` does neither."""
+    """`auto` allows 8 bits and bfloat16 where they are faster; `full` keeps to 32 bits."""
     chosen = os.environ.get("COT_LAB_PRECISION", "auto")
     if chosen not in ("auto", "full"):
         raise InputError(f"COT_LAB_PRECISION must be auto or full, not “{chosen}”.")
@@ -68,7 +106,7 @@ def precision() -> str:
 def describe() -> str:
     """All that decides a model's arithmetic on this machine."""
     device = best_device()
-    return f"{device} {compute_dtype(device, fits_float16=True)} {precision()} fbgemm={linear.available()}"
+    return f"{device} {compute_dtype(device)} {precision()} fbgemm={linear.available()}"
 
 
 def wants_eight_bits(network: Any, device: str) -> bool:
@@ -88,28 +126,34 @@ def batch_bytes(device: str, bytes_per_token: int = 0) -> int:
     A model with large keys gets more where there is room, or it would read its weights for a few rows at a time.
     """
     if device == "cuda":
-        return torch.cuda.mem_get_info()[0] // 2
-    return max(_BATCH_BYTES, min(_BATCH_TOKENS * bytes_per_token, psutil.virtual_memory().available // 4))
+        return _free_memory(device) // 2
+    return max(_BATCH_BYTES, min(_BATCH_TOKENS * bytes_per_token, _free_memory(device) // 4))
 
 
-def place(
-    network: Any, *, narrow: bool, fits_float16: bool = False, folder: Path | None = None, device: str | None = None
-) -> Any:
-    """Move a model to the best device. `narrow` allows its linear layers to be packed; `folder` is its source."""
-    device = device or best_device()
-    dtype = compute_dtype(device, fits_float16=fits_float16)
-    saving = wants_eight_bits(network, device)
+def _free_memory(device: str) -> int:
+    if device == "cuda":
+        return torch.cuda.mem_get_info()[0]
+    return psutil.virtual_memory().available  # Apple's GPU shares it
+
+
+def place(network: Any, device: str, *, narrow: bool, folder: Path | None = None) -> Any:
+    """Move a model to a device. `narrow` allows its linear layers to be packed; `folder` is its source."""
+    dtype, saving = compute_dtype(device), wants_eight_bits(network, device)
     if device == "cpu" and narrow and linear.available():
         _narrow(network, folder, eight_bits=saving)
     elif saving and has_bfloat16(device):
         dtype = torch.bfloat16
-    elif saving and 4 * network.num_parameters() > _SHARE_OF_MEMORY * psutil.virtual_memory().available:
+    elif dtype == torch.float32 and not on_zero_gpu() and _is_too_large_for_32_bits(network, device):
         _widen_as_needed(network)
-    for parameter in network.parameters():
-        # Parameters only: rotary frequencies are buffers, and must stay in 32 bits.
-        parameter.data = parameter.data.to(dtype)
     with device_lock.using(device):
-        return network.to(device).eval()
+        for parameter in network.to(device).parameters():
+            # Parameters only: rotary frequencies are buffers, and must stay in 32 bits.
+            parameter.data = parameter.data.to(dtype)
+    return network.eval()
+
+
+def _is_too_large_for_32_bits(network: Any, device: str) -> bool:
+    return 4 * network.num_parameters() > _SHARE_OF_MEMORY * _free_memory(device)
 
 
 def weights_from(folder: Path | None, network: Any) -> Callable[[Any], torch.Tensor]:

@@ -1,5 +1,6 @@
 """A request on its way through a local model."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -8,23 +9,44 @@ from typing import Any
 import torch
 from jinja2 import TemplateError
 
-from cot_core.errors import ModelError
+from cot_core.models.local.placement import first_line
+from cot_core.models.local.rows import key_of
 from cot_core.models.protocol import Finish, Partial, Reply, Request
 from cot_core.models.queue import RequestQueue, Ticket
 from cot_core.models.stopping import cut_at_stop
 
 _THINK = "<think>"
+_COLDEST = 1e-6  # a lower temperature overflows
+OVERFLOW = "its numbers overflowed"
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A model's tokenizer, with the limits and names that go with it."""
+    """A model's tokenizer, with the limits and names that go with it. The model knows `size` tokens."""
 
     model: str
     tokenizer: Any
     end_tokens: frozenset[int]
     context: int
     engine: str = "torch"
+    precision: str = ""
+    size: float = math.inf
+    _pieces: dict[int, str] = field(default_factory=dict, compare=False, repr=False)
+
+    def piece(self, token: int) -> str:
+        if token not in self._pieces:
+            self._pieces[token] = self.tokenizer.decode([token])
+        return self._pieces[token]
+
+
+def likeliest(logits: torch.Tensor) -> list[int | None]:
+    """Each row's best token, fetched from the device at once. None where the numbers overflowed."""
+    best, tokens = logits.max(-1)
+    return [None if token < 0 else token for token in tokens.where(best.isfinite(), -1).tolist()]
+
+
+def _failure(vocabulary: Vocabulary, error: Exception) -> Reply:
+    return Reply.failure(vocabulary.model, f"{vocabulary.model} failed on this prompt: {first_line(error)}.")
 
 
 @dataclass(eq=False)
@@ -38,7 +60,7 @@ class Job:
     logprobs: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.request = self.ticket.request
+        self.request, self.key = self.ticket.request, key_of(self.prompt)
         # Its own generator, so that a sample does not depend on what else is in the batch.
         self._random = torch.Generator().manual_seed(int(self.request.digest()[:15], 16))
         # Some chat templates open the thinking themselves.
@@ -49,20 +71,30 @@ class Job:
     def wanted(self) -> bool:
         return self.queue.is_wanted(self.ticket)
 
-    def choose(self, logits: torch.Tensor) -> int:
-        best, token = logits.max(0)
-        if not best.isfinite():  # or nonsense would be marked and cached
-            raise ModelError(f"The numbers in {self.vocabulary.model} overflowed. Set COT_LAB_PRECISION=full.")
-        if self.request.temperature:
-            chances = (logits.float().cpu() / self.request.temperature).softmax(-1).double().cumsum(-1)
-            token = torch.searchsorted(chances, torch.rand(1, generator=self._random).double() * chances[-1])
-        if self.request.logprobs:
-            self.logprobs[len(self.written) :] = [float(logits.float().log_softmax(-1)[int(token)])]
-        return int(token)
+    @property
+    def needs_logits(self) -> bool:
+        return bool(self.request.temperature or self.request.logprobs)
 
-    def accept(self, token: int) -> bool:
-        """Add a token and tell the listeners. True if the reply is now complete."""
+    def choose(self, logits: torch.Tensor, likeliest: int) -> int:
+        token = likeliest
+        if self.request.temperature:
+            scores = logits.float() if logits.is_cuda else logits.float().cpu()  # MPS has no doubles
+            chances = (scores / max(self.request.temperature, _COLDEST)).softmax(-1).double().cumsum(-1)
+            token = int(torch.searchsorted(chances, float(torch.rand(1, generator=self._random)) * chances[-1]))
+        if self.request.logprobs:
+            self.logprobs[len(self.written) :] = [float(logits.float().log_softmax(-1)[token])]
+        return token
+
+    def fail(self, error: Exception) -> None:
+        """Only this request fails, since the model serves other runs too."""
+        if self.wanted:  # on MPS, `generate` runs one step past the end
+            self.queue.tell(self.ticket, _failure(self.vocabulary, error))
+
+    def accept(self, token: int, *, quietly: bool = False) -> bool:
+        """Add a token and tell the listeners, or `quietly` only once the reply is complete. True if it is."""
         self.written.append(token)
+        if quietly and len(self.written) < self.request.max_tokens and not self._may_end_with(token):
+            return False
         ended = token in self.vocabulary.end_tokens
         text, stopped = cut_at_stop(self._text(self.written[:-1] if ended else self.written), self.request.stop)
         if not (ended or stopped) and len(self.written) < self.request.max_tokens:
@@ -72,6 +104,13 @@ class Job:
         reply = Reply(text, finish, self.vocabulary.model, len(self.prompt), len(self.written), self.seconds)
         self.queue.tell(self.ticket, replace(reply, logprobs=self._scored_tokens(), engine=self.vocabulary.engine))
         return True
+
+    def _may_end_with(self, token: int) -> bool:
+        """Decoding the whole reply after each token would take longer than a GPU's step."""
+        piece = self.vocabulary.piece(token)
+        return token in self.vocabulary.end_tokens or any(
+            not "!" <= stop[-1:] <= "~" or stop[-1] in piece for stop in self.request.stop
+        )
 
     def _scored_tokens(self) -> tuple[tuple[str, float], ...]:
         texts = [self._text(self.written[:count]) for count in range(len(self.logprobs) + 1)]
@@ -96,12 +135,17 @@ class Intake:
     def take_if(self, fits: Callable[[Job], object] = bool) -> Job | None:
         while ticket := self.queue.peek():
             if self._next is None or self._next.ticket is not ticket:
-                self._next = Job(ticket, self.queue, self._vocabulary, self._tokens(ticket.request))
+                try:
+                    self._next = Job(ticket, self.queue, self._vocabulary, self._tokens(ticket.request))
+                except Exception as error:
+                    self.queue.tell(ticket, _failure(self._vocabulary, error))
+                    continue
             if problem := self._problem(self._next):
                 self.queue.tell(ticket, Reply.failure(self._vocabulary.model, problem))
             elif fits(self._next):
                 self.queue.take(ticket)
-                return self._next
+                job, self._next = self._next, None  # a ticket that is put back begins anew
+                return job
             else:
                 break
         return None
@@ -125,4 +169,6 @@ class Intake:
             )
         if job.request.turns and not job.prompt:
             return f"{self._vocabulary.model} has no chat template that takes these turns. Use the plain format."
+        if max(job.prompt, default=0) >= self._vocabulary.size:  # on CUDA, it would end all work on the card
+            return f"The prompt holds a token that {self._vocabulary.model} does not know."
         return None if job.prompt else "The prompt is empty."

@@ -16,7 +16,7 @@ _MOST_BLOCKS_MIXED = 16
 INPUT_LEVELS = 100
 _MOST_IN_A_PAIR = (2**15 - 1) // (2 * INPUT_LEVELS) - 1  # of weights; rounding may add one
 _ROWS_AT_ONCE = 16_384
-_WEIGHTS_IN_CACHE = 2**18
+_WEIGHTS_IN_CACHE, _WEIGHTS_ON_A_GPU = 2**18, 2**26
 _latest = threading.local()
 
 # torch deprecates these kernels; requirements.txt keeps to the versions that have them.
@@ -32,14 +32,17 @@ def available() -> bool:
 class WideningLinear(torch.nn.Module):
     """16-bit weights, widened to 32 a block at a time: half the memory, and no emulated 16-bit arithmetic."""
 
+    weight: torch.Tensor
+    bias: torch.Tensor | None
+
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.weight = weight.detach()  # no parameter, so it keeps its type
-        self.bias = None if bias is None else bias.detach().float()
+        self.register_buffer("weight", weight.detach())  # no parameter, so it keeps its type
+        self.register_buffer("bias", None if bias is None else bias.detach().float())
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         rows = hidden.float().reshape(-1, hidden.shape[-1])
-        blocks = self.weight.split(max(64, _WEIGHTS_IN_CACHE // rows.shape[1]))
+        blocks = self.weight.split(max(64, (_WEIGHTS_IN_CACHE if rows.is_cpu else _WEIGHTS_ON_A_GPU) // rows.shape[1]))
         output = torch.cat([rows @ block.float().T for block in blocks], -1).view(*hidden.shape[:-1], -1)
         return output if self.bias is None else output.add_(self.bias)
 

@@ -10,6 +10,7 @@ from cot_core.errors import LabError, ModelError
 from cot_core.loading import heavy_imports, quiet_transformers, return_memory
 from cot_core.models import hub
 from cot_core.models.local.kernels import NO_KERNELS
+from cot_core.models.local.placement import Placement
 from cot_core.models.protocol import Broken, Budget, Listener, Ready, Request, Status
 from cot_core.models.queue import RequestQueue
 
@@ -35,7 +36,13 @@ class LocalModel:
         self._working = False
         self._idle = threading.Event()
         self._engine: Any = None
+        self._placement = Placement(name)
         _models.add(self)
+
+    @property
+    def batch_rows(self) -> int:
+        """How many replies it can write at a time, once it is loaded."""
+        return engine.rows if (engine := self._engine) else 1
 
     def fingerprint(self) -> str:
         with heavy_imports():
@@ -56,9 +63,7 @@ class LocalModel:
         # Not a daemon, since torch aborts the process if it is killed at exit; so it leaves by itself.
         while threading.main_thread().is_alive():
             try:
-                if self._engine is None and self._queue.peek():
-                    self._take_the_others_place()
-                busy = self._engine is not None and self._engine.step()
+                busy = self._placement.on_any_device(self._step, self._start_over)
                 self._queue.show_places()
             except Exception as error:
                 self._engine, busy = None, False
@@ -74,6 +79,15 @@ class LocalModel:
             timer.daemon = True
             timer.start()
 
+    def _step(self) -> bool:
+        if self._engine is None and self._queue.peek():
+            self._take_the_others_place()
+        return self._engine is not None and self._engine.step()
+
+    def _start_over(self) -> None:
+        self._engine = None
+        self._queue.put_back()
+
     def _take_the_others_place(self) -> None:
         def report(message: str) -> None:
             if not threading.main_thread().is_alive():  # or Ctrl+C would wait for the download
@@ -84,10 +98,11 @@ class LocalModel:
             if other._engine is not None:  # it may have given its last reply only just now
                 other._idle.wait(_SECONDS_TO_FINISH)
             other._unload_if_idle()
-        network, vocabulary = load_network(self.name, report)
+        network, vocabulary = load_network(self.name, report, self._placement.device)
         from cot_core.models.local.engines import new_engine
 
-        self._engine = new_engine(network, vocabulary, self._queue)
+        self._engine = new_engine(network, vocabulary, self._queue, self._placement.shrunk)
+        self._placement.loaded(vocabulary.precision)
         _latest[:] = [self]
         return_memory()
         self._queue.tell_everyone(Ready())
@@ -101,10 +116,11 @@ class LocalModel:
             if self._working or self._engine is None:
                 return
             self._engine = None
+            self._placement.unloaded()
         return_memory()
 
 
-def load_network(name: str, report: hub.Report, device: str | None = None) -> tuple[Any, "Vocabulary"]:
+def load_network(name: str, report: hub.Report, device: str) -> tuple[Any, "Vocabulary"]:
     folder = hub.fetch(name, report)
     report(f"Loading {name}")
     with heavy_imports():
@@ -126,19 +142,23 @@ def load_network(name: str, report: hub.Report, device: str | None = None) -> tu
     ends = network.generation_config.eos_token_id
     ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
     context = getattr(config.get_text_config(), "max_position_embeddings", None) or 4096
-    vocabulary, packs = Vocabulary(name, tokenizer, frozenset(ends), context), can_pack(config)
-    if packs and hardware.wants_eight_bits(network, device or hardware.best_device()):
+    size = network.get_input_embeddings().weight.shape[0]
+    vocabulary, packs = Vocabulary(name, tokenizer, frozenset(ends), context, size=size), can_pack(config)
+    if packs and hardware.wants_eight_bits(network, device):
         if hardware.suits_openvino(network):
             with heavy_imports():
                 from cot_core.models.local.paged import PagedNetwork
             weight_of = hardware.weights_from(folder, network)
             width = sum(layer.self_attn.k_proj.out_features for layer in network.model.layers)
             budget = hardware.batch_bytes("cpu", 2 * width * 2)  # keys and values, in 16 bits
-            return PagedNetwork(network, weight_of, budget), replace(vocabulary, engine="OpenVINO, 8 bits")
+            vocabulary = replace(vocabulary, engine="OpenVINO, 8 bits", precision="8 bits")
+            return PagedNetwork(network, weight_of, budget), vocabulary
         if linear.available():
-            vocabulary = replace(vocabulary, engine="FBGEMM, 8 bits")
+            vocabulary = replace(vocabulary, engine="FBGEMM, 8 bits", precision="8 bits")
         else:
             _log.warning(NO_KERNELS)
             report(f"Loading {name}. {NO_KERNELS}")
-    # Packed attention keeps its scores in 32 bits.
-    return hardware.place(network, narrow=packs, fits_float16=packs, folder=folder, device=device), vocabulary
+    network = hardware.place(network, device, narrow=packs, folder=folder)
+    precision = vocabulary.precision or hardware.precision_name(network.dtype)
+    engine = vocabulary.engine if device == "cpu" else f"{device.upper()}, {precision}"
+    return network, replace(vocabulary, engine=engine, precision=precision)

@@ -3,7 +3,6 @@
 import math
 import mmap
 import tempfile
-import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -13,13 +12,13 @@ import torch
 
 from cot_core.models.local.graph import Decoder
 from cot_core.models.local.openvino_compat import compiled, ov
+from cot_core.models.local.pages import PAGE, Pages, page_table
 from cot_core.models.local.rows import BatchRow, Chunk, Span, laid_end_to_end
 
-_PAGE = 32  # tokens; OpenVINO fixes it
 _PAGES_IN_A_STRETCH = 16
 
 
-class Pages:
+class _OpenVinoPages(Pages):
     """Every layer's keys and values. A page takes memory only once it has been written.
 
     OpenVINO reads one head at a time, and waits for memory at each jump. So a head's share of a page, its block,
@@ -33,15 +32,8 @@ class Pages:
             for port in request.get_compiled_model().inputs
             if "_cache." in port.any_name
         }
-        self.page_bytes = heads * sum(array.itemsize * math.prod(array.shape[1:]) for array in self._arrays.values())
-        self.free: list[int] = []
-        self._count, self._budget = 0, budget
-
-    def take(self, count: int) -> list[int]:
-        if count > len(self.free):  # at first, and for a single row that is larger than the budget
-            self._add(max(count, self._budget // self.page_bytes // (8 if self._count else 1)))
-        self.free.sort(reverse=True)
-        return [self.free.pop() for _ in range(count)]
+        super().__init__(heads * sum(array.itemsize * math.prod(array.shape[1:]) for array in self._arrays.values()))
+        self._budget = budget
 
     def blocks(self, pages: list[int]) -> np.ndarray:
         """[heads, pages]"""
@@ -53,7 +45,9 @@ class Pages:
         for array in self._arrays.values():
             array[targets] = array[sources]
 
-    def _add(self, count: int) -> None:
+    def enlarge(self, missing: int) -> int:
+        """At first, and for a single row that is larger than the budget."""
+        count = max(missing, self._budget // self.page_bytes // (8 if self.count else 1))
         count += -count % _PAGES_IN_A_STRETCH
         for name, old in self._arrays.items():
             shape = (len(old) + count * self.heads, *old.shape[1:])
@@ -61,29 +55,7 @@ class Pages:
             self._arrays[name] = new = np.ndarray(shape, old.dtype, mmap.mmap(-1, math.prod(shape) * old.itemsize))
             new[: len(old)] = old
             self._request.set_tensor(name, ov.Tensor(new, shared_memory=True))
-        self.free += range(self._count, self._count + count)
-        self._count += count
-
-
-class PagedSegment:
-    """Its pages are free again when the last row lets go of it."""
-
-    def __init__(self, pages: Pages, tokens: int) -> None:
-        self._pages = pages
-        self.numbers: list[int] = []
-        weakref.finalize(self, pages.free.extend, self.numbers)
-        self.grow(tokens)
-
-    @property
-    def capacity(self) -> int:
-        return len(self.numbers) * _PAGE
-
-    @property
-    def nbytes(self) -> int:
-        return len(self.numbers) * self._pages.page_bytes
-
-    def grow(self, tokens: int) -> None:
-        self.numbers += self._pages.take(_pages_for(tokens))
+        return count
 
 
 class PagedNetwork:
@@ -97,32 +69,23 @@ class PagedNetwork:
             spare = mmap.mmap(file.fileno(), 0)
         graph = Decoder(network, weight_of, np.frombuffer(spare, np.int8)).graph()
         self._request = compiled(graph, "f32", torch.get_num_threads(), KV_CACHE_PRECISION="f16").create_infer_request()
-        self._pages = Pages(self._request, network.config.num_key_value_heads, budget)
-        self.bytes_per_token = self._pages.page_bytes // _PAGE
+        self._pages = _OpenVinoPages(self._request, network.config.num_key_value_heads, budget)
+        self.bytes_per_token = self._pages.page_bytes // PAGE
         self.read([Chunk(self.new_row([0], [], 1), [0], 1)])  # the first pass makes the copy
         with suppress(AttributeError):  # Windows trims unused pages by itself
             spare.madvise(mmap.MADV_DONTNEED)
 
     def new_row(self, tokens: list[int], borrowed: list[Span], capacity: int) -> BatchRow:
-        """Only whole pages are shared. The row gets a copy of the page in which it parts from its lender."""
-        rest = borrowed[-1].length % _PAGE if borrowed else 0
-        own = PagedSegment(self._pages, rest + capacity)
-        if rest:
-            *borrowed, (lender, length) = borrowed
-            self._pages.copy(lender.numbers[length // _PAGE], own.numbers[0])
-            borrowed += [Span(lender, length - rest)] * (length > rest)
-        row = BatchRow(tokens, borrowed, own)
-        row.filled += rest
-        return row
+        return self._pages.new_row(tokens, borrowed, capacity)
 
     @torch.no_grad()
-    def read(self, work: list[Chunk]) -> tuple[torch.Tensor, ...]:
-        """Store the tokens' keys and values, and give each reading's logits: [scored, vocabulary]."""
+    def read(self, work: list[Chunk]) -> torch.Tensor:
+        """Store the tokens' keys and values, and give the logits of those that are scored."""
         tokens, positions, scored = laid_end_to_end(work)
         embedded = self._table[tokens].float()
         cos, sin = (part[0, :, None, None].numpy() for part in self._rotary(embedded, torch.tensor([positions])))
         ends = [chunk.row.filled + len(chunk.tokens) for chunk in work]
-        tables = [_page_table(chunk.row)[: _pages_for(end)] for chunk, end in zip(work, ends, strict=True)]
+        tables = [page_table(chunk.row, end) for chunk, end in zip(work, ends, strict=True)]
         heads = self._pages.heads  # each is a sequence of its own
         numbers = {
             "scored": scored or [0],
@@ -134,13 +97,4 @@ class PagedNetwork:
         }
         inputs = {name: np.array(values, np.int32) for name, values in numbers.items()}
         logits = self._request.infer({"embedded": embedded.numpy(), "cos": cos, "sin": sin, **inputs})[0]
-        return torch.from_numpy(logits)[: len(scored)].split([chunk.scored for chunk in work])
-
-
-def _page_table(row: BatchRow) -> list[int]:
-    shared = [number for segment, length in row.borrowed for number in segment.numbers[: length // _PAGE]]
-    return shared + row.own.numbers
-
-
-def _pages_for(tokens: int) -> int:
-    return -(-tokens // _PAGE)
+        return torch.from_numpy(logits)[: len(scored)]

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from rapidfuzz.distance import Prefix
+
 WORTH_SHARING = 24  # tokens; reading fewer again is cheaper than attending to another segment
 Segment = Any  # the network's own kind, with a `capacity` in tokens, its `nbytes`, and `grow`
 
@@ -28,18 +30,22 @@ class BatchRow:
 
     def __post_init__(self) -> None:
         self.start = self.filled = sum(span.length for span in self.borrowed)
+        self.key = key_of(self.tokens)
 
     @property
     def unread(self) -> int:
         return len(self.tokens) - self.filled
 
-    def in_common(self, prompt: list[int]) -> int:
-        """How many first tokens agree. The prompt's last is left out: reading it gives the first new token."""
-        pairs = enumerate(zip(prompt[:-1], self.tokens, strict=False))
-        return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(prompt) - 1, len(self.tokens)))
+    def append(self, token: int) -> None:
+        self.tokens.append(token)
+        self.key += chr(token)
 
-    def lend(self, prompt: list[int]) -> list[Span]:
-        """What this row has already read of the prompt."""
+    def in_common(self, prompt: str) -> int:
+        """How many first tokens agree with a prompt's key. Its last is left out: reading it gives a new token."""
+        return min(Prefix.similarity(prompt, self.key), len(prompt) - 1)
+
+    def lend(self, prompt: str) -> list[Span]:
+        """What this row has already read of the prompt with that key."""
         spans, left = [], min(self.in_common(prompt), self.filled)
         for segment, length in (*self.borrowed, Span(self.own, self.filled - self.start)):
             if (lent := min(length, left)) < WORTH_SHARING:
@@ -66,6 +72,11 @@ class Chunk(NamedTuple):
     row: BatchRow
     tokens: list[int]
     scored: int
+
+
+def key_of(tokens: list[int]) -> str:
+    """A character for each token. Strings are compared hundreds of times as fast as lists."""
+    return "".join(map(chr, tokens))
 
 
 def laid_end_to_end(work: list[Chunk]) -> tuple[list[int], list[int], list[int]]:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from PIL import Image
 
@@ -15,6 +15,7 @@ from cot_core.loading import heavy_imports, return_memory
 from cot_core.models import hub
 from cot_core.models.hub import Report
 from cot_core.models.local import device_lock
+from cot_core.models.local.placement import Placement
 from cot_core.models.protocol import Partial, Status
 from cot_core.multimodal.calibration import Reading
 from cot_core.multimodal.fusion import familiarity, prompts
@@ -26,8 +27,10 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from cot_core.multimodal.fusion.network import FusedT5
+    from cot_core.multimodal.fusion.vision import VisionEncoder
 
 Captioner = Callable[[Image.Image, Report], str]
+_Result = TypeVar("_Result")
 _PICTURES_KEPT = 32
 _OWN_FILES = (FILE, familiarity.FILE, "stage?.safetensors")
 _STAGE_FILES = ("config.json", "*token*.json", "spiece.model", "pytorch_model.bin", "model.safetensors")
@@ -41,15 +44,19 @@ class FusionEngine:
         self.model = model
         self._weights, self._describe, self._blind = weights, describe, blind
         self._lock = threading.Lock()
+        self._placement = Placement(model)
         self._design: Design
+        self._encoder: VisionEncoder | None = None
         self._stages: list[FusedT5] = []
         self._features: dict[bytes, Tensor] = {}
 
     def explain(self, problem: Problem, stop: threading.Event) -> Iterator[Status | Partial | Rationale]:
         def work(report: Callable[[Status | Partial], None]) -> Rationale:
-            with self._lock:
+            def explain() -> Rationale:
                 started, problems, patches = self._prepare([problem], lambda message: report(Status(message)))
                 return self._explain(problems, patches, lambda text: report(Partial(text)), started)[0]
+
+            return self._in_turn(explain)
 
         return reports_of(work, stop)
 
@@ -57,18 +64,29 @@ class FusionEngine:
         self, problem: Problem, rationale: str, stop: threading.Event, *, edited: bool = False
     ) -> Iterator[Status | Partial | Verdict]:
         def work(report: Callable[[Status], None]) -> Verdict:
-            with self._lock:
+            def conclude() -> Verdict:
                 started, problems, patches = self._prepare([problem], lambda message: report(Status(message)))
                 return self._conclude(problems, patches, [rationale], started, edited=edited)[0]
+
+            return self._in_turn(conclude)
 
         return reports_of(work, stop)
 
     def solve(self, problems: Sequence[Problem], report: Report) -> list[tuple[Rationale, Verdict]]:
+        def solve() -> list[tuple[Rationale, Verdict]]:
+            started, as_read, patches = self._prepare(problems, report)
+            rationales = self._explain(as_read, patches, lambda text: None, started)
+            verdicts = self._conclude(as_read, patches, [found.text for found in rationales], time.perf_counter())
+            return list(zip(rationales, verdicts, strict=True))
+
+        return self._in_turn(solve)
+
+    def _in_turn(self, work: Callable[[], _Result]) -> _Result:
         with self._lock:
-            started, problems, patches = self._prepare(problems, report)
-            rationales = self._explain(problems, patches, lambda text: None, started)
-            verdicts = self._conclude(problems, patches, [found.text for found in rationales], time.perf_counter())
-        return list(zip(rationales, verdicts, strict=True))
+            return self._placement.on_any_device(work, self._unload)
+
+    def _unload(self) -> None:
+        self._stages, self._encoder = [], None
 
     def _explain(
         self, problems: Sequence[Problem], patches: "list[Tensor | None]", on_text: Report, started: float
@@ -180,22 +198,24 @@ class FusionEngine:
     def _load(self, report: Report) -> None:
         report(f"Loading the {self.name} engine")
         with heavy_imports():
+            from cot_core.models.local.hardware import precision_name
             from cot_core.multimodal.fusion.official import load_official
             from cot_core.multimodal.fusion.vision import shared_encoder
             from cot_core.multimodal.fusion.weights import load_stages
         name, _, size = self._weights.rpartition(":")
         name, size = (name, size) if size in ("base", "large") else (self._weights, "")
         files = [*_OWN_FILES, *(f"*{size or 'base'}*/{file}" for file in _STAGE_FILES)]
-        folder = hub.fetch_files(name, files, report)
+        folder, device = hub.fetch_files(name, files, report), self._placement.device
         if (folder / FILE).is_file():
             self._design = Design.read(folder)
-            stages = load_stages(folder, self._design, report)
+            stages = load_stages(folder, self._design, report, device)
         else:
-            self._design, stages = load_official(folder, size or None, report)
+            self._design, stages = load_official(folder, size or None, report, device)
         self._familiarity = familiarity.Familiarity.read(folder)
-        self._encoder = shared_encoder(self._design.vision) if self._design.vision and not self._blind else None
-        if self._encoder:
+        if self._design.vision and not self._blind:
+            self._encoder = shared_encoder(self._design.vision, device)
             self._encoder.load(report)
         else:
             self.name = "text-only"
         self._stages = [stage.requires_grad_(False) for stage in stages]
+        self._placement.loaded(precision_name(stages[0].t5.dtype))

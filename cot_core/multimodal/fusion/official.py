@@ -25,12 +25,12 @@ _FUSION = ("image_dense.", "mha_layer.", "gate_dense.")
 _COPIES_OF_SHARED = {"encoder.embed_tokens.weight", "decoder.embed_tokens.weight"}
 
 
-def load_official(folder: Path, size: str | None, report: hub.Report) -> tuple[Design, list[FusedT5]]:
+def load_official(folder: Path, size: str | None, report: hub.Report, device: str) -> tuple[Design, list[FusedT5]]:
     places = [_stage_folder(folder, size, endings) for endings in (("rationale",), ("ans", "answer"))]
     stages = []
     for place in places:
         report(f"Loading {place.name}")
-        stages.append(to_device(_load(place)))
+        stages.append(to_device(_load(place), device))
     widths = {stage.fusion.patch_width for stage in stages}
     if len(widths) > 1 or not widths <= RELEASES.keys():
         raise ModelError(f"{folder} takes image features {sorted(widths)} wide; only ViT's and DETR's are known.")

@@ -11,7 +11,7 @@ from cot_core.errors import ModelError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
 from cot_core.models.local import device_lock
-from cot_core.models.local.hardware import best_device, to_device
+from cot_core.models.local.hardware import to_device
 from cot_core.multimodal.fusion.design import Vision
 from cot_core.multimodal.fusion.extra import needs_extra
 
@@ -20,8 +20,8 @@ _MOST_ELONGATED = 8
 
 
 class VisionEncoder:
-    def __init__(self, vision: Vision) -> None:
-        self.vision = vision
+    def __init__(self, vision: Vision, device: str) -> None:
+        self.vision, self._device = vision, device
         self._network: torch.nn.Module | None = None
 
     def load(self, report: hub.Report) -> None:
@@ -42,7 +42,8 @@ class VisionEncoder:
                     raise needs_extra(self.vision.model, "timm") from error
                 cause = " ".join(str(error).split())[:200]
                 raise ModelError(f"Cannot load {self.vision.model} as a vision encoder: {cause}") from error
-        self._network = to_device(getattr(network, "vision_model", network)).eval()  # SigLIP has a text half too
+        # SigLIP has a text half too.
+        self._network = to_device(getattr(network, "vision_model", network), self._device).eval()
 
     @torch.no_grad()
     def encode(self, images: Sequence[Image.Image]) -> list[torch.Tensor]:
@@ -52,7 +53,7 @@ class VisionEncoder:
         features: list[torch.Tensor] = []
         for start in range(0, len(images), step):
             pixels = torch.stack([self._pixels(image) for image in images[start : start + step]])
-            with device_lock.using(best_device()):
+            with device_lock.using(self._device):
                 hidden = self._network(pixel_values=pixels.to(next(self._network.parameters()))).last_hidden_state
                 features.extend(hidden.to("cpu", torch.float16))
         return features

@@ -18,7 +18,8 @@ from cot_core.errors import ModelError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
 from cot_core.models.local import device_lock
-from cot_core.models.local.hardware import best_device, to_device
+from cot_core.models.local.hardware import to_device
+from cot_core.models.local.placement import is_gpu_fault
 from cot_core.multimodal.fusion.design import Design
 from cot_core.multimodal.fusion.extra import open_tokenizer
 from cot_core.multimodal.fusion.layer import Fusion
@@ -74,35 +75,37 @@ def save_stage(network: FusedT5, path: Path) -> None:
     partial.replace(path)
 
 
-def load_stages(folder: Path, design: Design, report: hub.Report) -> list[FusedT5]:
+def load_stages(folder: Path, design: Design, report: hub.Report, device: str) -> list[FusedT5]:
     base = hub.fetch(design.text_model, report)
     report("Loading the trained stages")
-    t5, tokenizer = _pretrained(base)
+    t5, tokenizer = _pretrained(base, device)
     stages = []
     for stage in design.stages:
         path = folder / f"{stage}.safetensors"
         try:
-            key = path, path.stat().st_mtime_ns, best_device()
+            key = path, path.stat().st_mtime_ns, device
             stages.append(_loaded.get(key) or _loaded.setdefault(key, _on_top_of(t5, tokenizer, load_file(path))))
         except (OSError, SafetensorError, RuntimeError, LookupError, AttributeError) as error:
+            if is_gpu_fault(error):
+                raise
             raise ModelError(f"{path} is missing, damaged or not made for {design.text_model}: {error}") from error
     return stages
 
 
 @lru_cache(maxsize=1)
-def _pretrained(folder: Path) -> tuple[Any, Any]:
+def _pretrained(folder: Path, device: str) -> tuple[Any, Any]:
     t5, tokenizer = open_t5(folder)
-    return to_device(t5).requires_grad_(False), tokenizer
+    return to_device(t5, device).requires_grad_(False), tokenizer
 
 
 def _on_top_of(pretrained: Any, tokenizer: Any, weights: Weights) -> FusedT5:
     """All stages share the weights that their training left alone."""
     t5 = copy.deepcopy(pretrained, {id(kept): kept for kept in (*pretrained.parameters(), *pretrained.buffers())})
     fusion = {name.removeprefix("fusion."): value for name, value in weights.items() if name.startswith("fusion.")}
-    network = FusedT5(t5, to_device(fusion_from(fusion)), tokenizer)
+    network = FusedT5(t5, to_device(fusion_from(fusion), t5.device.type), tokenizer)
     for name in weights.keys() & _OPTIONAL:
         setattr(network, name, weights.pop(name).float())
-    with device_lock.using(best_device()):
+    with device_lock.using(t5.device.type):
         _apply(weights, network)
     return network.eval()
 

@@ -5,8 +5,7 @@ import functools
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,7 @@ from cot_core.errors import InputError, ModelError
 from cot_core.loading import heavy_imports, quiet_transformers, return_memory
 from cot_core.models import hub
 from cot_core.models.local import device_lock, kernels
+from cot_core.models.local.placement import Placement, is_out_of_memory
 from cot_core.models.protocol import Partial, Status
 from cot_core.multimodal.stages import fingerprint
 from cot_core.multimodal.vlm.adapter import Adapter
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _PROMPT_TOKENS = 4096
 _BATCHES_KEPT = 8
 _SENTENCE_END, _MOST_SENTENCES = re.compile(r"[^\d\s.]{2}[.!?](?!\S)"), 2
-_KNOWN = {"idefics3", "smolvlm"}  # others may overflow float16, or read their layers' weights directly
+_KNOWN = {"idefics3", "smolvlm"}  # others may read their layers' weights directly
 
 
 def reads_images(name: str) -> bool:
@@ -98,9 +98,9 @@ def open_network(folder: Path, name: str) -> tuple[Any, Any]:
     return network, processor
 
 
-def speed_up_vision(network: Any) -> None:
+def speed_up_vision(network: Any, device: str) -> None:
     """Only in bfloat16: in 32 bits OpenVINO is no faster than packed layers, and takes a gigabyte more."""
-    if _stays_in_bfloat16(network) and kernels.has_openvino():
+    if _stays_in_bfloat16(network, device) and kernels.has_openvino():
         with heavy_imports():
             from cot_core.multimodal.vlm.patch_graph import PatchEncoder
 
@@ -108,23 +108,25 @@ def speed_up_vision(network: Any) -> None:
                 vision.encoder = PatchEncoder(vision)
 
 
-def _stays_in_bfloat16(network: Any) -> bool:
+def _stays_in_bfloat16(network: Any, device: str) -> bool:
     with heavy_imports():
         import torch
 
-        from cot_core.models.local.hardware import best_device, has_bfloat16
-    is_native = best_device() == "cpu" and has_bfloat16("cpu")
+        from cot_core.models.local.hardware import has_bfloat16
+    is_native = device == "cpu" and has_bfloat16("cpu")
     return is_native and network.config.model_type in _KNOWN and network.dtype == torch.bfloat16
 
 
-def _placed(network: Any, source: Path | None) -> Any:
+def _placed(network: Any, device: str, source: Path | None) -> tuple[Any, str]:
+    """The network on the device, and its precision in words."""
     with heavy_imports():
-        from cot_core.models.local.hardware import place
-    if _stays_in_bfloat16(network):
-        speed_up_vision(network)
-        return network.eval()
-    is_known = network.config.model_type in _KNOWN
-    return place(network, narrow=is_known, fits_float16=is_known, folder=source)
+        from cot_core.models.local import hardware, linear
+    if _stays_in_bfloat16(network, device):
+        speed_up_vision(network, device)
+    else:
+        network = hardware.place(network, device, narrow=network.config.model_type in _KNOWN, folder=source)
+    in_eight_bits = any(isinstance(layer, linear.Int8Linear) for layer in network.modules())
+    return network.eval(), "8 bits" if in_eight_bits else hardware.precision_name(network.dtype)
 
 
 class LocalVisionModel:
@@ -134,6 +136,8 @@ class LocalVisionModel:
         self.name, self.tuned, self.calibration = name, bool(adapter), adapter.calibration if adapter else None
         self._adapter = adapter
         self._lock = threading.Lock()
+        self._placement = Placement(name)
+        self._most_at_once: int | None = None
         self._network: Any = None
         self._processor: Any = None
         self._pictures: tuple[bytes, ...] = ()  # the fingerprints of those at hand
@@ -176,7 +180,7 @@ class LocalVisionModel:
             letters = [encode(f"{start} {letter}", add_special_tokens=False)[-1] for letter in LETTERS]
             logits = self._next_logits(inputs)[:, letters].float().cpu()
             if not logits.isfinite().all():
-                raise ModelError(f"The numbers in {self.name} overflowed. Set COT_LAB_PRECISION=full.")
+                raise ModelError(f"The numbers in {self.name} overflowed.")
             chances = [row[: counts[at]].softmax(0) for at, row in zip(batch, logits, strict=True)]
             return [(LETTERS[int(row.argmax())], False, tuple(row.tolist())) for row in chances]
 
@@ -194,51 +198,69 @@ class LocalVisionModel:
         )
 
     def _in_batches(self, conversations: Sequence[Conversation], work: Callable[..., Any], tell: Tell) -> list[Written]:
-        """Those with an image go together, and those without."""
         found: dict[int, Written] = {}
-        with self._turn(tell):
-            for has_image in {bool(conversation.image) for conversation in conversations}:
-                batch = [at for at, each in enumerate(conversations) if bool(each.image) == has_image]
-                started, images = time.perf_counter(), [image for at in batch if (image := conversations[at].image)]
-                self._pictures = tuple(map(fingerprint, images))
-                if images and self._pictures not in self._features:
-                    tell(Status("Looking at the picture"))
-                prompts = [prompt_of(conversations[at], self._processor) for at in batch]
-                inputs = inputs_for(prompts, images, self._processor)
-                if (length := inputs["input_ids"].shape[1]) > _PROMPT_TOKENS:
-                    raise InputError(
-                        f"The prompt makes {length:,} tokens; the limit is {_PROMPT_TOKENS:,}. Shorten it."
-                    )
-                with device_lock.using(self._network.device.type):
-                    results = work(batch, prompts, inputs.to(self._network.device, self._network.dtype))
-                seconds = (time.perf_counter() - started) / len(batch)
-                for at, prompt, (text, cut_off, chances) in zip(batch, prompts, results, strict=True):
-                    found[at] = Written(text, prompt, seconds, cut_off, chances)
-        return [found[at] for at in range(len(conversations))]
 
-    @contextmanager
-    def _turn(self, tell: Tell) -> Iterator[None]:
-        while not self._lock.acquire(timeout=0.5):
-            tell(Status("Waiting for the model, which is busy with another picture"))
-        try:
+        def answer_the_rest() -> None:
+            """Those with an image go together, and those without."""
             if self._network is None:
                 self._load(lambda message: tell(Status(message)))
                 return_memory()
-            yield
+            while rest := [at for at in range(len(conversations)) if at not in found]:
+                alike = [at for at in rest if bool(conversations[at].image) == bool(conversations[rest[0]].image)]
+                batch = alike[: self._most_at_once]
+                try:
+                    found.update(zip(batch, self._answer(conversations, batch, work, tell), strict=True))
+                except RuntimeError as error:
+                    if len(batch) == 1 or not is_out_of_memory(error):
+                        raise
+                    self._most_at_once, self._features, self._first_turns = len(batch) // 2, {}, {}
+                    self._placement.shrunk()
+
+        while not self._lock.acquire(timeout=0.5):
+            tell(Status("Waiting for the model, which is busy with another picture"))
+        try:
+            self._placement.on_any_device(answer_the_rest, self._unload)
         finally:
             self._lock.release()
+        return [found[at] for at in range(len(conversations))]
+
+    def _answer(
+        self, conversations: Sequence[Conversation], batch: list[int], work: Callable[..., Any], tell: Tell
+    ) -> list[Written]:
+        started, images = time.perf_counter(), [image for at in batch if (image := conversations[at].image)]
+        self._pictures = tuple(map(fingerprint, images))
+        if images and self._pictures not in self._features:
+            tell(Status("Looking at the picture"))
+        prompts = [prompt_of(conversations[at], self._processor) for at in batch]
+        inputs = inputs_for(prompts, images, self._processor)
+        if (length := inputs["input_ids"].shape[1]) > _PROMPT_TOKENS:
+            raise InputError(f"The prompt makes {length:,} tokens; the limit is {_PROMPT_TOKENS:,}. Shorten it.")
+        with device_lock.using(self._network.device.type):
+            results = work(batch, prompts, inputs.to(self._network.device, self._network.dtype))
+        seconds = (time.perf_counter() - started) / len(batch)
+        return [
+            Written(text, prompt, seconds, cut_off, chances)
+            for prompt, (text, cut_off, chances) in zip(prompts, results, strict=True)
+        ]
+
+    def _unload(self) -> None:
+        self._network, self._features, self._first_turns = None, {}, {}
 
     def _load(self, report: hub.Report) -> None:
         folder = hub.fetch(self._adapter.base_model if self._adapter else self.name, report)
         report(f"Loading {self.name}")
         return_memory()  # loading is the lab's peak
         network, self._processor = open_network(folder, self.name)
+        with heavy_imports():
+            from cot_core.models.local.packed import depends_on_its_batch
+        self._most_at_once = 1 if depends_on_its_batch(network.config) else None
         if self._adapter:
             self._adapter.merge_into(network, folder)
             return_memory()
         if hasattr(network.base_model, "get_image_features"):
             network.base_model.get_image_features = self._once(network.base_model.get_image_features)
-        self._network = _placed(network, None if self._adapter else folder)
+        self._network, precision = _placed(network, self._placement.device, None if self._adapter else folder)
+        self._placement.loaded(precision)
 
     def _once(self, encode: Callable[..., Any]) -> Callable[..., Any]:
         """A picture is encoded once, for both stages and for every edit of the rationale."""

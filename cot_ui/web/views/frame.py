@@ -2,6 +2,7 @@
 
 from cot_core.lessons.shipped import first_example
 from cot_core.models.local.kernels import missing_kernels
+from cot_core.models.local.placement import in_use
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_ui.session.choices import field
 from cot_ui.session.commands.models import model_form
@@ -50,6 +51,7 @@ def model_panel(session: Session) -> str:
         "model",
         form=model_form(session),
         slowness=None if model.base_url or model.is_recording else session.memo("kernels", (), missing_kernels),
+        loaded=dict(in_use),
         places={place: title for place, title in places.items() if title},
         benchmarks={name: benchmark.title for name, benchmark in BENCHMARKS.items()},
     )
