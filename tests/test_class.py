@@ -123,7 +123,9 @@ def test_hand_ins_and_lessons_outlast_a_restart_and_go_into_one_workbook(start, 
             (ODD, None, 0, 0, 0),
         ]
         assert [row[3:] for row in sheets["Predictions"]] == [("Zero-Shot", "wrong"), ("It more than doubles", "right")]
-        assert sheets["Runs"] == [(1, "=1+1", "1. How many is 20 and 22?", "Zero-Shot", "m", "live", 1, 1)]
+        assert sheets["Runs"] == [
+            (1, "=1+1", "1. How many is 20 and 22?", "Zero-Shot", "m", "live", 1, 1, 0, "finished")
+        ]
         assert ("Who adds best?", "Zero-Shot", 1, "wrong") in sheets["Tally"]
         work = lab.registry.find(lecturer.ticket, is_owner=False).classroom.records.hand_ins()[0]
         (path := tmp_path / "work.cotlab").write_bytes(lecturer.give("download-hand-in", handIn=work.id).content)

@@ -55,8 +55,8 @@ def test_nothing_answers_without_the_password(shared):
     with pytest.raises(httpx.HTTPStatusError):
         Caller(shared.url, "guess")
     stranger = Caller(shared.url).http
-    replies = [stranger.post(f"lab/{route}", json={}) for route in ("command", "upload", "views", "logout")]
-    assert [reply.status_code for reply in (*replies, stranger.get("config"))] == [401] * 5
+    replies = [stranger.post(f"lab/{route}", json={}) for route in ("command", "upload", "views")]
+    assert [reply.status_code for reply in (*replies, stranger.get("config"))] == [401] * 4
 
 
 def test_logging_out_ends_this_browsers_session_alone(shared, caller):
@@ -120,7 +120,7 @@ def test_what_is_too_large_or_from_another_site_is_refused(caller):
     assert caller.http.post("lab/command", json={}, headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
 
 
-@pytest.mark.parametrize("headers", [{"Host": "lab.example"}, {"X-Forwarded-For": "192.0.2.1"}])
+@pytest.mark.parametrize("headers", [{"X-Forwarded-Host": "lab.example"}, {"X-Forwarded-For": "192.0.2.1"}])
 def test_on_ones_own_computer_a_request_by_another_way_is_not_the_owners(headers):
     with lab_here() as lab:
         Caller(lab.url).give("", {"typed": "My private question"})

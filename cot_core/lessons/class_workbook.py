@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from cot_core.lessons.lesson import Lesson
-from cot_core.store.class_records import HandIn, Predicted
+from cot_core.store.class_records import HandIn, Predicted, Score
 from cot_core.store.exports import Cell, Sheet, workbook_of
 
 _MARKS = {True: "right", False: "wrong", None: "no right option"}
@@ -20,7 +20,7 @@ def class_workbook(hand_ins: Sequence[HandIn], tallies: Mapping[Lesson, Counter[
         for each in work.predictions
     ]
     scores: list[list[Cell]] = [
-        [number, work.name, each.run, each.column, each.model, each.origin, each.right, each.graded]
+        [number, work.name, each.run, each.column, each.model, each.origin, *_score(each)]
         for number, work in numbered
         for each in work.scores
     ]
@@ -33,8 +33,8 @@ def class_workbook(hand_ins: Sequence[HandIn], tallies: Mapping[Lesson, Counter[
         ),
         Sheet(
             "Runs",
-            [["hand-in", "name", "run", "column", "model", "origin", "right", "graded"], *scores],
-            {"B": 24, "C": 50, "D": 24, "E": 30},
+            [["hand-in", "name", "run", "column", "model", "origin", "right", "graded", "cut off", "state"], *scores],
+            {"B": 24, "C": 50, "D": 24, "E": 30, "J": 44},
         ),
         Sheet("Tally", _tally(tallies), {"A": 50, "B": 40, "D": 16}),
     )
@@ -61,6 +61,12 @@ def _tally(tallies: Mapping[Lesson, Counter[str]]) -> Iterator[list[Cell]]:
     for lesson, tally in tallies.items():
         for option in lesson.options if tally else ():
             yield [lesson.title, option, tally[option], _MARKS[lesson.verdict(option)]]
+
+
+def _score(score: Score) -> list[Cell]:
+    if score.progress:
+        return [None, None, None, score.progress]
+    return [score.right, score.graded, *((score.cut_off, "finished") if score.asked else ())]
 
 
 def _mark(prediction: Predicted) -> str:

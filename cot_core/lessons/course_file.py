@@ -21,7 +21,7 @@ COURSE_RECORDS = (
     Record(
         "Lesson",
         Lesson,
-        "name title introduction question options answer explanation material arms example",
+        "name title introduction question options answer explanation material arms example keys changed",
         shared=True,
     ),
     Record("Course", Course, "title lessons"),
@@ -37,7 +37,7 @@ def new_name(title: str) -> str:
 
 def save_course(course: Course) -> bytes:
     remedy = "Use runs with fewer questions or columns, or make two courses."
-    return write_archive("course", FORMAT, course, remedy, (*RECORDS, *COURSE_RECORDS))
+    return write_archive("course", FORMAT, course.within_limit(), remedy, (*RECORDS, *COURSE_RECORDS))
 
 
 def open_course(path: Path, data: bytes | None = None) -> Course:
@@ -46,7 +46,7 @@ def open_course(path: Path, data: bytes | None = None) -> Course:
         course: Course = decode_archive(document, archive, Course, _as_recorded, (*RECORDS, *COURSE_RECORDS))
         for lesson in course.lessons:
             recorded_evidence(lesson)  # what cannot be read is damage, and not a broken page later
-        return course
+        return course.within_limit()
 
 
 def as_recorded(lesson: Lesson) -> Lesson:

@@ -28,6 +28,8 @@ class Lesson:
     """`name` stands in its link. `answer` is the right option's position; a lesson with none is a poll.
 
     `arms` are the labels of the run's variants that it shows, by their names. `example` is a question's id.
+    Votes are stored under the options' `keys`, which outlast a rewording; with none, an option is its own key.
+    `changed` is the time at which it was last saved.
     """
 
     name: str
@@ -40,6 +42,8 @@ class Lesson:
     material: Material
     arms: Mapping[str, str] = field(default_factory=dict)
     example: str = ""
+    keys: tuple[str, ...] = ()
+    changed: float = 0.0
 
     def __post_init__(self) -> None:
         for part in ("title", "introduction", "question", "explanation"):
@@ -52,12 +56,21 @@ class Lesson:
             raise InputError("Two options are the same. Change one.")
         if self.answer is not None and not 0 <= self.answer < len(self.options):
             raise InputError("The right option is not among the options.")
+        if self.keys and not len(set(self.keys)) == len(self.keys) == len(self.options):
+            raise InputError("The options do not match their keys.")
 
     @property
     def wording(self) -> tuple[object, ...]:
         """All that can be changed once it is made."""
         texts = self.title, self.introduction, self.question, self.explanation
-        return self.name, *texts, self.options, self.answer, self.example
+        return self.name, *texts, self.options, self.answer, self.example, tuple(self.arms.values())
+
+    def key_of(self, option: str) -> str:
+        return self.keys[self.options.index(option)] if self.keys else option
+
+    def option_of(self, key: str) -> str | None:
+        """None if that option has been removed."""
+        return next((option for option in self.options if self.key_of(option) == key), None)
 
     def verdict(self, prediction: str) -> bool | None:
         return None if self.answer is None else prediction == self.options[self.answer]
@@ -70,12 +83,17 @@ class Course:
 
     def __post_init__(self) -> None:
         check_text("title", self.title)
+
+    def within_limit(self) -> "Course":
+        """Two courses that are merged can be longer, until that one is saved."""
         if len(self.lessons) > MOST_LESSONS:
             raise InputError(f"A course can have {MOST_LESSONS} lessons.")
+        return self
 
     def with_lessons(self, *lessons: Lesson) -> "Course":
         """One with the name of an old lesson takes its place."""
-        return replace(self, lessons=tuple({each.name: each for each in (*self.lessons, *lessons)}.values()))
+        named = {each.name: each for each in (*self.lessons, *lessons)}
+        return replace(self, lessons=tuple(named.values())).within_limit()
 
 
 def check_text(part: str, text: str, *, needed: bool = True) -> None:

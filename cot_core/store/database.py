@@ -51,6 +51,7 @@ MIGRATIONS = {
         );
         CREATE TABLE class_course (file BLOB NOT NULL)
     """,
+    "the host's course, as the lecturer last saw it": "CREATE TABLE hosts_course (versions TEXT NOT NULL)",
 }
 _log = logging.getLogger(__name__)
 

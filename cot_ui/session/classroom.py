@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from cot_core import InputError
 from cot_core.lessons.course_file import open_course, save_course
 from cot_core.lessons.lesson import Course
+from cot_core.lessons.merging import merged, versions_of
 from cot_core.store.class_records import ClassRecords
 from cot_core.store.database import Database
 
@@ -23,11 +24,14 @@ _log = logging.getLogger(__name__)
 
 
 class Classroom:
-    """`course` has the lessons that the lecturer gave to the class."""
+    """`course` is what the class has: the `hosts` course, with the lecturer's changes. Hold `giving` to change it."""
 
-    def __init__(self, password: str, database: Database, present: Callable[[], Iterable["Session"]]) -> None:
-        self.records = ClassRecords(database)
+    def __init__(
+        self, password: str, database: Database, hosts: Course | None, present: Callable[[], Iterable["Session"]]
+    ) -> None:
+        self.records, self._hosts = ClassRecords(database), hosts
         self.course = self._stored_course()
+        self.giving = threading.Lock()
         self._password, self._present = password, present
         self._lock, self._wrong_guesses = threading.Lock(), list[tuple[float, str]]()
         # A command holds its own session's lock, so it must not wait for another's.
@@ -45,26 +49,26 @@ class Classroom:
                 raise InputError("That is not the lecturer's password.")
 
     def set_course(self, course: Course) -> None:
-        file = save_course(course) if course.lessons else None
-        with self._lock:
-            self.records.set_course(file)
-            self.course = course if file else None
-        self.redraw()
+        self.records.set_course(save_course(course) if course.lessons else None, versions_of(self._hosts))
+        self.course = course
 
-    def redraw(self, *, lecturers_only: bool = False) -> None:
-        """Have the open pages show what has changed in the class."""
+    def redraw(self, *, lecturers_only: bool = False, change: Callable[["Session"], None] = lambda _: None) -> None:
+        """Have the open pages show what has changed in the class, after a `change` to each of their sessions."""
 
         def tell() -> None:
             for session in self._present():
                 if session.is_lecturer or not lecturers_only:
                     with session.changing():
-                        pass
+                        change(session)
 
         self._messenger.submit(tell)
 
-    def _stored_course(self) -> Course | None:
+    def _stored_course(self) -> Course:
+        """The lab may have been started with another course since the lecturer gave theirs."""
+        hosts = self._hosts or Course()
         try:
-            return open_course(Path("The class's course"), file) if (file := self.records.course()) else None
+            given = open_course(Path("The class's course"), file) if (file := self.records.course()) else Course()
         except InputError as error:
             _log.warning("%s Give the lessons to the class again.", error)
-            return None
+            return hosts
+        return merged(self.records.hosts_course(), hosts, given)

@@ -8,8 +8,15 @@ import psutil
 
 from cot_core import InputError
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _MOST_CHARACTERS = 300
+
+
+def is_loopback(host: str) -> bool:
+    """Whether this name or address can only mean this computer."""
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower().rpartition(".")[2] == "localhost"
 
 
 def join_link(address: str, lesson: str = "") -> str:
@@ -30,7 +37,8 @@ def reachable(address: str) -> str:
         parts = urlsplit(address := join_link(address))
     except InputError:
         return ""
-    if parts.hostname not in (*LOOPBACK, "0.0.0.0") or not (own := _network_address()):
+    is_here = parts.hostname == "0.0.0.0" or is_loopback(parts.hostname or "")
+    if not is_here or not (own := _network_address()):
         return address
     return parts._replace(netloc=f"{own}:{parts.port}" if parts.port else own).geturl()
 

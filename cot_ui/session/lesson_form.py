@@ -1,11 +1,15 @@
 """Read the form on which a run or a picture becomes a lesson. Nothing here changes a session."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import count
 
 from cot_core import InputError
+from cot_core.lessons.anonymity import anonymous, is_the_labs_own, without_names
 from cot_core.lessons.course_file import new_name
-from cot_core.lessons.lesson import MOST_CHARACTERS, MOST_OPTIONS, Lesson, Material
+from cot_core.lessons.lesson import MOST_OPTIONS, Lesson, Material
+from cot_core.lessons.rewording import keys_for, successors
 from cot_core.questions.question import LETTERS
 from cot_core.runs.picture_runs import cases_of
 from cot_core.runs.run import Run, new_id
@@ -46,20 +50,33 @@ class LessonForm:
             raise InputError("Tick at least one column to show.")
         position = self.options.index(answer) if answer in self.options else None
         name, material = (self.old.name, self.old.material) if self.old else (new_name(title), self._to_hand_on())
-        made = Lesson(
-            name, title, introduction, question, self.options, position, explanation, material, self.arms, example
+        texts, arms = (
+            (title, introduction, question),
+            {self._kept_names[name]: label for name, label in self.arms.items()},
+        )
+        made = Lesson(name, *texts, self.options, position, explanation, material, arms, example, changed=time.time())
+        made = replace(
+            made, material=anonymous(material, title), keys=keys_for(made.options, self.old) if self.old else ()
         )
         if position is None and answer != POLL:
             raise InputError("Choose the right option, or make it a poll.")
         return made
+
+    @property
+    def _kept_names(self) -> dict[str, str]:
+        """A column that someone named is known by its label from now on, which has no student's name."""
+        variants = self.material.run.spec.variants if self.material.run and not self.old else ()
+        named = {variant.name for variant in variants if variant.name != variant.method}
+        return {name: label if name in named else name for name, label in self.arms.items()}
 
     def _to_hand_on(self) -> Material:
         """Only the columns that it shows, and nothing of an upload but its questions."""
         run, workspace = self.material.run, self.material.workspace
         if not run:
             return self.material
-        spec = replace(run.spec, variants=[run.spec.variant(name) for name in self.arms])
-        run = replace(run, spec=spec, id=new_id(), answers={name: run.answers_of(name) for name in self.arms})
+        variants = [replace(run.spec.variant(name), name=kept) for name, kept in self._kept_names.items()]
+        answers = {kept: run.answers_of(name) for name, kept in self._kept_names.items()}
+        run = replace(run, spec=replace(run.spec, variants=variants), id=new_id(), answers=answers)
         if not run.counts[0]:
             raise InputError("The ticked columns have no answer yet.")
         return Material(run, workspace=workspace and to_hand_on(replace(workspace, studies=(), run=None)))
@@ -74,8 +91,7 @@ def lesson_form(session: Session) -> LessonForm:
     if old:
         material, arms, usual = old.material, dict(old.arms), _values_of(old)
     elif kind == "run" and (run := run_named(session, key)) and run.counts[0]:
-        titles = [variant.title for variant in run.spec.variants]
-        columns = {each.name: each.title if titles.count(each.title) == 1 else each.name for each in run.spec.variants}
+        columns = _labels(session, run)
         ticks = (field(session, f"{prefix}column-{at}", "on" * (at < _TICKED_AT_FIRST)) for at in range(len(columns)))
         arms = {name: title for (name, title), tick in zip(columns.items(), ticks, strict=True) if tick}
         material = Material(run, workspace=_workspace_of(session, run))
@@ -86,7 +102,25 @@ def lesson_form(session: Session) -> LessonForm:
         raise InputError("There is no result here to make a lesson of. Run something first.")
     usual = {"introduction": "", "explanation": "", "answer": "", "example": "", **usual}
     values = {part: field(session, prefix + part, text) for part, text in usual.items()}
+    if old and values["answer"] not in (POLL, *_lines(values["options"])):  # the right option has been reworded
+        values["answer"] = successors(old.options, _lines(values["options"])).get(values["answer"], "")
     return LessonForm(prefix, material, columns, arms, values, old)
+
+
+def _labels(session: Session, run: Run) -> dict[str, str]:
+    """By the variants' names. No two are the same."""
+    students = {work.name for work in session.classroom.records.hand_ins()} if session.classroom else set()
+    if run.imported and ": " in run.name:  # a hand-in that was downloaded
+        students.add(run.name.partition(": ")[0])
+    labels: dict[str, str] = {}
+    for variant in run.spec.variants:
+        is_typed = variant.name != variant.method and not find_packed(run.id)
+        label = without_names(variant.title, students) if is_typed else variant.title
+        taken = {*labels.values(), *(other.name for other in run.spec.variants if other is not variant)}
+        labels[variant.name] = next(
+            each for n in count(1) if (each := f"{label} ({n})" if n > 1 else label) not in taken
+        )
+    return labels
 
 
 def _values_of(lesson: Lesson) -> dict[str, str]:
@@ -103,8 +137,9 @@ def _values_for_run(run: Run, arms: Mapping[str, str]) -> dict[str, str]:
         if each.is_clear
     }
     winners = (title for name, title in arms.items() if all((name, other) in clear for other in arms if other != name))
+    subject = run.spec.questions.name if is_the_labs_own(run.spec.questions) else "these questions"
     return {
-        "title": f"What works best on {run.spec.questions.name}?"[: MOST_CHARACTERS["title"]],
+        "title": f"What works best on {subject}?",
         "question": "Which gets the most questions right?",
         "options": "\n".join([*list(arms.values())[: MOST_OPTIONS - 1], _NO_WINNER]),
         "answer": next(winners, _NO_WINNER),

@@ -8,6 +8,7 @@ from cot_core.lessons.evidence import Evidence
 from cot_core.lessons.lesson import Lesson
 from cot_core.lessons.readings import recorded_evidence
 from cot_core.lessons.shipped import shipped_lessons
+from cot_core.store.class_records import Standing
 from cot_ui.session.session import Session
 
 
@@ -25,18 +26,21 @@ class Group:
 
 
 def groups_of(session: Session) -> list[Group]:
-    """A visitor's own lesson stands in for a course's of the same name. A student always gets the class's."""
+    """A visitor's own version stands in for a course's lesson. A student always gets the class's."""
     given, own = given_lessons(session), Group(session.state.course.title, session.state.course.lessons, "own")
-    given, own = (given, own.without(given)) if is_student(session) else (given.without(own), own)
+    if is_student(session):
+        own = own.without(given)
+    given = given.without(own)
     shipped = Group("The lab's lessons", tuple(shipped_lessons().values()), "shipped")
-    return [group for group in (given, own, shipped) if group.lessons]
+    if session.is_lecturer:
+        ordered = own, replace(given, title="To be removed when you give the class your changes"), shipped
+    else:
+        ordered = given, own, shipped
+    return [group for group in ordered if group.lessons]
 
 
 def given_lessons(session: Session) -> Group:
-    """What every visitor has: the course that the lab was started with, and the one that its lecturer gave."""
-    courses = [course for course in (session.hosting.course, session.classroom and session.classroom.course) if course]
-    lessons = {lesson.name: lesson for course in courses for lesson in course.lessons}
-    return Group(courses[-1].title if courses else "", tuple(lessons.values()), "course")
+    return Group(session.given_course.title, session.given_course.lessons, "course")
 
 
 def lessons_of(session: Session) -> dict[str, Lesson]:
@@ -64,7 +68,13 @@ def predictions_of(session: Session) -> dict[str, str]:
     if session.classroom and is_student(session):
         counted = session.classroom.records.predictions_of(session.id)
         made |= {name: counted.get(name, ("",))[0] for name in class_lessons(session)}
-    return {name: option for name, option in made.items() if name in lessons and option in lessons[name].options}
+    return {name: option for name, key in made.items() if name in lessons and (option := lessons[name].option_of(key))}
+
+
+def is_set_apart(session: Session, lesson: Lesson) -> bool:
+    """Whether this student's prediction is left out of the tally."""
+    made = session.classroom.records.predictions_of(session.id) if session.classroom else {}
+    return lesson.name in made and made[lesson.name][1] != Standing.COUNTED
 
 
 def polls_of(session: Session) -> dict[str, bool]:
@@ -80,7 +90,7 @@ def asked_lesson(session: Session) -> str | None:
 
 def tally_of(session: Session, lesson: Lesson) -> Counter[str]:
     tally = session.classroom.records.tally(lesson.name) if session.classroom else Counter()
-    return Counter({option: tally[option] for option in lesson.options if tally[option]})
+    return +Counter({option: tally[lesson.key_of(option)] for option in lesson.options})
 
 
 def evidence_for(session: Session, lesson: Lesson) -> Evidence | None:

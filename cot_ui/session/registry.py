@@ -1,12 +1,12 @@
 """Who is visiting. On one's own computer there is one session; on a shared lab, one for each browser."""
 
 import hashlib
-import re
 import threading
 import time
 from dataclasses import replace
 
 from cot_core import InputError
+from cot_core.store.class_records import part_from_those_gone
 from cot_core.store.database import Database
 from cot_core.store.runs import LOCAL
 from cot_ui.session.classroom import Classroom
@@ -25,27 +25,27 @@ class Registry:
         self._lock = threading.Lock()
         self._sessions: dict[str, Session] = {}
         self._is_closed = False
-        password = hosting.lecturer_password
-        self._classroom = Classroom(password, database, lambda: list(self._sessions.values())) if password else None
+        password, present = hosting.lecturer_password, lambda: list(self._sessions.values())
+        self._classroom = Classroom(password, database, hosting.course, present) if password else None
+
+    def name_of(self, ticket: str, *, is_owner: bool) -> str:
+        """A browser keeps a random ticket. Only its hash is stored."""
+        return LOCAL if is_owner and not self.hosting.shared else hashlib.sha256(ticket.encode()).hexdigest()[:32]
 
     def find(self, ticket: str, *, is_owner: bool) -> Session:
-        """A browser keeps a random ticket. Only its hash is stored."""
-        if not re.fullmatch("[0-9a-f]{32}", ticket):
-            raise InputError("The page has lost its ticket. Reload it.")
-        is_local = is_owner and not self.hosting.shared
-        name = LOCAL if is_local else hashlib.sha256(ticket.encode()).hexdigest()[:32]
+        name = self.name_of(ticket, is_owner=is_owner)
         with self._lock:
             if self._is_closed:
                 raise InputError("The lab has stopped.")
             if name not in self._sessions:
-                hosting = self.hosting if is_local else replace(self.hosting, shared=True)
+                hosting = self.hosting if name == LOCAL else replace(self.hosting, shared=True)
                 self._sessions[name] = Session(name, hosting, self._database, self._classroom)
             session = self._sessions[name]
             session.seen = time.time()
         return session
 
     def end(self, session_id: str) -> None:
-        """Delete a visitor's work and runs. What they have spent stays on record."""
+        """Delete a visitor's work and runs. What they have spent stays on record, and what they gave the class."""
         if session_id == LOCAL:
             return
         with self._lock:
@@ -56,6 +56,7 @@ class Registry:
             with self._database.writing() as database:
                 database.execute("DELETE FROM runs WHERE owner = ?", (session_id,))
                 database.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
+                part_from_those_gone(database)
         self._database.collect_garbage()
 
     def let_go_of_absent(self) -> None:
@@ -71,6 +72,7 @@ class Registry:
         now, present = time.time(), list(self._sessions.values())
         with self._database.writing() as database:
             database.executemany("UPDATE sessions SET seen = ? WHERE id = ?", [(s.seen, s.id) for s in present])
+            part_from_those_gone(database)
         query = "SELECT id FROM sessions WHERE seen < ? AND id != ?"
         oldest = now - max(self.hosting.hours_kept * 3600, SECONDS_UNTIL_GONE)
         for (expired,) in self._database.read(query, oldest, LOCAL):

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from cot_core import InputError, LabError, ModelSpec
 from cot_core.lessons.evidence import Evidence
-from cot_core.lessons.lesson import Lesson
+from cot_core.lessons.lesson import Course, Lesson
 from cot_core.models.stored import StoredModel
 from cot_core.runs.run import Run
 from cot_core.store.database import Database, StoreError
@@ -64,6 +64,11 @@ class Session:
     @property
     def workspace(self) -> Workspace:
         return self.state.work.workspace
+
+    @property
+    def given_course(self) -> Course:
+        """What every visitor has."""
+        return self.classroom.course if self.classroom else self.hosting.course or Course()
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -139,8 +144,8 @@ class Session:
         return self._memos[name][1]
 
     def _runs_of_lessons(self) -> Iterator[Run]:
-        for course in (self.state.course, self.hosting.course, self.classroom and self.classroom.course):
-            yield from (lesson.material.run for lesson in (course.lessons if course else ()) if lesson.material.run)
+        lessons = *self.state.course.lessons, *self.given_course.lessons
+        return (lesson.material.run for lesson in lessons if lesson.material.run)
 
     def _restored(self) -> State:
         host = self.hosting.host

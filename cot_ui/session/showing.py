@@ -44,6 +44,7 @@ def answers_to(session: Session, question: Question) -> tuple[Run, str] | None:
         found += [(shown, keys[question.wording])] if question.wording in keys else []
     wanted = ("question", QuestionSet("", (question,)).signature)
     alone = (run.id for run in session.runs.summaries() if (run.kind, run.signature) == wanted and run.answered)
-    if run := as_marked(session, next(alone, None), "alone"):
+    others = session.state.opened.earlier_runs if session.state.opened else ()  # those may be another student's
+    if run := as_marked(session, next((run_id for run_id in alone if run_id not in others), None), "alone"):
         found.append((run, next(iter(run.spec.asked))))
     return max(found, key=lambda pair: pair[0].created, default=None)

@@ -9,11 +9,13 @@ from cot_core.chains.inspection import Inspection
 from cot_core.demos.demo import Demo
 from cot_core.lessons.course_file import COURSE_RECORDS
 from cot_core.lessons.lesson import Course
+from cot_core.lessons.merging import Versions
 from cot_core.questions.question import AnswerType
 from cot_core.store.codec import Decoder, Encoder
 from cot_core.store.database import Database, keep_blobs
 from cot_core.store.records import RECORDS, Record
 from cot_core.store.work import Column, Picture, StudyResult, Work, Workspace
+from cot_ui.session.opened import Opened
 
 Screen = Literal["", "lessons", "lesson", "lesson-form", "class"]
 
@@ -42,6 +44,8 @@ class State:
 
     `focus` is the run and the question id that One question shows. `against` is a run to set beside the shown one.
     A `screen` takes the place of the tabs. `course` has the visitor's own lessons.
+    `class_course` has the versions of the class's lessons that those last took in; only one who has signed in as the
+    lecturer has any. `opened` is what the latest experiment file brought.
     """
 
     work: Work
@@ -55,6 +59,12 @@ class State:
     undo: tuple[Undo, ...] = ()
     screen: Screen = ""
     course: Course = field(default_factory=Course)
+    class_course: Versions | None = None
+    opened: Opened | None = None
+
+    @property
+    def has_taught(self) -> bool:
+        return self.class_course is not None
 
     @property
     def model(self) -> ModelSpec:
@@ -70,7 +80,8 @@ _RECORDS = (
         "label workspace cards_of study picture columns written fields deleted_run inspection course predictions",
         shared=True,
     ),
-    Record("State", State, "work host models reuse tab lesson focus against undo screen course"),
+    Record("Opened", Opened, "before after runs earlier_runs", shared=True),
+    Record("State", State, "work host models reuse tab lesson focus against undo screen course class_course opened"),
 )
 
 

@@ -17,5 +17,10 @@ def log_out(request: Request) -> None:
 
 
 def act_for(request: Request) -> None:
-    """ZeroGPU reads whose quota to charge from the request that Gradio keeps in the context."""
+    """ZeroGPU reads whose quota to charge from the request that Gradio keeps in the context.
+
+    It finds the server's port through the page. Without that, its forked worker keeps the visitors' sockets open, and
+    a request hangs on one that the server has closed.
+    """
+    LocalContext.blocks.set(request.app.get_blocks())
     LocalContext.request.set(gr.Request(request))

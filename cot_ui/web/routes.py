@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -16,13 +17,13 @@ from starlette.requests import ClientDisconnect
 
 from cot_core import InputError
 from cot_core.questions.table import MAX_BYTES
+from cot_core.store.database import StoreError
 from cot_core.store.work import Upload
 from cot_ui.session.commands import Given, dispatch
 from cot_ui.session.jobs import Notice, explained
-from cot_ui.session.join_link import LOOPBACK
 from cot_ui.session.registry import Registry
 from cot_ui.session.session import Session
-from cot_ui.web import downloads, gradio_compat, views  # noqa: F401  (downloads registers its command)
+from cot_ui.web import downloads, gradio_compat, origins, views  # noqa: F401  (downloads registers its command)
 from cot_ui.web.views.markup import PLOTLY, STATIC, render
 
 _SECONDS_OF_A_POLL = 20
@@ -51,15 +52,20 @@ def routes(registry: Registry) -> APIRouter:
     router = APIRouter(default_response_class=_AsciiJson)
     files = {path.name: path for path in (*STATIC.glob("*.js"), PLOTLY)}
 
-    async def visitor(request: Request) -> Session:
-        if request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
+    async def ticket_of(request: Request) -> str:
+        if not origins.is_from_own_page(request.headers):
             raise HTTPException(403, "Only the lab's own page may call it.")
+        if not re.fullmatch("[0-9a-f]{32}", ticket := request.headers.get("X-Lab-Ticket", "")):
+            raise HTTPException(400, "Your session has expired. Reload the page.")
+        return ticket
+
+    Ticket = Annotated[str, Depends(ticket_of)]
+
+    async def visitor(request: Request, ticket: Ticket) -> Session:
         if not await gradio_compat.is_logged_in(request):
             raise HTTPException(401, "You are no longer logged in, perhaps because the lab was restarted.")
-        is_forwarded = any(name in request.headers for name in ("Forwarded", "X-Forwarded-For", "X-Real-IP"))
-        is_owner = request.url.hostname in LOOPBACK and not is_forwarded
         try:
-            return await run_in_threadpool(registry.find, request.headers.get("X-Lab-Ticket", ""), is_owner=is_owner)
+            return await run_in_threadpool(registry.find, ticket, is_owner=not origins.is_forwarded(request.headers))
         except InputError as error:
             raise HTTPException(400, str(error)) from error
 
@@ -86,8 +92,13 @@ def routes(registry: Registry) -> APIRouter:
         return _AsciiJson({"revision": revision, "views": drawn})
 
     @router.post("/lab/logout")
-    async def log_out(request: Request, session: Visitor) -> Response:
-        await run_in_threadpool(registry.end, session.id)
+    async def log_out(request: Request, ticket: Ticket) -> Response:
+        """It needs no login, since a restart ends those. The ticket shows whose work it is."""
+        name = registry.name_of(ticket, is_owner=not origins.is_forwarded(request.headers))
+        try:
+            await run_in_threadpool(registry.end, name)
+        except StoreError as error:
+            raise HTTPException(500, str(error)) from error
         gradio_compat.log_out(request)
         return _AsciiJson({})
 

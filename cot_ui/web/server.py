@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import gradio as gr
+from starlette.middleware import Middleware
 
 from cot_core import InputError, LabError, Question
 from cot_core.clustering import projection
@@ -24,10 +25,11 @@ from cot_core.store.database import StoreError, open_database
 from cot_ui.session.commands.dispatch import MOST_DRAFT_CHARACTERS
 from cot_ui.session.commands.work import TABS
 from cot_ui.session.hosting import Hosting
-from cot_ui.session.join_link import LOOPBACK
+from cot_ui.session.join_link import is_loopback
 from cot_ui.session.opening import opening_work
 from cot_ui.session.registry import Registry
 from cot_ui.settings import ModelSettings
+from cot_ui.web.origins import LoopbackOnly
 from cot_ui.web.routes import routes
 from cot_ui.web.views.markup import STATIC, render
 
@@ -54,7 +56,7 @@ def launch(
         raise InputError(f"The port must be from 1 to 65535, not {port}.")
     on_space = "SPACE_ID" in os.environ
     host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space else "127.0.0.1")
-    hosting = Hosting.from_environment(settings, shared=on_space or host not in LOOPBACK, course=course)
+    hosting = Hosting.from_environment(settings, shared=on_space or not is_loopback(host), course=course)
     if on_zero_gpu():
         start_zero_gpu(settings.spec)
     threading.Thread(target=_warm_up_umap, daemon=True).start()  # its process can use another core meanwhile
@@ -96,7 +98,10 @@ def serving(hosting: Hosting, host: str, port: int | None, *, open_browser: bool
             enable_monitoring=False,
             ssr_mode=False,
             max_file_size=1,  # uploads go to the lab's own route, and never to Gradio's folder
-            app_kwargs={"routes": routes(registry).routes},
+            app_kwargs={
+                "routes": routes(registry).routes,
+                "middleware": [] if hosting.shared else [Middleware(LoopbackOnly)],
+            },
         )
     except OSError as error:
         raise InputError(f"Cannot listen on {host}, port {port or 7860}. Is it in use? Choose another.") from error

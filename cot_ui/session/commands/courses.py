@@ -1,10 +1,12 @@
 """Make lessons of one's own, and save and open them as a course."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from cot_core import InputError
 from cot_core.lessons.course_file import SUFFIX, as_recorded, open_course, save_course
 from cot_core.lessons.lesson import Course, Lesson
+from cot_core.lessons.merging import merged, versions_of
 from cot_ui.session.choices import field
 from cot_ui.session.commands.dispatch import Download, Given, Response, as_file, command
 from cot_ui.session.jobs import Job
@@ -53,7 +55,15 @@ def save_lesson(session: Session, given: Given) -> Response:
 def remove_lesson(session: Session, given: Given) -> None:
     lesson, course = _own(session, given), session.state.course
     others = tuple(other for other in course.lessons if other is not lesson)
-    _set_course(session, replace(course, lessons=others), f"“{lesson.title}” was removed.")
+    if not (original := next((each for each in session.given_course.lessons if each.name == lesson.name), None)):
+        label = f"“{lesson.title}” was removed."
+    elif session.is_lecturer:
+        label = f"“{lesson.title}” will be removed when you give the class your changes."
+    elif original.wording == lesson.wording:
+        raise _not_yours(lesson)
+    else:
+        label = f"Your changes to “{lesson.title}” were discarded. The lesson itself comes with this lab."
+    _set_course(session, replace(course, lessons=others), label)
 
 
 @command
@@ -83,13 +93,33 @@ def upload_course(session: Session, given: Given) -> None:
             course = open_course(path)
         with session.changing():
             job.check()
-            take_up(session, course, f"{path.name} was opened.")
+            _take_up(session, course, f"{path.name} was opened.")
         return f"Opened “{course.title}”, with {counted(len(course.lessons), 'lesson')}."
 
     session.jobs.start("course", work)
 
 
-def take_up(session: Session, course: Course, undo_label: str = "") -> None:
+def catch_up(session: Session) -> Course:
+    """Bring into a lecturer's lessons what the class has got since, from another browser or from the lab's start."""
+    with suppress(InputError):  # a half-typed title must not stop a sign-in
+        titled_course(session)
+    seen, mine, theirs = session.state.class_course, session.state.course, session.given_course
+    course = merged(seen or {}, mine, theirs)
+    session.set_state(class_course=versions_of(theirs))
+    if list(versions_of(course).items()) != list(versions_of(mine).items()):
+        # An older Undo would bring back lessons that do not have these changes.
+        session.set_state(undo=tuple(undo for undo in session.state.undo if not undo.course))
+        before, after = versions_of(mine), versions_of(course)
+        is_lost = any(
+            name not in after or before[name] not in (after[name], (seen or {}).get(name))
+            for name in (lesson.name for lesson in mine.lessons)
+        )
+        _set_course(session, course, "The class's newer lessons took the place of some of yours." if is_lost else "")
+        session.set_fields({"lesson-course-title": None})
+    return session.state.course
+
+
+def _take_up(session: Session, course: Course, undo_label: str) -> None:
     """The first course brings its title."""
     mine = session.state.course
     _set_course(session, mine.with_lessons(*course.lessons) if mine.lessons else course, undo_label)
@@ -113,4 +143,10 @@ def _set_course(session: Session, course: Course, undo_label: str = "") -> None:
 def _own(session: Session, given: Given) -> Lesson:
     if found := next((lesson for lesson in session.state.course.lessons if lesson.name == given["lesson"]), None):
         return found
+    if found := next((lesson for lesson in session.given_course.lessons if lesson.name == given["lesson"]), None):
+        raise _not_yours(found)
     raise InputError("That lesson is gone.")
+
+
+def _not_yours(lesson: Lesson) -> InputError:
+    return InputError(f"“{lesson.title}” comes with this lab's course, and stays.")

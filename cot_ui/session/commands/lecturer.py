@@ -1,14 +1,14 @@
-"""What only the lecturer can do. Each command here but the sign-in begins with `lectern`."""
+"""What only the lecturer can do. Each command here but the sign-in begins with `require_lecturer`."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from cot_core import InputError
 from cot_core.lessons.class_workbook import class_workbook
+from cot_core.lessons.merging import versions_of
 from cot_core.store.experiment_file import SUFFIX
 from cot_core.store.work import Upload
 from cot_ui.session.classroom import Classroom
-from cot_ui.session.commands.courses import take_up, titled_course
+from cot_ui.session.commands.courses import catch_up, titled_course
 from cot_ui.session.commands.dispatch import Download, Given, Response, command
 from cot_ui.session.commands.lessons import open_lesson
 from cot_ui.session.commands.work import upload_experiment
@@ -19,7 +19,7 @@ from cot_ui.session.session import Session
 from cot_ui.session.words import as_file_stem, counted
 
 
-def lectern(session: Session) -> Classroom:
+def require_lecturer(session: Session) -> Classroom:
     if not (session.classroom and session.is_lecturer):
         raise InputError("Only the lecturer can do that. Sign in under Class.")
     return session.classroom
@@ -32,24 +32,23 @@ def sign_in(session: Session, given: Given) -> Response:
         raise InputError("This lab has no class. Its host starts one with COT_LAB_LECTURER_PASSWORD.")
     session.classroom.check_password(given["password"], session.id)
     session.is_lecturer, session.address = True, reachable(given["address"])
-    if course := session.classroom.course:  # so that they can be changed from any browser
-        mine = {lesson.name for lesson in session.state.course.lessons}
-        with suppress(InputError):  # with the visitor's own, they are too many
-            take_up(session, replace(course, lessons=tuple(each for each in course.lessons if each.name not in mine)))
+    session.classroom.records.set_apart(session.id)  # what they tried before they signed in
+    catch_up(session)
+    session.classroom.redraw(lecturers_only=True)
     session.show_screen("class")
     return Response(scroll="ways")
 
 
 @command
 def sign_out(session: Session, given: Given) -> None:
-    lectern(session)
+    require_lecturer(session)
     session.is_lecturer = False
 
 
 @command
 def ask_class(session: Session, given: Given) -> Response:
     """The result is held back until it is revealed. To ask `again` clears the tally."""
-    classroom = lectern(session)
+    classroom = require_lecturer(session)
     classroom.records.set_poll(_lesson_name(session, given), revealed=False, afresh=bool(given["again"]))
     classroom.redraw()
     return open_lesson(session, given)
@@ -57,7 +56,7 @@ def ask_class(session: Session, given: Given) -> Response:
 
 @command
 def reveal_result(session: Session, given: Given) -> Response:
-    classroom = lectern(session)
+    classroom = require_lecturer(session)
     classroom.records.set_poll(_lesson_name(session, given), revealed=True)
     classroom.redraw()
     return open_lesson(session, given)
@@ -65,12 +64,19 @@ def reveal_result(session: Session, given: Given) -> Response:
 
 @command
 def give_course(session: Session, given: Given) -> None:
-    """The lecturer's own lessons take the place of those that the class was given."""
-    classroom, course = lectern(session), titled_course(session)
+    """The class gets the changes that were made in this browser. Those from another stay."""
+    classroom = require_lecturer(session)
+    titled_course(session)  # so that a wrong title is refused at once
 
     def work(job: Job) -> str:
         job.report("Giving the lessons to the class")
-        classroom.set_course(course)
+        with classroom.giving:
+            with session.changing():
+                course = catch_up(session)
+            classroom.set_course(course)
+            with session.changing():
+                session.set_state(class_course=versions_of(course))
+        classroom.redraw(change=_catch_up_if_lecturer)
         return f"The class now has {counted(len(course.lessons), 'lesson')} of yours."
 
     session.jobs.start("course", work)
@@ -79,7 +85,7 @@ def give_course(session: Session, given: Given) -> None:
 @command
 def open_hand_in(session: Session, given: Given) -> Response:
     """As any saved experiment: its runs are added to the lecturer's."""
-    name, data = lectern(session).records.experiment_in(given["handIn"])
+    name, data = require_lecturer(session).records.experiment_in(given["handIn"])
     upload_experiment(session, replace(given, file=Upload(_file_name(name), data)))
     session.show_screen("")
     return Response(tab="compare", scroll="ways")
@@ -87,29 +93,34 @@ def open_hand_in(session: Session, given: Given) -> Response:
 
 @command
 def download_hand_in(session: Session, given: Given) -> Response:
-    name, data = lectern(session).records.experiment_in(given["handIn"])
+    name, data = require_lecturer(session).records.experiment_in(given["handIn"])
     return Response(download=Download(_file_name(name), lambda: data))
 
 
 @command
 def delete_hand_in(session: Session, given: Given) -> None:
-    classroom = lectern(session)
+    classroom = require_lecturer(session)
     classroom.records.delete_hand_in(given["handIn"])
     classroom.redraw()
 
 
 @command
 def download_class(session: Session, given: Given) -> Response:
-    hand_ins = lectern(session).records.hand_ins()
+    hand_ins = require_lecturer(session).records.hand_ins()
     tallies = {lesson: tally_of(session, lesson) for lesson in class_lessons(session).values()}
     return Response(download=Download("class.xlsx", lambda: class_workbook(hand_ins, tallies)))
 
 
 @command
 def clear_class(session: Session, given: Given) -> None:
-    classroom = lectern(session)
+    classroom = require_lecturer(session)
     classroom.records.clear()
     classroom.redraw()
+
+
+def _catch_up_if_lecturer(session: Session) -> None:
+    if session.is_lecturer:
+        catch_up(session)
 
 
 def _lesson_name(session: Session, given: Given) -> str:

@@ -67,10 +67,10 @@ def close_lesson(session: Session, given: Given) -> Response:
 def predict(session: Session, given: Given) -> Response:
     """The button names its lesson, since another page of this visitor may have turned to the next."""
     lesson = lessons_of(session).get(given["lesson"]) or _current(session)
-    picked = lesson.options[whole_number(given["choice"], "The prediction", 0, len(lesson.options) - 1)]
+    picked = lesson.key_of(lesson.options[whole_number(given["choice"], "The prediction", 0, len(lesson.options) - 1)])
     if lesson.name not in predictions_of(session):
         if session.classroom and is_student(session) and lesson.name in class_lessons(session):
-            session.classroom.records.predict(lesson.name, session.id, picked)
+            session.classroom.records.predict(lesson.name, session.id, picked, apart=session.state.has_taught)
             session.classroom.redraw(lecturers_only=True)
         session.set_work(predictions={**session.work.predictions, lesson.name: picked})
     return Response(scroll="outcome")

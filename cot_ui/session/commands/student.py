@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cot_core import InputError
 from cot_core.runs.run import Run, new_id
-from cot_core.store.class_records import HandIn, Predicted, Score
+from cot_core.store.class_records import HandIn, Predicted, Score, Standing
 from cot_core.store.experiment_file import save_experiment
 from cot_core.store.packs import all_packs
 from cot_ui.session.choices import field
@@ -16,6 +16,7 @@ from cot_ui.session.jobs import Job
 from cot_ui.session.lessons import class_lessons
 from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
+from cot_ui.session.words import counted
 
 MOST_NAME, MOST_NOTE = 80, 10_000
 MOST_FROM_ONE, MOST_IN_ALL = 10, 2000
@@ -43,10 +44,9 @@ def hand_in(session: Session, given: Given) -> None:
     check_room(session)
     made = records.predictions_of(session.id)
     predictions = tuple(
-        Predicted(lesson.title, option, lesson.verdict(option), is_late)
-        for lesson in lessons.values()
-        for option, is_late in [made.get(lesson.name, ("", False))]
-        if option in lesson.options
+        Predicted(lessons[lesson].title, option, lessons[lesson].verdict(option), made[lesson][1] == Standing.LATE)
+        for lesson in lessons
+        if lesson in made and (option := lessons[lesson].option_of(made[lesson][0]))
     )
 
     def work(job: Job) -> str:
@@ -62,9 +62,12 @@ def hand_in(session: Session, given: Given) -> None:
         named = tuple(replace(run, name=f"{name}: {run.name}") for run in own)
         file = save_experiment(replace(experiment, work=replace(experiment.work, predictions={}), runs=named))
         scores = tuple(score for number, run in enumerate(own, 1) for score in _scores(number, run))
-        job.check()
-        records.hand_in(HandIn(new_id(), session.id, name, note, time.time(), predictions, scores), file)
+        with session.lock:  # not after a logout, when it would be the next student's
+            job.check()
+            records.hand_in(HandIn(new_id(), session.id, name, note, time.time(), predictions, scores), file)
         classroom.redraw(lecturers_only=True)
+        if unfinished := sum(run.state != "finished" for run in own):
+            return f"Handed in, with {counted(unfinished, 'unfinished run')}. To get a score, finish and hand in again."
         return "Handed in. Only the lecturer can see it."
 
     session.jobs.start("hand-in", work)
@@ -74,4 +77,6 @@ def _scores(number: int, run: Run) -> Iterator[Score]:
     for variant in run.spec.variants:
         rate, answers = run.comparison.accuracy(variant.name), run.comparison.answers(variant.name)
         origin = " + ".join(dict.fromkeys(origin for answer in answers for origin in answer.origins))
-        yield Score(f"{number}. {run.name}", variant.title, variant.model.title, origin, rate.right, rate.total)
+        asked, answered = len(run.spec.asked), sum(not answer.error for answer in answers)
+        counts = rate.right, rate.total, asked, asked - answered, len(run.comparison.cut_off(variant.name))
+        yield Score(f"{number}. {run.name}", variant.title, variant.model.title, origin, *counts)

@@ -22,6 +22,7 @@ from cot_ui.session.commands.multimodal import MOST_PICTURES
 from cot_ui.session.commands.questions import forget_controls
 from cot_ui.session.commands.studies import keep_study
 from cot_ui.session.jobs import Job, Notice
+from cot_ui.session.opened import Opened
 from cot_ui.session.opening import workspace_showing
 from cot_ui.session.pictures import fields_of
 from cot_ui.session.registry import SECONDS_UNTIL_GONE
@@ -138,7 +139,11 @@ def upload_experiment(session: Session, given: Given) -> None:
             session.runs.add(replace(run, id=ids[run.id]))
         with session.changing():
             job.check()
+            last = session.state.opened or Opened(session.work, session.work)
+            own = last.own_part(session.work)
+            session.set_state(work=last.making_way(session.work, experiment.work))
             _take_up(session, experiment, ids, f"{path.name} was opened.")
+            session.set_state(opened=Opened(own, session.work, tuple(ids.values()), last.earlier_runs + last.runs))
         return f"Opened {path.name}, with {counted(len(ids), 'run')}. Your model stays."
 
     session.jobs.start("work", work)

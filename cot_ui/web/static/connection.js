@@ -22,6 +22,7 @@ export class Refusal extends Error {
 const asJson = (message) => JSON.stringify(message, (_, value) => value?.toWellFormed?.() ?? value);
 
 export async function post(path, message = {}, { headers, ...options } = {}) {
+  if (isLoggedOut) return new Promise(() => {});
   const body = message instanceof Blob ? message : asJson(message);
   const response = await fetch(address(path), { method: "POST", body, headers: { ...headers, "X-Lab-Ticket": ticket }, ...options });
   if (response.ok) return response;
@@ -40,7 +41,29 @@ export function quotaHeaders() {
   });
 }
 
-export async function logOut() {
-  await post("logout").catch(() => {}); // it was logged out already
+// What is typed but not yet sent must not reach the next visitor's session, from this tab or from another.
+let isLoggedOut = false;
+let tabs;
+try {
+  tabs = Object.assign(new BroadcastChannel("lab"), { onmessage: startAnew });
+} catch {
+  // storage is blocked, so no other tab has this ticket
+}
+
+function startAnew() {
+  isLoggedOut = true;
+  document.body.hidden = true;
   location.replace(address(".."));
+}
+
+// Gives what went wrong, if anything did.
+export async function logOut() {
+  try {
+    await post("logout");
+  } catch (error) {
+    const cause = error instanceof Refusal ? error.message : "The lab does not answer.";
+    return `You are not logged out, and nothing was deleted. ${cause} Try again.`;
+  }
+  tabs?.postMessage("logged out");
+  startAnew();
 }

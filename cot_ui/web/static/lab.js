@@ -102,11 +102,13 @@ export async function start(element) {
     reveal(part(scroll), "start");
   }
 
+  const refuse = (textContent) => Object.assign(part("refusal"), { hidden: false, textContent });
+
   function chooseFile(source) {
     const chooser = Object.assign(document.createElement("input"), { type: "file" });
     chooser.onchange = () => {
       const [file, most] = [chooser.files[0], Number(root.dataset.mostBytes)];
-      if (file?.size > most) Object.assign(part("refusal"), { hidden: false, textContent: `${file.name} is larger than ${most / 1e6} MB, which is the limit.` });
+      if (file?.size > most) refuse(`${file.name} is larger than ${most / 1e6} MB, which is the limit.`);
       else if (file) give(source, source.dataset.upload, {}, file);
     };
     chooser.click();
@@ -127,7 +129,7 @@ export async function start(element) {
     else if (upload) chooseFile(source);
     else if (field) setField(field, value, scroll);
     else if (action) give(source, action, { ...source.dataset });
-    else if (confirm("Logging out deletes your work and your runs from this lab. Log out?")) logOut();
+    else logOut().then((trouble) => trouble && refuse(trouble));
   });
   root.addEventListener("submit", (event) => {
     event.preventDefault();

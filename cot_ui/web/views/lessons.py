@@ -14,6 +14,7 @@ from cot_ui.session.lessons import (
     current_lesson,
     evidence_for,
     groups_of,
+    is_set_apart,
     polls_of,
     predictions_of,
     tally_of,
@@ -35,10 +36,7 @@ def lesson_list(session: Session) -> str:
     screen = session.state.screen
     if not (screen == "lessons" or (screen == "lesson" and not current_lesson(session))):
         return ""
-    given = session.classroom.course if session.classroom else None
-    own, theirs = (
-        [each.wording for each in course.lessons] if course else [] for course in (session.state.course, given)
-    )
+    own, theirs = ([each.wording for each in course.lessons] for course in (session.state.course, session.given_course))
     return render_for(
         session,
         "lesson-list",
@@ -46,6 +44,7 @@ def lesson_list(session: Session) -> str:
         predictions=predictions_of(session),
         polls=polls_of(session),
         is_given=own == theirs,
+        hosts={} if session.is_lecturer else {each.name: each.wording for each in session.given_course.lessons},
     )
 
 
@@ -73,6 +72,7 @@ def lesson(session: Session) -> str:
         origin=evidence and origin_of(evidence),
         live=evidence and _live_words(session, current),
         is_counted=is_counted,
+        is_apart=is_set_apart(session, current),
         tally=tally_of(session, current) if is_counted and (session.is_lecturer or polls.get(current.name)) else None,
         invitation=invitation(session, current.name)
         if session.is_lecturer and polls.get(current.name) is False
