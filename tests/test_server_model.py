@@ -103,7 +103,7 @@ def test_a_spent_quota_ends_the_run_at_once(server, refusal, monkeypatch):
 
 
 def test_a_dead_server(monkeypatch):
-    monkeypatch.setattr("cot_core.models.remote.client.RETRIES", 0)
+    monkeypatch.setattr("cot_core.models.remote.patience.RETRIES", 0)
     with pytest.raises(ModelError, match="cannot be reached"):
         ask(open_model("m", base_url=f"http://127.0.0.1:{free_port()}/v1"))
 

@@ -22,7 +22,8 @@ class Request:
     `logprobs` asks how likely each token was. `image` is a JPEG in base 64, for a server's first turn.
     The rest are hints that shape no reply: `lasting`, that many more prompts will begin like this one;
     the `question` that it asks; the words that the reply goes on from, as `lead`; that it is `watched` live;
-    and that its limit was `raised` after a reply was cut off.
+    that its limit was `raised` after a reply was cut off; and that a reply `may_be_empty`, since the prompt ends in a
+    rationale that may be complete.
     """
 
     prompt: str
@@ -39,6 +40,7 @@ class Request:
     lead: str = field(default="", compare=False)
     watched: bool = field(default=False, compare=False, kw_only=True)
     raised: bool = field(default=False, compare=False, kw_only=True)
+    may_be_empty: bool = field(default=False, compare=False, kw_only=True)
 
     @property
     def messages(self) -> list[dict[str, str]]:

@@ -15,8 +15,8 @@ from cot_core.errors import InputError, ModelError
 from cot_core.models.address import clean_url
 from cot_core.models.protocol import Broken, Budget, Listener, Partial, Reply, Request, Status, well_formed
 from cot_core.models.queue import RequestQueue, Ticket
-from cot_core.models.remote import errors
-from cot_core.models.remote.client import RETRIES, connect
+from cot_core.models.remote import errors, patience
+from cot_core.models.remote.client import connect
 from cot_core.models.remote.completions import stream_completion
 from cot_core.models.remote.draft import Draft
 from cot_core.models.remote.ollama import Ollama, notice_a_cut
@@ -43,6 +43,7 @@ class ServerModel:
         self._refused: set[str] = set()
         self._thinks: bool | None = None
         self._is_ollama = False
+        self._replies, self._paused_until = 0, 0.0
 
     def fingerprint(self) -> str:
         return f"server {self._url} {self.name}"
@@ -71,30 +72,50 @@ class ServerModel:
 
         self._queue.tell_everyone(Status(f"{waited()}. Still waiting"))
         try:
-            self._client.with_options(max_retries=0, timeout=SECONDS_FOR_A_SIGN_OF_LIFE).get("/models", cast_to=object)
+            self._client.with_options(timeout=SECONDS_FOR_A_SIGN_OF_LIFE).get("/models", cast_to=object)
         except Exception as error:  # any answer, even a refusal, is a sign of life
             if isinstance(error, openai.APITimeoutError) and self._silence.has_lasted(since):
                 self._queue.tell_everyone(Broken(ModelError(f"{waited()}, and does not answer at all.")))
 
     def _serve(self, ticket: Ticket) -> None:
-        interruptions = 0
+        tries, not_before, replies = 0, 0.0, self._replies
         result: Reply | Broken | None = None
-        while not result and self._queue.is_wanted(ticket) and main_thread().is_alive():
+        while not result and self._waited_until(not_before, ticket):
             options = self._options(ticket.request)
             try:
                 result = self._ask(ticket, options)
-            except errors.Interrupted as error:
-                interruptions += 1
-                if interruptions > RETRIES:
-                    result = self._failure(f"{self._url} broke off its reply: {error}")
-                else:
-                    time.sleep(0.25 * interruptions)
             except Exception as error:
-                refused = errors.refused_parameters(error, options)
-                self._refused |= refused
-                result = None if refused else self._explain(error)
+                if refused := errors.refused_parameters(error, options):
+                    self._refused |= refused
+                    continue
+                wait = patience.stated_wait(error) if patience.may_pass(error) else None
+                if wait and wait >= 1 and replies != self._replies:  # others got through, so the limit is being served
+                    tries, replies = 0, self._replies
+                if wait and wait > patience.LONGEST_WAIT:
+                    result = self._outage(f"asks to wait {wait / 60:,.0f} minutes: {self._words_of(error)}.")
+                elif tries == patience.RETRIES or not patience.may_pass(error):
+                    result = self._explain(error)
+                elif wait is None:
+                    not_before = time.monotonic() + patience.pause_after(tries)
+                else:
+                    self._paused_until = max(self._paused_until, time.monotonic() + wait)
+                tries += 1
         if result:
+            self._replies += isinstance(result, Reply) and not result.error
             self._queue.tell(ticket, result)
+
+    def _waited_until(self, moment: float, ticket: Ticket) -> bool:
+        """And for as long as the server asked, which holds for all calls. False if the request is given up."""
+        said = 0
+        while self._queue.is_wanted(ticket) and main_thread().is_alive():
+            if (left := max(moment, self._paused_until) - time.monotonic()) <= 0:
+                return True
+            if self._paused_until > time.monotonic() + 1 and said != round(left):
+                said = round(left)
+                self._queue.tell(ticket, Status(f"The server limits its requests. Going on in {said} s"))
+                self._silence.end()
+            time.sleep(min(left, 0.2))
+        return False
 
     def _options(self, request: Request) -> dict[str, Any]:
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
@@ -126,8 +147,11 @@ class ServerModel:
         if draft.failure:
             return self._failure(draft.failure, refused=draft.is_refused)
         self._learn_from(draft)
-        if "stop" in options and self._thinks and draft.finish == "stop" and not draft.has_words:
-            return None
+        if draft.finish == "stop" and not draft.has_words:
+            if "stop" in options and self._thinks:
+                return None
+            if not ticket.request.may_be_empty:
+                raise errors.NoText
         seconds = time.perf_counter() - started
         counts = draft.prompt_tokens, draft.output_tokens
         return Reply(draft.text, draft.finish, self.name, *counts, seconds, logprobs=tuple(draft.logprobs))
@@ -152,11 +176,21 @@ class ServerModel:
     def _explain(self, error: Exception) -> Reply | Broken:
         if errors.spent_its_budget(error):
             return Reply("", "length", self.name)
-        words, status = self._quote(errors.words_of(error)).rstrip("."), getattr(error, "status_code", None)
+        if isinstance(error, errors.NoText):
+            return self._failure(f"{self._url} answered with no text.", refused=True)
+        if isinstance(error, errors.Interrupted):
+            return self._failure(f"{self._url} broke off its reply: {error}")
+        words, status = self._words_of(error), getattr(error, "status_code", None)
         if cause := errors.outage(error, words, has_key=bool(self._key)):
-            return Broken(ModelError(f"The server at {self._url} {cause}"))
+            return self._outage(cause)
         did = "does not let this request through (403)" if status == 403 else f"answered {status}"
         return Reply.failure(self.name, f"{self._url} {did}: {words}", refused=status in errors.ABOUT_THE_PROMPT)
+
+    def _outage(self, cause: str) -> Broken:
+        return Broken(ModelError(f"The server at {self._url} {cause}"))
+
+    def _words_of(self, error: Exception) -> str:
+        return self._quote(errors.words_of(error)).rstrip(".")
 
     def _failure(self, message: str, *, refused: bool = False) -> Reply:
         return Reply.failure(self.name, self._quote(message), refused=refused)

@@ -6,6 +6,7 @@ from copy import copy
 from dataclasses import replace
 from threading import Event as Flag
 
+from cot_core.answers.turns import without_thinking
 from cot_core.models.allowance import Allowance, spend
 from cot_core.models.cache import ReplyCache
 from cot_core.models.protocol import Budget, Event, Listener, Model, Refused, Reply, Request
@@ -53,6 +54,8 @@ class StoredModel:
         reply = self._recorded.get(request.digest())
         if reply is None and self._cache:
             reply = self._cache.get(self.fingerprint(), request)
+            if reply and self.chats and _is_a_servers_silence(request, reply):
+                return None
             if reply and self.is_local and not reply.engine:
                 reply = replace(reply, engine=EARLIER_ENGINE)
         return reply
@@ -69,3 +72,8 @@ class StoredModel:
             listen(Refused(refusal))
         else:
             self._model.submit(request, keep, cancelled)
+
+
+def _is_a_servers_silence(request: Request, reply: Reply) -> bool:
+    """That is a failed call, but caches from before it counted as one hold such replies."""
+    return reply.finish == "stop" and not (request.may_be_empty or without_thinking(reply.text).strip())

@@ -57,6 +57,7 @@ class Prompter:
             lasting=lasting,
             question=prompt.question or "",
             lead=prompt.lead,
+            may_be_empty=bool(prompt.rationale) and not (prompt.answer_trigger or self.chats),
         )
         sent, reply = yield from whole_reply(self.model, request)
         is_stopped = self.chats and "\nQ:" in stop and reply.finish == "stop"

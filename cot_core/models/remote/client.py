@@ -8,9 +8,6 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from cot_core.models.remote.errors import is_out_of_credit
-
-RETRIES = 3
 TIMEOUT = httpx2.Timeout(300, connect=5)
 
 
@@ -28,21 +25,14 @@ class _Client(openai.OpenAI):
 def connect(url: str, key: str, heard: Callable[[], None]) -> tuple[openai.OpenAI, httpx2.Client]:
     """The client, and the connections under it. `heard` is called whenever the server begins a response."""
 
-    def inspect(response: httpx2.Response) -> None:
-        heard()
-        if response.status_code == httpx2.codes.TOO_MANY_REQUESTS and is_out_of_credit(
-            response.read().decode("latin1")
-        ):
-            response.headers["x-should-retry"] = "false"
-
     http = openai.DefaultHttpxClient(
         timeout=TIMEOUT,
-        event_hooks={"response": [inspect]},
+        event_hooks={"response": [lambda response: heard()]},
         # A proxy cannot reach this computer's own server, and would be shown the key.
         mounts={f"all://{urlsplit(url).netloc}": None} if _is_this_computer(url) else None,
     )
     # With no key, the client would take the environment's.
-    return _Client(base_url=url, api_key=key or "none", http_client=http, max_retries=RETRIES, timeout=TIMEOUT), http
+    return _Client(base_url=url, api_key=key or "none", http_client=http, max_retries=0, timeout=TIMEOUT), http
 
 
 def _is_this_computer(url: str) -> bool:

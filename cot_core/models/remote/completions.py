@@ -7,7 +7,7 @@ import openai
 
 from cot_core.models.protocol import Request
 from cot_core.models.remote.draft import Draft
-from cot_core.models.remote.errors import Interrupted, is_out_of_credit, spent_its_budget, words_of
+from cot_core.models.remote.errors import Interrupted, is_out_of_quota, spent_its_budget, words_of
 
 
 def stream_completion(
@@ -23,7 +23,7 @@ def stream_completion(
                 _read(chunk, draft)
                 yield draft
         except Exception as error:
-            if is_out_of_credit(getattr(error, "body", "")) or spent_its_budget(error):
+            if is_out_of_quota(error) or spent_its_budget(error):
                 raise
             raise Interrupted(words_of(error)) from error
 

@@ -7,6 +7,16 @@ import openai
 
 ABOUT_THE_PROMPT = (400, 403, 406, 413, 422, 451)  # statuses that the same request would get again
 _NO_CREDIT = re.compile(r"insufficient[_ ](?:quota|balance|credit|funds)|exceeded_current_quota|billing_", re.I)
+_DAILY_QUOTA = re.compile(r"quotaId\W+\w*PerDay")  # Gemini's, which still says to retry in some seconds
+# Anthropic, Gemini and xAI say these with a 400. Only a message's opening counts, since it may go on to quote a prompt.
+_NO_CREDIT_IN_WORDS = re.compile(
+    r"[\w ]{0,30}(?:balance is too low|reached your [\w ]*usage limit|(?:out of|not enough|no) (?:credit|funds))", re.I
+)
+_BAD_KEY = re.compile(
+    r"[\w ]{0,30}(?:api[ _-]?key (?:is |was )?(?:not valid|invalid|expired|not found|reported as leaked)"
+    r"|(?:invalid|incorrect|expired|missing|valid) (?:x-)?api[ _-]?key)",
+    re.IGNORECASE,
+)
 _NOT_TAKEN = re.compile(
     r"unsupported|n[o']t (?:be )?(?:support|permit|allow|accept)|unknown|unrecogni[sz]ed|unexpected|extra[ _]"
     r"|deprecated|only (?:the default|be set to)|only \S+ is",
@@ -22,8 +32,19 @@ class Interrupted(Exception):
     """The stream ended before the reply did."""
 
 
-def is_out_of_credit(body: object) -> bool:
-    return bool(_NO_CREDIT.search(str(body)))
+class NoText(Interrupted):
+    """The reply was whole, and empty."""
+
+
+def is_out_of_quota(error: Exception) -> bool:
+    """No credit is left, or a day's calls are used up."""
+    body, status = str(getattr(error, "body", "")), getattr(error, "status_code", None)
+    return bool(
+        status == 402
+        or _NO_CREDIT.search(body)
+        or _NO_CREDIT_IN_WORDS.match(words_of(error))
+        or (status == 429 and _DAILY_QUOTA.search(body))
+    )
 
 
 def spent_its_budget(error: Exception) -> bool:
@@ -65,9 +86,9 @@ def _message(body: object) -> str:
 def outage(error: Exception, words: str, *, has_key: bool) -> str | None:
     """Why the server can answer nothing, or None if only this call failed. A 403 may be about the prompt alone."""
     status = getattr(error, "status_code", None)
-    if status == 401:
-        return "refused the API key (401). Check the key." if has_key else "needs an API key (401)."
-    if status == 402 or is_out_of_credit(getattr(error, "body", "")):
+    if status == 401 or (status in (400, 403) and _BAD_KEY.match(words)):
+        return f"refused the API key ({status}). Check the key." if has_key else f"needs an API key ({status})."
+    if is_out_of_quota(error):
         return f"says that the account has no credit or quota left: {words}."
     if status == 404:
         return f"answered 404: {words}. Check the model's name, and that the address ends in /v1."

@@ -84,8 +84,6 @@ def _check(response: httpx2.Response) -> None:
         words = response.text
     if "context" in words and response.status_code == httpx2.codes.BAD_REQUEST:
         words = f"the prompt is longer than Ollama's context. {_ADVICE}"
-    elif response.is_server_error or response.status_code == httpx2.codes.TOO_MANY_REQUESTS:
-        raise Interrupted(words)
     raise openai.APIStatusError(words, response=response, body=None)
 
 
