@@ -117,7 +117,9 @@ def _question_flags(parser: ArgumentParser) -> None:
 def _demo_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--k", type=int, default=DEFAULT_K, help="clusters and demonstrations (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=DEFAULT_SEED, help="default: %(default)s")
-    parser.add_argument("--encoder", choices=ENCODERS, default="english", help="for clustering (default: %(default)s)")
+    parser.add_argument(
+        "--encoder", choices=("auto", *ENCODERS), default="auto", help="for clustering (default: by the text)"
+    )
     parser.add_argument("--max-words", type=int, metavar="N", help="of a demonstration's question")
     parser.add_argument("--max-lines", type=int, metavar="N", help="of a demonstration's rationale")
     parser.add_argument("--max-tries", type=int, metavar="N", help="rationales to try in one cluster")
@@ -190,7 +192,13 @@ def _space_flags(parser: ArgumentParser) -> None:
     parser.add_argument("space", metavar="OWNER/NAME")
     parser.add_argument("--hardware", help="cpu, zerogpu, or a paid kind such as t4-small (default: as it is, or cpu)")
     parser.add_argument("--public", action="store_true", help="make a new Space public; else only you can open it")
-    parser.add_argument("--send", action="append", default=[], metavar="VARIABLE", help="set it there as it is here")
+    parser.add_argument(
+        "--send",
+        action="append",
+        default=[],
+        metavar="VARIABLE",
+        help="set HF_TOKEN or a COT_LAB_ variable there as it is here",
+    )
     parser.add_argument("--course", type=Path, metavar="FILE", default=SUPPRESS, help="a course for its visitors")
     parser.add_argument("--stage", type=Path, metavar="FOLDER", help="keep a copy of the uploaded files")
     parser.add_argument("--dry-run", action="store_true", help="say what would be done, and contact nobody")
