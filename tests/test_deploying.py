@@ -28,7 +28,8 @@ def hub(monkeypatch):
     client = create_autospec(huggingface_hub.HfApi)
     client.return_value.repo_exists.return_value = False
     monkeypatch.setattr(huggingface_hub, "HfApi", client)
-    monkeypatch.setattr(huggingface_hub, "get_token", lambda: "token")
+    monkeypatch.setattr(huggingface_hub, "get_token", lambda: os.environ.get("HF_TOKEN", "hf_writing"))
+    monkeypatch.delenv("HF_TOKEN", raising=False)
     monkeypatch.setenv("COT_LAB_API_KEY", KEY)
     return client.return_value
 
@@ -54,6 +55,20 @@ def test_secrets_are_sent_as_secrets(lab, hub, monkeypatch):
     hub.add_space_secret.assert_called_once_with("me/lab", "COT_LAB_API_KEY", KEY)
     hub.add_space_variable.assert_called_once_with("me/lab", "COT_LAB_MODEL", "m")
     assert (hub.create_repo.call_args.kwargs["private"], hub.upload_folder.call_count) == (True, 1)
+
+
+def test_the_hubs_token_is_sent_only_when_it_is_named_and_the_login_deploys(lab, hub, monkeypatch, tmp_path, capsys):
+    assert main(["deploy", "me/lab", "--send", "HF_TOKEN"]) == 2
+    monkeypatch.setenv("HF_TOKEN", "hf_reading")
+    lab("deploy", "me/lab")
+    hub.add_space_secret.assert_not_called()
+    assert "hf_reading" not in str(lab("deploy", "me/lab", "--send", "HF_TOKEN", "--stage", tmp_path))
+    hub.add_space_secret.assert_called_once_with("me/lab", "HF_TOKEN", "hf_reading")
+    huggingface_hub.HfApi.assert_called_with(token="hf_writing")
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"hf_reading" in file.read_bytes()]
+    hub.add_space_secret.side_effect = ValueError("Cannot set hf_reading with hf_writing")
+    assert main(["deploy", "me/lab", "--send", "HF_TOKEN"]) == 2
+    assert "Cannot set [secret] with [secret]" in capsys.readouterr().err
 
 
 def test_an_update_keeps_the_hardware_and_warns_of_an_open_key(hub, capsys):

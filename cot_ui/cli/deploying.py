@@ -20,7 +20,8 @@ from cot_ui.session.hosting import DEPLOYED_COURSE, check_lecturer_password
 from cot_ui.session.words import counted
 
 _HARDWARE = {"cpu": "cpu-basic", "zerogpu": "zero-a10g"}
-_SECRETS = ("COT_LAB_API_KEY", "COT_LAB_PASSWORD", "COT_LAB_LECTURER_PASSWORD")
+_SECRETS = ("COT_LAB_API_KEY", "COT_LAB_PASSWORD", "COT_LAB_LECTURER_PASSWORD", "HF_TOKEN")
+_SENDABLE = re.compile(r"COT_LAB_\w+|HF_TOKEN")
 _ZERO_GPU_TORCH = "torch>=2.8,<2.12"
 _WHO_MAY_CREATE = (
     "A free account can create only a ZeroGPU Space (--hardware zerogpu), "
@@ -43,15 +44,15 @@ def deploy(arguments: Namespace, terminal: Terminal) -> Result:
     wanted, known = _HARDWARE.get(arguments.hardware, arguments.hardware), [kind.value for kind in SpaceHardware]
     if wanted and wanted not in known:
         raise InputError(f"There is no hardware “{wanted}”. Give cpu, zerogpu, or one of: {', '.join(known)}.")
-    if unset := [name for name in arguments.send if not (name.startswith("COT_LAB_") and os.environ.get(name))]:
-        raise InputError(
-            f"--send takes a COT_LAB_ variable that is set here, and {unset[0].partition('=')[0]} is none."
-        )
+    if unset := [name for name in arguments.send if not (_SENDABLE.fullmatch(name) and os.environ.get(name))]:
+        named = unset[0].partition("=")[0]
+        raise InputError(f"--send takes HF_TOKEN or a COT_LAB_ variable that is set here, and {named} is none.")
     sent = {name: os.environ[name] for name in arguments.send}
     check_lecturer_password(sent.get("COT_LAB_LECTURER_PASSWORD", ""), sent.get("COT_LAB_PASSWORD", ""))
     # A bad file would keep the Space from starting.
     course = open_course(arguments.course) if arguments.course else None
-    existing = None if arguments.dry_run else _existing(arguments.space)
+    token = "" if arguments.dry_run else _login(sends_token="HF_TOKEN" in sent)
+    existing = None if arguments.dry_run else _existing(arguments.space, token)
     hardware = wanted or (existing.hardware if existing else _HARDWARE["cpu"])
     public = existing.public if existing else arguments.public
     if "COT_LAB_API_KEY" in arguments.send and public and "COT_LAB_PASSWORD" not in arguments.send:
@@ -64,7 +65,7 @@ def deploy(arguments: Namespace, terminal: Terminal) -> Result:
         size = sum((folder / file).stat().st_size for file in files) / 1e6
         if not arguments.dry_run:
             terminal.progress(f"Uploading {size:.0f} MB")
-            _upload(arguments, folder, hardware, existing)
+            _upload(arguments, token, folder, hardware, existing)
     url, done = f"https://huggingface.co/spaces/{arguments.space}", "Would upload" if arguments.dry_run else "Uploaded"
     text = f"{done} {len(files)} files ({size:.0f} MB) to {url}, on {hardware}."
     text += f" {'A new' if arguments.dry_run else 'The'} Space is {'public' if public else 'private'}."
@@ -118,21 +119,35 @@ def _is_binary(file: Path) -> bool:
     return file.is_file() and b"\0" in file.read_bytes()
 
 
-def _existing(space: str) -> _Space | None:
-    with _hub() as hub:
+def _login(*, sends_token: bool) -> str:
+    """A token that is sent need only read, so the one from `hf auth login` deploys in its place."""
+    from huggingface_hub import get_token
+
+    sent = os.environ.pop("HF_TOKEN") if sends_token else None
+    try:
+        token = get_token() or sent
+    finally:
+        os.environ.update({"HF_TOKEN": sent} if sent else {})
+    if not token:
+        raise InputError("Log in first, with `hf auth login` and a token that may write.")
+    return token
+
+
+def _existing(space: str, token: str) -> _Space | None:
+    with _hub(token) as hub:
         if not hub.repo_exists(space, repo_type="space"):
             return None
         hardware = hub.get_space_runtime(space).requested_hardware or _HARDWARE["cpu"]
         return _Space(getattr(hardware, "value", hardware), not hub.space_info(space).private)
 
 
-def _upload(arguments: Namespace, folder: Path, hardware: str, existing: _Space | None) -> None:
+def _upload(arguments: Namespace, token: str, folder: Path, hardware: str, existing: _Space | None) -> None:
     space = arguments.space
     if not existing:
-        with _hub(_WHO_MAY_CREATE) as hub:
+        with _hub(token, _WHO_MAY_CREATE) as hub:
             private = not arguments.public
             hub.create_repo(space, repo_type="space", space_sdk="gradio", space_hardware=hardware, private=private)
-    with _hub() as hub:
+    with _hub(token) as hub:
         if existing and existing.hardware != hardware:
             hub.request_space_hardware(space, hardware)
         for name in arguments.send:
@@ -142,16 +157,14 @@ def _upload(arguments: Namespace, folder: Path, hardware: str, existing: _Space 
 
 
 @contextmanager
-def _hub(if_forbidden: str = "") -> Iterator[Any]:
-    from huggingface_hub import HfApi, get_token
+def _hub(token: str, if_forbidden: str = "") -> Iterator[Any]:
+    from huggingface_hub import HfApi
 
-    if not get_token():
-        raise InputError("Log in first, with `hf auth login` and a token that may write.")
     try:
-        yield HfApi()
+        yield HfApi(token=token)
     except Exception as error:
         cause = " ".join(str(error).split())
-        for secret in filter(None, map(os.environ.get, _SECRETS)):
+        for secret in filter(None, (token, *map(os.environ.get, _SECRETS))):
             cause = cause.replace(secret, "[secret]")
         forbidden = getattr(getattr(error, "response", None), "status_code", None) in (402, 403)
         advice = if_forbidden if forbidden else ""
