@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from threading import Event as Flag
 
@@ -40,6 +41,7 @@ from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
 from cot_core.runs.time_left import with_time_left
 from cot_core.store.runs import RunStore, RunSummary
+from cot_core.writing import write_whole
 
 
 def _silent(message: str) -> None:
@@ -68,7 +70,7 @@ class Demonstrations:
 
     def save(self, path: str | Path) -> None:
         """Write the demonstrations in the Auto-CoT authors' format."""
-        Path(path).write_text(export_demos(self.selections, self.atlas), "utf-8")
+        write_whole(Path(path), export_demos(self.selections, self.atlas).encode())
 
 
 @dataclass(frozen=True)
@@ -176,12 +178,15 @@ def resume(
 
 
 def open_run(run_id: str) -> Run:
-    return RunStore().open(run_id)
+    store = RunStore()
+    if not store.read_only(run_id):
+        store.checked_summaries()
+    return store.open(run_id)
 
 
 def list_runs() -> list[RunSummary]:
     """The newest first."""
-    return RunStore().summaries()
+    return RunStore().checked_summaries()
 
 
 def opener(keys: Mapping[str, str] | None, cache: bool) -> Callable[[ModelSpec], StoredModel]:
@@ -190,10 +195,20 @@ def opener(keys: Mapping[str, str] | None, cache: bool) -> Callable[[ModelSpec],
 
 
 def carry_on(
-    begun: Run, open_model: OpenModel, report: Report, clusterer: Clusterer | None = None, *, strict: bool = False
+    begun: Run,
+    open_model: OpenModel,
+    report: Report,
+    clusterer: Clusterer | None = None,
+    *,
+    strict: bool = False,
+    on_start: Callable[[], None] = lambda: None,
 ) -> Run:
+    """`on_start` is called once the run is in the store."""
     clusterer = clusterer or Clusterer(begun.spec.encoder, report=report)
-    return finish(RunStore().keeping(with_time_left(begun, open_model, clusterer)), report, strict=strict)
+    reports = RunStore().keeping(with_time_left(begun, open_model, clusterer))
+    first = next(reports)
+    on_start()
+    return finish(chain([first], reports), report, strict=strict)
 
 
 def finish(reports: Iterator[RunProgress], report: Report, *, strict: bool) -> Run:

@@ -84,8 +84,9 @@ def test_format_1_of_the_database_opens_whole(home):
     check_the_work(session)
 
 
-def test_format_2_of_an_experiment_opens_whole(session):
-    do(session, "upload-experiment", file=("mine.cotlab", (STORED / "format-2.cotlab").read_bytes()))
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_later_format_of_an_experiment_opens_whole(session, version):
+    do(session, "upload-experiment", file=("mine.cotlab", (STORED / f"format-{version}.cotlab").read_bytes()))
     check_the_work(session)
 
 

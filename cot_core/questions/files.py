@@ -91,14 +91,14 @@ def _without_rows(table: Table, header_row: int | None) -> Table:
     return replace(table, warnings=(*table.warnings, *notes))
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(min(most, max(MAX_BYTES, path.stat().st_size)) + 1)  # a pipe has no size
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}.") from error
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path.name} is larger than {MAX_BYTES // 10**6} MB, which is the limit.")
+    if len(data) > most:
+        raise InputError(f"{path.name} is larger than {most // 10**6:,} MB, which is the limit.")
     if data.startswith(b"version https://git-lfs"):
         raise InputError(f"{path.name} is only Git LFS's pointer to the file. Download the file, or run git lfs pull.")
     return data

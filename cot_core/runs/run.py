@@ -143,10 +143,16 @@ def author_of(demo: Demo) -> str | None:
     return _BY_SOURCE.get(demo.source) or (short_name(demo.chain.calls[0].reply.model) if demo.chain else None)
 
 
+def shared_questions(first: Run, second: Run) -> dict[str, str]:
+    """Their ids in the second run, by those in the first."""
+    theirs = {second.spec.content_of(key): key for key in second.spec.asked}
+    return {key: theirs[content] for key in first.spec.asked if (content := first.spec.content_of(key)) in theirs}
+
+
 def side_by_side(first: Run, second: Run) -> Run:
     """Two runs as one, on the questions that both asked, marked by the first one's gold answers."""
-    theirs = {second.spec.content_of(key): key for key in second.spec.asked}
-    shared = {key: question for key, question in first.spec.asked.items() if first.spec.content_of(key) in theirs}
+    theirs = shared_questions(first, second)
+    shared = {key: first.spec.asked[key] for key in theirs}
     if not shared:
         raise InputError("These two runs have no question in common.")
     variants, answers = [], {}
@@ -157,7 +163,7 @@ def side_by_side(first: Run, second: Run) -> Run:
             answers[variants[-1].name] = {
                 key: answer.to(question)
                 for key, question in shared.items()
-                if (answer := found.get(key if run is first else theirs[first.spec.content_of(key)]))
+                if (answer := found.get(key if run is first else theirs[key]))
             }
     questions = tuple(replace(question, id=key) for key, question in shared.items())
     shown = tuple(filter(None, (first.spec.content_of(key)[1] for key in shared)))

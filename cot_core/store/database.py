@@ -1,19 +1,24 @@
 """lab.sqlite: runs, sessions, spending and the class."""
 
 import logging
+import shutil
 import sqlite3
+import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from cot_core import paths
 from cot_core.errors import LabError
+from cot_core.relocation import DATABASE as FILE
+from cot_core.relocation import SECOND_DATABASE
+from cot_core.store.joining import add_rows_of_other
 
-FILE = "lab.sqlite"
+_SECONDS_TO_UNDO_A_DELETION = 3600
 # A released migration never changes. Add a new one.
 MIGRATIONS = {
     "runs, sessions and spending": """
@@ -60,28 +65,60 @@ class StoreError(LabError):
     """The database cannot be read or written."""
 
 
+_UNUSABLE = (sqlite3.Error, OSError, StoreError)
+
+
 class Database:
-    """Any thread or process may use it. If the file is unusable, it is left alone, and `problem` says why."""
+    """Any thread or process may use it.
+
+    A file that cannot be written is left alone, and `problem` says why. The lab then works on a temporary copy, or on
+    an empty database if the file cannot be read either.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.problem = ""
+        self.path, self.problem, self._is_readable = path, "", True
         self._lock = threading.RLock()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._open(path)
-        except (sqlite3.Error, OSError, StoreError) as error:
-            cause = getattr(error, "strerror", None) or error.__cause__ or error
-            self.problem = f"{FILE} cannot be used ({cause}), so runs and sessions last only until the lab stops."
+        except _UNUSABLE as error:
+            self._cause = getattr(error, "strerror", None) or error.__cause__ or error
+            self._open_stand_in()
+            verb = "written" if self._is_readable else "used"
+            self.problem = f"{FILE} cannot be {verb} ({self._cause}), so new work lasts only until the lab stops."
             _log.warning("%s It is in %s.", self.problem, path.parent)
+
+    def check_readable(self) -> None:
+        if not self._is_readable:
+            raise StoreError(f"The stored runs cannot be read from {self.path}: {self._cause}.")
+
+    def check_writable(self) -> None:
+        if self.problem:
+            raise StoreError(f"{self.path} cannot be changed: {self._cause}.")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _open_stand_in(self) -> None:
+        try:
+            self._folder = tempfile.TemporaryDirectory(prefix="cot-lab-", ignore_cleanup_errors=True)
+            for ending in ("", "-wal"):
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(f"{self.path}{ending}", Path(self._folder.name, FILE + ending))
+            self._open(Path(self._folder.name, FILE))
+        except _UNUSABLE:
+            self._is_readable = False
             self._open(":memory:")
 
     def _open(self, path: Path | str) -> None:
         self._connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         self._connection.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;PRAGMA secure_delete = ON"
+            """PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+            PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"""
         )
         with self.writing() as database:
             database.execute("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY, applied REAL NOT NULL)")
+            database.execute("DELETE FROM migrations WHERE 0")  # a read-only file shows itself only at a write
             applied = {name for (name,) in database.execute("SELECT name FROM migrations")}
             if applied - set(MIGRATIONS):
                 raise StoreError("a newer version of CoT Lab wrote it")
@@ -112,8 +149,32 @@ class Database:
 
     def collect_garbage(self) -> None:
         with self.writing() as database:
+            database.execute("DELETE FROM runs WHERE deleted < ?", (time.time() - _SECONDS_TO_UNDO_A_DELETION,))
             database.execute("DELETE FROM uses WHERE holder NOT IN (SELECT id FROM runs UNION SELECT id FROM sessions)")
             database.execute("DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM uses)")
+        self.shrink()
+
+    def shrink(self) -> None:
+        """Give freed space back to the disk. A file from before `auto_vacuum` was set has to be rebuilt, once."""
+        query = "SELECT NOT auto_vacuum AND 10 * freelist_count > page_count FROM pragma_auto_vacuum, "
+        with self._lock, suppress(sqlite3.Error):  # on a full disk the space stays in the file, and is used again
+            if self._connection.execute(query + "pragma_freelist_count, pragma_page_count").fetchone()[0]:
+                self._connection.execute("VACUUM")
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def take_in(self, path: Path) -> None:
+        """Add the work in another database, and delete that. Done twice, it adds nothing twice."""
+        (other := Database(path)).close()  # this gives it the same tables
+        other.check_writable()
+        with self._lock, _explained():
+            self._connection.execute("ATTACH ? AS other", (str(path),))
+            try:
+                with self.writing() as database:
+                    add_rows_of_other(database)
+            finally:
+                self._connection.execute("DETACH other")
+            self._connection.execute("PRAGMA wal_checkpoint(FULL)")  # on the disk before the other copy goes
+        path.unlink(missing_ok=True)
 
     @property
     def size(self) -> int:
@@ -127,12 +188,18 @@ def keep_blobs(database: sqlite3.Connection, holder: str, blobs: Mapping[str, by
 
 
 def open_database() -> Database:
-    return _database(paths.home())
+    return _database(paths.work(FILE))
 
 
 @cache
-def _database(folder: Path) -> Database:
-    return Database(folder / FILE)
+def _database(path: Path) -> Database:
+    database = Database(path)
+    try:
+        for second in () if database.problem else sorted(path.parent.glob(f"{SECOND_DATABASE}*.sqlite")):
+            database.take_in(second)
+    except _UNUSABLE as error:
+        _log.warning("Work from the cache folder is still to be added to %s. %s", path, error)
+    return database
 
 
 @contextmanager

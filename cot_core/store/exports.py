@@ -67,7 +67,8 @@ def workbook_of(*sheets: Sheet) -> bytes:
     return data.getvalue()
 
 
-def as_python(run: Run, saved_as: str) -> str:
+def as_python(runs: Sequence[Run], saved_as: str) -> str:
+    """Of one run, or of two side by side."""
     return f"""import os
 
 import cot_core
@@ -77,7 +78,8 @@ server = os.environ.get("COT_LAB_BASE_URL")
 keys = {{server: os.environ.get("COT_LAB_API_KEY", "")}} if server else {{}}
 
 experiment = cot_core.open_experiment({saved_as!r})  # save it beside this script
-comparison = cot_core.run(experiment.run.spec, keys=keys).comparison
+runs = [cot_core.run(experiment.open_run(run_id).spec, keys=keys) for run_id in {[run.id for run in runs]!r}]
+comparison = {"cot_core.side_by_side(*runs)" if runs[1:] else "runs[0]"}.comparison
 for name in comparison.methods:
     rate = comparison.accuracy(name)
     print(name, rate.value, rate.interval, len(comparison.cut_off(name)), "cut off")

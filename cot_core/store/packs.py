@@ -1,6 +1,5 @@
 """Packs as files: those that ship, and those in the lab's own folder."""
 
-import os
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -19,6 +18,7 @@ from cot_core.store.pack import Pack
 from cot_core.store.records import RECORDS
 from cot_core.store.soundness import checked
 from cot_core.store.work import Workspace
+from cot_core.writing import write_whole
 
 FORMAT = 1
 SUFFIX = ".cotpack"
@@ -32,7 +32,7 @@ _AS_RECORDED = [
 
 
 def own_folder() -> Path:
-    return paths.home() / "packs"
+    return paths.work("packs")
 
 
 def save_pack(pack: Pack, path: Path) -> None:
@@ -40,10 +40,9 @@ def save_pack(pack: Pack, path: Path) -> None:
     data = write_archive("pack", FORMAT, pack, "Record fewer runs in one pack.", _AS_RECORDED)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        (part := path.with_name(f".{path.name}.{os.getpid()}.part")).write_bytes(data)
-        part.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    write_whole(path, data)
 
 
 def open_pack(path: Path, check: Callable[[Any], Any] | None = checked) -> Pack:

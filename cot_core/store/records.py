@@ -1,4 +1,4 @@
-"""The stored form of every value, in lab.sqlite, in packs and in format 2 of .cotlab.
+"""The stored form of every value, in lab.sqlite, in packs and in .cotlab from format 2 on.
 
 A record is `{"Name": [values]}`, in the order that is listed here. The list is the format: a class can
 change without changing it. A field may be added at a record's end if it has a default; anything else needs
@@ -118,12 +118,7 @@ RECORDS = (
     Record("Variant", Variant, "name method model prompt settings demonstrations engine"),
     Record("Illustration", Illustration, "image context caption"),
     Record("RunSpec", RunSpec, "questions pool variants limit shuffle seed encoder illustrations"),
-    Record(
-        "Run",
-        Run,
-        "spec name kind id created clusters cluster_names imported answers own_server retyped",
-        unpack=Run.as_it_reads_now,
-    ),
+    Record("Run", Run, "spec name kind id created clusters cluster_names imported answers own_server retyped"),
     Record("Case", Case, "answer score remark"),
     Record("Point", Point, "series x cases paper"),
     Record("Chart", Chart, "title measure points kind across levels"),
@@ -151,5 +146,5 @@ RECORDS = (
     Record("Inspection", Inspection, "trace model origin", shared=True),
     Record("Work", Work, "workspaces pictures columns written fields predictions inspections"),
     Record("Pack", Pack, "name runs workspaces replies pictures"),
-    Record("Experiment", Experiment, "work runs rules method_settings"),
+    Record("Experiment", Experiment, "work runs rules method_settings against"),
 )

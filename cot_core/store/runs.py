@@ -1,20 +1,20 @@
 """One owner's runs in the database. Results are only ever added; a failed one is followed by its retry."""
 
-import gc
 import json
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cot_core.errors import InputError
 from cot_core.runs.correction import Correction
 from cot_core.runs.execution import RunProgress
-from cot_core.runs.results import Answer
 from cot_core.runs.run import Result, Run, RunKind, RunState, new_id, state_of
 from cot_core.store.codec import Decoder, Encoder
 from cot_core.store.database import Database, StoreError, keep_blobs, open_database
 from cot_core.store.packs import find_packed
+from cot_core.store.stored_run import StoredRun
 
 LOCAL = "local"  # the owner on one's own computer, for the page, the command and Python alike
 MAX_NAME = 200
@@ -57,28 +57,29 @@ class RunStore:
             WHERE owner = ? AND deleted IS NULL ORDER BY created DESC"""
         return [RunSummary(*row) for row in self._database.read(query, self._owner)]
 
+    def checked_summaries(self) -> list[RunSummary]:
+        """For a caller who would otherwise take an unreadable database for an empty one."""
+        if not (found := self.summaries()):
+            self._database.check_readable()
+        return found
+
     def open(self, run_id: str) -> Run:
+        try:
+            return self.read_only(run_id) or self.stored(run_id).decoded()
+        except (LookupError, ValueError, TypeError) as error:
+            raise StoreError(f"The stored run {run_id} is damaged.") from error
+
+    def stored(self, run_id: str) -> StoredRun:
         if shared := self.read_only(run_id):
-            return shared
+            return StoredRun.of(shared)
         name, record = self._find(run_id)
-        blobs = self._database.blobs_of(run_id)
-        decoder = Decoder(blobs.__getitem__)
         # Answers come last, so that none is hidden by a failure from another process.
         query = "SELECT variant, question, record FROM results WHERE run = ? ORDER BY failed DESC, rowid"
         latest = {(variant, key): text for variant, key, text in self._database.read(query, run_id)}
         query = "SELECT variant, question, correct FROM marks WHERE run = ? AND correct IS NOT NULL"
         marks = {(variant, key): bool(correct) for variant, key, correct in self._database.read(query, run_id)}
-        try:
-            with _without_garbage_collection():
-                run: Run = decoder.decode(record)
-                answers: dict[str, dict[str, Answer]] = {variant.name: {} for variant in run.spec.variants}
-                for place, text in latest.items():
-                    variant, key = map(_unescaped, place)
-                    if variant in answers and key in run.spec.asked:
-                        answers[variant][key] = Answer(run.spec.asked[key], decoder.decode(text), marks.get(place))
-        except (LookupError, ValueError, TypeError) as error:
-            raise StoreError(f"The stored run {run_id} is damaged.") from error
-        return replace(run, name=name, answers=answers).as_it_reads_now()
+        results = [(_unescaped(at[0]), _unescaped(at[1]), text, marks.get(at)) for at, text in latest.items()]
+        return StoredRun(name, record, results, self._database.blobs_of(run_id).__getitem__)
 
     def add(self, run: Run) -> None:
         """With the answers that it has."""
@@ -140,11 +141,18 @@ class RunStore:
 
     def delete(self, run_id: str) -> None:
         self._find(run_id)
-        self._database.write("DELETE FROM runs WHERE id = ?", run_id)
-        self._database.collect_garbage()
+        with self._database.writing() as database:
+            database.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+            database.execute(
+                """DELETE FROM blobs WHERE digest IN (SELECT digest FROM uses WHERE holder = ?1)
+                AND NOT EXISTS (SELECT 1 FROM uses WHERE digest = blobs.digest AND holder != ?1)""",
+                (run_id,),
+            )
+            database.execute("DELETE FROM uses WHERE holder = ?", (run_id,))
+        self._database.shrink()
 
     def hide(self, run_id: str, *, hidden: bool = True) -> None:
-        """A deletion that can be undone, until `purge`."""
+        """A deletion that can be undone for an hour, or until `purge`."""
         when = time.time() if hidden else None
         self._database.write("UPDATE runs SET deleted = ? WHERE id = ? AND owner = ?", when, run_id, self._owner)
 
@@ -178,13 +186,17 @@ class RunStore:
         with self._database.writing() as database:
             if not database.execute("SELECT 1 FROM runs WHERE id = ?", (run_id,)).fetchone():
                 raise InputError("This run has been deleted.")
-            database.executemany("INSERT INTO results VALUES (?, ?, ?, ?, ?)", rows)
+            counts = Counter[int | None]()  # the change in the number of answers (0) and of failures (1)
+            for row in rows:
+                query = "SELECT min(failed) FROM results WHERE run = ? AND variant = ? AND question = ?"
+                (before,) = database.execute(query, row[:3]).fetchone()
+                database.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?)", row)
+                if before != 0:
+                    counts[before] -= 1
+                    counts[row[3]] += 1
             keep_blobs(database, run_id, encoder.blobs, used)
-            database.execute(
-                """UPDATE runs SET (answered, failed) = (SELECT total(NOT failed), total(failed) FROM
-                (SELECT min(failed) AS failed FROM results WHERE run = ?1 GROUP BY variant, question)) WHERE id = ?1""",
-                (run_id,),
-            )
+            statement = "UPDATE runs SET answered = answered + ?, failed = failed + ? WHERE id = ?"
+            database.execute(statement, (counts[0], counts[1], run_id))
         encoder.blobs.clear()
 
 
@@ -199,15 +211,3 @@ def _escaped(text: str) -> str:
 
 def _unescaped(text: str) -> str:
     return text.encode().decode("unicode_escape") if "\\" in text else text
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Making many small objects sets the collector off again and again, which would double the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -1,8 +1,9 @@
 """All that a visitor has made, but for the runs. Frozen values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from typing import Literal
 
 from cot_core.chains.inspection import Inspection
@@ -19,6 +20,7 @@ from cot_core.questions.columns import Columns
 from cot_core.questions.question import AnswerType, Question, QuestionSet
 from cot_core.runs.correction import Correction
 from cot_core.runs.rereading import demo_for, source_of
+from cot_core.runs.run import new_id
 from cot_core.runs.studies.findings import Finding
 
 
@@ -55,6 +57,10 @@ class Cards:
 
     def is_own(self, slot: int) -> bool:
         return self.is_changed(slot) or self.authors[slot] is None
+
+    @property
+    def has_own(self) -> bool:
+        return any(map(self.is_own, range(len(self.selections))))
 
     def is_changed(self, slot: int) -> bool:
         return slot >= len(self.built) or self.selections[slot] != self.built[slot]
@@ -220,3 +226,25 @@ class Work:
     @property
     def picture(self) -> Picture:
         return self.pictures[-1]
+
+    def columns_with(self, others: Iterable[Column]) -> tuple[Column, ...]:
+        """One that has the name of another column gets a number."""
+        columns = {column.name: column for column in self.columns}
+        for other in others:
+            names = (f"{other.name} {number}" if number > 1 else other.name for number in count(1))
+            renamed = (replace(other, name=name) for name in names)
+            new = next(column for column in renamed if columns.get(column.name, column) == column)
+            columns[new.name] = new
+        return tuple(columns.values())
+
+    def pictures_with(self, others: Sequence[Picture]) -> tuple[Picture, ...]:
+        """Those come last. Where one has the id of a picture with other answers, both stay."""
+        theirs, kept = {picture.id: picture for picture in others}, []
+        for picture in self.pictures:
+            if not (twin := theirs.get(picture.id)):
+                kept.append(picture)
+            elif {(side.engine, side.text) for side in picture.sides if side.text} - {
+                (side.engine, side.text) for side in twin.sides
+            }:
+                kept.append(replace(picture, id=new_id()))
+        return (*kept, *others)

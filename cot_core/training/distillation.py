@@ -47,7 +47,7 @@ class Distillation:
 
 
 def students_folder() -> Path:
-    return paths.home() / "students"
+    return paths.work("students")
 
 
 def trained_students() -> list[str]:

@@ -68,7 +68,7 @@ class Plan:
         return folder.items("val", min(self.limit or _MOST_HELD_OUT, _MOST_HELD_OUT)) if is_free else []
 
     def usual_folder(self, items: Sequence[Item]) -> Path:
-        return paths.home() / "trained" / self.signature(items)[:10]
+        return paths.work("trained") / self.signature(items)[:10]
 
     def signature(self, items: Sequence[Item]) -> str:
         """Equal for runs that may continue each other."""

@@ -155,10 +155,10 @@ def _record_flags(parser: ArgumentParser) -> None:
 
 def _stored_run_flags(parser: ArgumentParser) -> None:
     parser.add_argument("id", nargs="?", help="show this run; with none, list all")
+    parser.add_argument("--against", metavar="ID", help="set another run beside it, on the questions of both")
     actions = parser.add_mutually_exclusive_group()
     actions.add_argument("--rename", metavar="NAME")
     actions.add_argument("--delete", action="store_true")
-    actions.add_argument("--against", metavar="ID", help="set another run beside it, on the questions of both")
     actions.add_argument(
         "--template", nargs="?", const="", metavar="VARIANT", help="the best one's prompt, as a script"
     )

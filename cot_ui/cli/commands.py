@@ -38,10 +38,7 @@ def demos(arguments: Namespace, terminal: Terminal) -> Result:
             remedy = "Its best candidate was taken." if selection.demo else offer
             terminal.warn(f"No candidate of cluster {selection.cluster} passes the rules. {remedy}")
     if arguments.export:
-        try:
-            found.save(arguments.export)
-        except OSError as error:
-            raise InputError(f"Cannot write {arguments.export}: {error.strerror}.") from error
+        found.save(arguments.export)
     return documents.of_demos(found, model.name)
 
 

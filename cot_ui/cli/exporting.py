@@ -1,9 +1,9 @@
 """Turn a saved experiment into a report, a table or a script."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from cot_core import InputError, open_experiment
+from cot_core.writing import write_whole
 from cot_ui.cli.terminal import Result, Terminal
 
 
@@ -13,12 +13,5 @@ def export(arguments: Namespace, terminal: Terminal) -> Result:
 
     if (suffix := arguments.to.suffix.lower()) not in EXPORTS:
         raise InputError(f"The name after --to must end in one of {', '.join(EXPORTS)}.")
-    write(arguments.to, EXPORTS[suffix](open_experiment(arguments.file), arguments.file.name))
+    write_whole(arguments.to, EXPORTS[suffix](open_experiment(arguments.file), arguments.file.name))
     return Result({"file": str(arguments.to)}, f"Wrote {arguments.to}")
-
-
-def write(path: Path, data: bytes) -> None:
-    try:
-        path.write_bytes(data)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -15,11 +15,12 @@ from cot_core.models.address import clean_url
 from cot_core.runs.dry_run import count_calls
 from cot_core.runs.execution import OpenModel
 from cot_core.runs.run import Run, side_by_side
+from cot_core.store.database import open_database
 from cot_core.store.exports import as_csv, as_workbook
 from cot_core.store.runs import RunStore
+from cot_core.writing import write_whole
 from cot_ui.cli import documents
 from cot_ui.cli.choices import method_settings, model_of, rules_of, settings_of, spec_of
-from cot_ui.cli.exporting import write
 from cot_ui.cli.reading import open_questions
 from cot_ui.cli.terminal import Result, Terminal
 
@@ -63,6 +64,7 @@ def run(arguments: Namespace, terminal: Terminal) -> Result:
         return Result({"calls": total, "new_calls": new}, f"At least {total:,} model calls, {new:,} of them new.")
     begun = RunStore().own_copy(begun)
     if arguments.resume and arguments.name:
+        open_database().check_writable()
         RunStore().rename(begun.id, arguments.name)
     return carried_out(begun, open_model, terminal)
 
@@ -73,8 +75,13 @@ def new_run(spec: RunSpec, name: str, arguments: Namespace) -> Run:
 
 
 def carried_out(begun: Run, open_model: OpenModel, terminal: Terminal) -> Result:
-    terminal.say(f"Run {begun.id}. If it is interrupted, `cot-lab run --resume {begun.id}` goes on.")
-    made = api.carry_on(begun, open_model, terminal.progress)
+    def announce() -> None:
+        if open_database().problem:
+            terminal.say("This run is not stored. Unless the cache is off, the same command goes on after a stop.")
+        else:
+            terminal.say(f"Run {begun.id}. If it is interrupted, `cot-lab run --resume {begun.id}` goes on.")
+
+    made = api.carry_on(begun, open_model, terminal.progress, on_start=announce)
     return replace(_shown(made, terminal), status=0 if made.counts[0] else 2)
 
 
@@ -87,12 +94,20 @@ def runs(arguments: Namespace, terminal: Terminal) -> Result:
         ):
             raise InputError("Give the run's id. `cot-lab runs` lists them.")
         return _listed(store)
+    if arguments.delete and arguments.against:
+        raise InputError("--delete takes one run. Leave out --against.")
+    if arguments.delete or arguments.rename is not None:
+        open_database().check_writable()
     if arguments.delete:
         store.delete(arguments.id)
         return Result({"deleted": arguments.id}, f"Deleted the run {arguments.id}.")
     if arguments.rename is not None:
         store.rename(arguments.id, arguments.rename)
-    found = store.open(arguments.id)
+    found = cot_core.open_run(arguments.id)
+    if arguments.against:
+        if arguments.template is not None:
+            raise InputError("--template takes one run. Leave out --against.")
+        found = side_by_side(found, cot_core.open_run(arguments.against))
     if arguments.template is not None:
         template = cot_core.template_of(found, arguments.template)
         score = {"accuracy": template.score.value, "n": template.score.total, "interval": template.score.interval}
@@ -100,13 +115,13 @@ def runs(arguments: Namespace, terminal: Terminal) -> Result:
     if arguments.to:
         if not (export := {".csv": as_csv, ".xlsx": as_workbook}.get(arguments.to.suffix.lower())):
             raise InputError("The name after --to must end in .csv or .xlsx.")
-        write(arguments.to, export(found))
+        write_whole(arguments.to, export(found))
         return Result({"file": str(arguments.to)}, f"Wrote {arguments.to}")
-    return documents.of_run(side_by_side(found, store.open(arguments.against)) if arguments.against else found)
+    return documents.of_run(found)
 
 
 def _listed(store: RunStore) -> Result:
-    summaries = store.summaries()
+    summaries = store.checked_summaries()
     listed = [{**asdict(summary), "state": summary.state} for summary in summaries]
     lines = [
         f"{run.id}  {datetime.fromtimestamp(run.created):%Y-%m-%d %H:%M}  {run.state:10}"
@@ -144,7 +159,9 @@ def keys_for(begun: Sequence[Run], arguments: Namespace, terminal: Terminal) -> 
 
 
 def _shown(made: Run, terminal: Terminal) -> Result:
-    terminal.warn_of_failures(made.comparison.failures(), f"`cot-lab run --resume {made.id}` tries them again.")
+    is_stored = not open_database().problem
+    again = f"`cot-lab run --resume {made.id}`" if is_stored else "The same command"
+    terminal.warn_of_failures(made.comparison.failures(), f"{again} tries them again.")
     for variant in made.spec.variants:
         counts = [len(answer.demos) for answer in made.answers_of(variant.name).values() if not answer.error]
         k, fixed = variant.demonstrations.k, variant.demonstrations.selections
@@ -152,4 +169,5 @@ def _shown(made: Run, terminal: Terminal) -> Result:
             terminal.warn(
                 f"{variant.title} had as few as {min(counts)} of {k} demonstrations; `cot-lab demos` says why."
             )
-    return documents.of_run(made)
+    shown = documents.of_run(made)
+    return replace(shown, document={**shown.document, "stored": is_stored})

@@ -1,7 +1,8 @@
 """What a session keeps, and its stored form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Literal
 
 from cot_core import ModelSpec
@@ -13,6 +14,7 @@ from cot_core.lessons.merging import Versions
 from cot_core.questions.question import AnswerType
 from cot_core.store.codec import Decoder, Encoder
 from cot_core.store.database import Database, keep_blobs
+from cot_core.store.joining import SET_ASIDE
 from cot_core.store.records import RECORDS, Record
 from cot_core.store.work import Column, Picture, StudyResult, Work, Workspace
 from cot_ui.session.opened import Opened
@@ -70,6 +72,33 @@ class State:
     def model(self) -> ModelSpec:
         return self.models[-1]
 
+    def joined_with(self, other: "State") -> "State":
+        """Nothing of its own is replaced. Where both have changed the cards of a set, Undo gives the other's."""
+        mine, theirs, undo = self.work, other.work, list(self.undo)
+        workspaces = {each.key: each for each in theirs.workspaces}
+        for own in mine.workspaces:
+            twin = workspaces.pop(own.key, own)
+            studies = {(each.study, each.recording): each for each in (*twin.studies, *own.studies)}
+            changed = [each.cards for each in (own, twin) if each.cards and each.cards.has_own]
+            workspaces[own.key] = replace(
+                own, cards=next(iter(changed), own.cards or twin.cards), studies=tuple(studies.values())
+            )
+            if changed[1:] and own.cards != twin.cards:
+                undo.append(Undo("Other demonstrations of yours were set aside.", cards_of=twin))
+        work = replace(
+            mine,
+            workspaces=tuple(workspaces.values()),
+            pictures=theirs.pictures_with(mine.pictures),
+            columns=mine.columns_with(theirs.columns),
+            written={**theirs.written, **mine.written},
+            fields={**theirs.fields, **mine.fields},
+            predictions={**theirs.predictions, **mine.predictions},
+            inspections=tuple({each.key: each for each in (*theirs.inspections, *mine.inspections)}.values()),
+        )
+        lessons = tuple({each.name: each for each in (*other.course.lessons, *self.course.lessons)}.values())
+        course = replace(self.course if self.course.lessons else other.course, lessons=lessons)
+        return replace(self, work=work, undo=tuple(undo), course=course)
+
 
 _RECORDS = (
     *RECORDS,
@@ -93,10 +122,14 @@ class StateStore:
         self._encoder = Encoder(_RECORDS)
         self._used: set[str] | None = None
         self._saved: tuple[str] | None = None
+        self._joined: list[tuple[str]] = []
 
     def load(self) -> State | None:
-        rows = self._database.read("SELECT record FROM sessions WHERE id = ?", self._id)
-        return Decoder(self._database.blobs_of(self._id).__getitem__, _RECORDS).decode(rows[0][0]) if rows else None
+        query = "SELECT id, record FROM sessions WHERE id = ? OR id GLOB ? ORDER BY id"
+        rows = self._database.read(query, self._id, f"{self._id}{SET_ASIDE}*")
+        states = [Decoder(self._database.blobs_of(name).__getitem__, _RECORDS).decode(record) for name, record in rows]
+        self._joined = [(name,) for name, _ in rows[1:]]
+        return reduce(State.joined_with, states) if states else None
 
     def save(self, state: State, seen: float) -> None:
         record, used = self._encoder.encode(state)
@@ -110,6 +143,7 @@ class StateStore:
                     name for (name,) in database.execute("SELECT digest FROM uses WHERE holder = ?", (self._id,))
                 }
             database.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", (self._id, seen, record))
+            database.executemany("DELETE FROM sessions WHERE id = ?", self._joined)
             keep_blobs(database, self._id, self._encoder.blobs, used - self._used)
             unused = ((self._id, name) for name in self._used - used)
             database.executemany("DELETE FROM uses WHERE holder = ? AND digest = ?", unused)

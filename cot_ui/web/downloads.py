@@ -19,7 +19,10 @@ def export_work(session: Session, given: Given) -> Response:
 
     def make() -> bytes:
         experiment = experiment_of(session)
-        data = save_experiment(experiment) if suffix == SUFFIX else EXPORTS[suffix](experiment, stem + SUFFIX)
+        if suffix == SUFFIX:
+            data = save_experiment(experiment, session.runs.stored, limited=session.hosting.shared)
+        else:
+            data = EXPORTS[suffix](experiment, stem + SUFFIX)
         with session.changing():
             session.jobs.notices["work"] = Notice(f"{name} is in your downloads.{hint}")
         return data

@@ -17,6 +17,7 @@ from starlette.requests import ClientDisconnect
 
 from cot_core import InputError
 from cot_core.questions.table import MAX_BYTES
+from cot_core.store.archive import most_experiment_bytes
 from cot_core.store.database import StoreError
 from cot_core.store.work import Upload
 from cot_ui.session.commands import Given, dispatch
@@ -78,7 +79,8 @@ def routes(registry: Registry) -> APIRouter:
 
     @router.post("/lab/upload")
     async def upload(request: Request, session: Visitor, action: str, place: str, name: str) -> Response:
-        file = Upload(name[-200:], await _body(request, MAX_BYTES))
+        most = most_experiment_bytes(limited=session.hosting.shared) if action == "upload-experiment" else MAX_BYTES
+        file = Upload(name[-200:], await _body(request, most))
         return await run_in_threadpool(_carry_out, request, session, Command(action=action, place=place), file)
 
     @router.post("/lab/views")

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from cot_core.errors import ModelError
 from cot_core.multimodal.calibration import Calibration
+from cot_core.writing import write_whole
 
 FORMAT = 3  # 2 adds `calibration`, stage 1's `marker`, and familiar.safetensors; 3 adds `places`
 FILE = "model.json"
@@ -44,7 +45,7 @@ class Design:
     def save(self, folder: Path, training: dict[str, object]) -> None:
         """`training` is for people to read."""
         document = {"format": FORMAT, **asdict(self), "training": training}
-        (folder / FILE).write_text(json.dumps(document, indent=2) + "\n", "utf-8")
+        write_whole(folder / FILE, f"{json.dumps(document, indent=2)}\n".encode())
 
     @classmethod
     def read(cls, folder: Path) -> "Design":

@@ -7,6 +7,7 @@ from typing import Any
 
 from cot_core.errors import ModelError
 from cot_core.multimodal.calibration import Calibration
+from cot_core.writing import write_whole
 
 FORMAT = 1
 FILE, WEIGHTS = "adapter.json", "adapter.safetensors"
@@ -44,7 +45,7 @@ class Adapter:
             "calibration": calibration,
             "training": self.training,
         }
-        (self.folder / FILE).write_text(json.dumps(document, indent=2) + "\n", "utf-8")
+        write_whole(self.folder / FILE, f"{json.dumps(document, indent=2)}\n".encode())
 
     def merge_into(self, network: Any, source: Path | None = None) -> None:
         """Given the network's `source` folder, the old weights and the new are never both in memory."""

@@ -22,7 +22,7 @@ from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
 from cot_ui.session.state import Undo
 
-MOST_PICTURES = 50
+MOST_PICTURES = 50  # for each visitor of a shared lab
 _BOXES = ("image-question", "image-options", "image-context")
 _ENGINE_FIELDS = ("engine", "engine-beside")
 
@@ -156,10 +156,11 @@ def _put(session: Session, picture: Picture) -> None:
     others = [old for old in session.work.pictures if old.id != picture.id]
     busy = {job.subject for job in session.jobs.running.values()}
     kept = [old for old in others if old.is_answered or old.id in busy or not (old.item or old.image == picture.image)]
-    if len(kept) >= MOST_PICTURES:
+    if session.hosting.shared and len(kept) >= MOST_PICTURES:
         text = f"The lab keeps {MOST_PICTURES} pictures, so the oldest was dropped. Save experiment keeps the others."
         session.jobs.notices["picture"] = Notice(text)
-    session.set_work(pictures=(*kept, picture)[-MOST_PICTURES:])
+        kept = kept[1 - MOST_PICTURES :]
+    session.set_work(pictures=(*kept, picture))
 
 
 def as_asked(session: Session) -> Picture:

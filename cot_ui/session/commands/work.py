@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from cot_core.methods.registry import all_methods
 from cot_core.runs.run import new_id
 from cot_core.store.experiment import Experiment
 from cot_core.store.packs import SUFFIX, open_pack
+from cot_core.store.run_list import RunList
 from cot_core.store.soundness import as_saved
 from cot_core.store.work import Work
 from cot_ui.session import choices
@@ -102,6 +104,8 @@ def undo(session: Session, given: Given) -> None:
         pool, cards = (session.workspace_like(last.cards_of) or last.cards_of).atlas.question_set, last.cards_of.cards
         session.set_workspace(last.cards_of, cards=cards and cards.on(pool))
         session.jobs.notices.pop("demos", None)
+        for result in last.cards_of.studies if last.workspace else ():  # an opened experiment replaced these too
+            keep_study(session, last.cards_of, result)
     if last.study:
         keep_study(session, *last.study)
     if last.picture:
@@ -112,6 +116,8 @@ def undo(session: Session, given: Given) -> None:
         merge(session, last.inspection)
     if last.deleted_run:
         session.runs.hide(last.deleted_run, hidden=False)
+        if last.deleted_run not in {run.id for run in session.runs.summaries()}:
+            raise InputError("That run cannot be brought back: a deletion can be undone for an hour.")
     if last.course:
         session.set_state(course=last.course)
     session.set_work(
@@ -132,11 +138,9 @@ def upload_experiment(session: Session, given: Given) -> None:
     def work(job: Job) -> str:
         job.report("Opening")
         with as_file(given.upload) as path:
-            experiment = _in_pack(session, path) if path.suffix.lower() == SUFFIX else open_experiment(path)
-        ids = {run.id: new_id() for run in experiment.runs}
-        for run in experiment.runs:
-            job.check()
-            session.runs.add(replace(run, id=ids[run.id]))
+            is_pack = path.suffix.lower() == SUFFIX
+            experiment = _in_pack(session, path) if is_pack else open_experiment(path, limited=session.hosting.shared)
+        ids = _add_runs(session, job, RunList.of(experiment.runs))
         with session.changing():
             job.check()
             last = session.state.opened or Opened(session.work, session.work)
@@ -149,19 +153,32 @@ def upload_experiment(session: Session, given: Given) -> None:
     session.jobs.start("work", work)
 
 
+def _add_runs(session: Session, job: Job, runs: RunList) -> dict[str, str]:
+    """All of them or none. Gives their new ids, by their old ones."""
+    ids: dict[str, str] = {}
+    with ExitStack() as taking_back:
+        for run_id in runs.ids:
+            job.report(f"Opening run {len(ids) + 1:,} of {len(runs):,}", len(ids) / len(runs))
+            session.runs.add(run := replace(runs.open(run_id), id=new_id()))
+            taking_back.callback(session.runs.delete, run.id)
+            ids[run_id] = run.id
+        taking_back.pop_all()
+    return ids
+
+
 def experiment_of(session: Session) -> Experiment:
-    """Call it without the lock: it reads every run."""
+    """Its runs are read when they are used, so use them without the lock."""
     with session.lock:
-        work, summaries = _with_shown_study(session), session.runs.summaries()
+        work, summaries, against = _with_shown_study(session), session.runs.summaries(), session.state.against
         try:
             rules, settings = choices.rules(session), choices.method_settings(session)
         except LabError:  # a half-typed setting is no reason not to save
             rules, settings = None, MethodSettings()
-    runs = [session.runs.open(summary.id) for summary in reversed(summaries)]
-    shown = dict.fromkeys(workspace.run for workspace in work.workspaces)
-    runs[:0] = filter(None, map(session.runs.read_only, shown))
+    shown = dict.fromkeys([*(workspace.run for workspace in work.workspaces), against])
+    recorded = filter(None, map(session.runs.read_only, shown))
+    runs = RunList([*(run.id for run in recorded), *(run.id for run in reversed(summaries))], session.runs.open)
     fields = {name: text for name, text in work.fields.items() if not name.startswith(_PRIVATE_FIELDS)}
-    return Experiment(replace(work, fields=fields), tuple(runs), rules, settings)
+    return Experiment(replace(work, fields=fields), runs, rules, settings, against)
 
 
 def file_stem(session: Session) -> str:
@@ -173,10 +190,10 @@ def _in_pack(session: Session, path: Path) -> Experiment:
     """A pack that a visitor brings is theirs alone, like any file."""
     pack = open_pack(path, as_saved)
     if not (mapped := [run for run in pack.runs if not run.spec.illustrations]):
-        return Experiment(Work((session.workspace,), columns=session.work.columns), pack.runs)
+        return Experiment(Work((session.workspace,)), pack.runs)
     first = workspace_showing(pack, mapped[0])
     others = {each.key: each for each in reversed(pack.workspaces) if each.key != first.key}.values()
-    return Experiment(Work((*others, first), columns=session.work.columns), pack.runs)
+    return Experiment(Work((*others, first)), pack.runs)
 
 
 def _with_shown_study(session: Session) -> Work:
@@ -220,18 +237,16 @@ def _take_up(session: Session, experiment: Experiment, ids: dict[str, str], labe
                 run=ids.get(workspace.run or "", workspace.run if session.runs.read_only(workspace.run) else None),
                 selected=workspace.selected,
             )
-    pictures = {
-        picture.id: picture for picture in mine.pictures if picture.id not in {new.id for new in theirs.pictures}
-    }
+    pictures = mine.pictures_with(theirs.pictures)
     session.set_work(
-        pictures=(*pictures.values(), *theirs.pictures)[-2 * MOST_PICTURES :],
-        columns=theirs.columns,
+        pictures=pictures[-2 * MOST_PICTURES :] if session.hosting.shared else pictures,
+        columns=mine.columns_with(theirs.columns),
         written={**mine.written, **theirs.written},
         predictions={**theirs.predictions, **mine.predictions},
     )
     for inspection in theirs.inspections:
         merge(session, inspection)
-    session.set_state(focus=None, against=None)
+    session.set_state(focus=None, against=ids.get(experiment.against or ""))
     session.set_fields({**fields_of(session.work.picture), **fields} if theirs.pictures else fields)
     forget_controls(session)
 

@@ -107,7 +107,7 @@ export async function start(element) {
   function chooseFile(source) {
     const chooser = Object.assign(document.createElement("input"), { type: "file" });
     chooser.onchange = () => {
-      const [file, most] = [chooser.files[0], Number(root.dataset.mostBytes)];
+      const [file, most] = [chooser.files[0], Number(source.dataset.mostBytes ?? root.dataset.mostBytes)];
       if (file?.size > most) refuse(`${file.name} is larger than ${most / 1e6} MB, which is the limit.`);
       else if (file) give(source, source.dataset.upload, {}, file);
     };

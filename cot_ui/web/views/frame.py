@@ -4,6 +4,7 @@ from cot_core.lessons.shipped import first_example
 from cot_core.models.local.kernels import missing_kernels
 from cot_core.models.local.placement import in_use
 from cot_core.questions.benchmarks import BENCHMARKS
+from cot_core.store.archive import most_experiment_bytes
 from cot_ui.session.choices import field
 from cot_ui.session.commands.models import model_form
 from cot_ui.session.lessons import asked_lesson, lessons_of, predictions_of
@@ -59,7 +60,7 @@ def model_panel(session: Session) -> str:
 
 @view()
 def work_panel(session: Session) -> str:
-    return render_for(session, "work")
+    return render_for(session, "work", most_bytes=most_experiment_bytes(limited=session.hosting.shared))
 
 
 @view()

@@ -18,12 +18,13 @@ from cot_ui.web.views.studies import finding_html
 
 def as_report(experiment: Experiment) -> bytes:
     """One page that needs no network: Plotly and the styles are inside."""
-    work = experiment.work
+    work, shown = experiment.work, experiment.shown
+    others = (run for run in experiment.runs if not (shown and run.id == shown.id))
     page = render(
         "report",
         work=work,
         workspaces=[each for each in reversed(work.workspaces) if each is work.workspace or each.cards or each.studies],
-        runs=sorted(experiment.runs, key=lambda run: (run is not experiment.run, -run.created)),
+        runs=[*filter(None, [shown]), *sorted(others, key=lambda run: -run.created)],
         pictures=[picture for picture in reversed(work.pictures) if picture.is_answered or not picture.item],
         today=date.today().isoformat(),
         style=(STATIC / "style.css").read_text("utf-8") + (STATIC / "report.css").read_text("utf-8"),
@@ -40,9 +41,14 @@ def as_report(experiment: Experiment) -> bytes:
 
 
 def _run_of(experiment: Experiment) -> Run:
-    if not experiment.run:
+    if not experiment.shown:
         raise InputError("There is no comparison to export. Run one, or open one under Your runs.")
-    return experiment.run
+    return experiment.shown
+
+
+def _script(experiment: Experiment, saved_as: str) -> bytes:
+    _run_of(experiment)
+    return as_python(experiment.shown_runs, saved_as).encode()
 
 
 # by file ending; each is also told the name of the saved experiment
@@ -50,5 +56,5 @@ EXPORTS: dict[str, Callable[[Experiment, str], bytes]] = {
     ".html": lambda experiment, _: as_report(experiment),
     ".csv": lambda experiment, _: as_csv(_run_of(experiment)),
     ".xlsx": lambda experiment, _: as_workbook(_run_of(experiment)),
-    ".py": lambda experiment, saved_as: as_python(_run_of(experiment), saved_as).encode(),
+    ".py": _script,
 }
