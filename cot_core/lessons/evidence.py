@@ -18,6 +18,7 @@ class Bar:
     label: str
     rate: Rate
     group: str = ""
+    cut_off: int = 0
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,10 @@ def rate_of(marks: Iterable[bool | None]) -> Rate:
 
 
 def bars_of(arms: Arms, group: str = "") -> tuple[Bar, ...]:
-    return tuple(Bar(label, rate_of(answer.correct for answer in answers), group) for label, answers in arms.items())
+    return tuple(
+        Bar(label, rate_of(answer.correct for answer in answers), group, sum(answer.cut_off for answer in answers))
+        for label, answers in arms.items()
+    )
 
 
 def point_of(answers: Iterable[Answer]) -> Point:

@@ -40,6 +40,13 @@ class Chain:
         return self.calls[0].reply.finish == "length"
 
     @property
+    def lacks_tokens(self) -> bool:
+        """Whether the limit on tokens left it with no answer, or with one from unfinished reasoning."""
+        cut = [call for call in self.calls if call.reply.finish == "length"]
+        is_unfinished = len(self.calls) > 1 and any(not call.prompt.answer_trigger for call in cut)
+        return bool(cut) and (self.answer is None or is_unfinished)
+
+    @property
     def rationale(self) -> str:
         """Without a question that the model went on to invent, which a second call would answer in place of ours."""
         first = self.calls[0]

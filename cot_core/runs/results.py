@@ -71,11 +71,8 @@ class Answer:
 
     @cached_property
     def cut_off(self) -> bool:
-        """Whether the limit on tokens may have cost it the mark: it has no answer, or one from unfinished reasoning."""
-        cut = [call for call in self.calls if call.reply.finish == "length"]
-        if not cut or self.error or self.correct or self.overruled is not None:
-            return False
-        return self.answer is None or (len(self.calls) > 1 and any(not call.prompt.answer_trigger for call in cut))
+        """Whether the limit on tokens may have cost it the mark."""
+        return not (self.error or self.correct) and self.overruled is None and self.solution.chain.lacks_tokens
 
     @property
     def outcome(self) -> Outcome:

@@ -35,6 +35,7 @@ class Answered:
     rationale: str
     answer: str | None
     probabilities: tuple[float, ...] = ()
+    is_rationale_cut: bool = False
 
     @property
     def correct(self) -> bool:
@@ -48,6 +49,11 @@ class Evaluation:
     @property
     def accuracy(self) -> Rate:
         return _rate(self.rows)
+
+    @property
+    def cut_off(self) -> int:
+        """The answers that are not right and came from an unfinished rationale."""
+        return sum(row.is_rationale_cut and not row.correct for row in self.rows)
 
     @property
     def slices(self) -> dict[str, Rate]:
@@ -88,7 +94,8 @@ def with_shuffled_images(items: Sequence[Item], seed: int) -> list[Item]:
 
 def evaluate(engine: Engine, items: Sequence[Item], report: Report) -> Evaluation:
     solved = zip(items, solve_all(engine, items, report), strict=True)
-    return Evaluation(tuple(Answered(item, why.text, said.answer, said.probabilities) for item, (why, said) in solved))
+    rows = (Answered(item, why.text, said.answer, said.probabilities, why.cut_off) for item, (why, said) in solved)
+    return Evaluation(tuple(rows))
 
 
 def _rate(rows: Sequence[Answered]) -> Rate:

@@ -36,6 +36,7 @@ class Student:
     method: str
     examples: int
     marks: tuple[bool, ...]
+    cut_off: int
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Distillation:
     trained_on: int
     chains: int
     teacher: tuple[bool, ...]  # its marks on the held-out questions
+    teacher_cut_off: int
 
 
 def students_folder() -> Path:
@@ -109,10 +111,9 @@ def distill(
     students = {}
     for (name, pairs), method in zip(lessons.items(), ("zero-shot-cot", "zero-shot"), strict=True):
         train_student(student, pairs, out / name, signature, epochs, seed, report)
-        marks = _examine(open_model(str(out / name)), held_out, method, report)
-        students[name] = Student(out / name, method, len(pairs), marks)
-    marks = _examine(teacher, held_out, "zero-shot-cot", report)
-    return Distillation(students, len(training), len(right), marks)
+        scores = _examine(open_model(str(out / name)), held_out, method, report)
+        students[name] = Student(out / name, method, len(pairs), *scores)
+    return Distillation(students, len(training), len(right), *_examine(teacher, held_out, "zero-shot-cot", report))
 
 
 def _steps(question: Question, chain: Chain, number: int) -> list[tuple[str, str]]:
@@ -121,7 +122,9 @@ def _steps(question: Question, chain: Chain, number: int) -> list[tuple[str, str
     return [(Prompt(question.wording, trigger=THINK).text, target), *([] if number % _CLOSING_ONE_IN else closing)]
 
 
-def _examine(model: Model, questions: list[Question], method: str, report: Report) -> tuple[bool, ...]:
+def _examine(model: Model, questions: list[Question], method: str, report: Report) -> tuple[tuple[bool, ...], int]:
+    """Its marks, and how many of the wrong ones were cut off."""
+
     def answer(question: Question) -> Recipe[Chain]:
         if method == "zero-shot":
             return Prompter(model).ask(direct_prompt(question), question)
@@ -130,7 +133,8 @@ def _examine(model: Model, questions: list[Question], method: str, report: Repor
     chains = _all([answer(question.without_gold()) for question in questions], "Held-out questions", report)
     if failed := next((chain.error for chain in chains if chain.error), None):
         raise ModelError(f"{model.name} cannot be scored, because a call failed. Run it again to go on. {failed}")
-    return tuple(bool(is_right(chain.answer, question)) for chain, question in zip(chains, questions, strict=True))
+    marks = tuple(bool(is_right(chain.answer, question)) for chain, question in zip(chains, questions, strict=True))
+    return marks, sum(chain.lacks_tokens and not mark for chain, mark in zip(chains, marks, strict=True))
 
 
 def _all(recipes: list[Recipe[Chain]], title: str, report: Report) -> list[Chain]:

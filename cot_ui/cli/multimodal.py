@@ -55,6 +55,7 @@ def see_eval(arguments: Namespace, terminal: Terminal) -> Result:
         "engine": engine.name,
         "model": engine.model,
         "no_answer": unanswered,
+        "cut_off": found.cut_off,
         "rouge_l": found.rouge_l,
         "calibration_error": found.calibration_error,
         "slices": {name: _rate(rate) for name, rate in found.slices.items()},
@@ -70,7 +71,8 @@ def see_eval(arguments: Namespace, terminal: Terminal) -> Result:
             for row in found.rows
         ],
     }
-    lines = [f"{engine.name} ({engine.model}) on {arguments.split}; no answer found for {unanswered}"]
+    lost = f"no answer found for {unanswered}, {found.cut_off} cut off"
+    lines = [f"{engine.name} ({engine.model}) on {arguments.split}; {lost}"]
     for name, rate in {"All": found.accuracy, **found.slices}.items():
         low, high = rate.interval
         lines.append(f"{name:6}{rate.value:7.1%}  ({low:.1%} to {high:.1%})  {rate.right} of {rate.total}")

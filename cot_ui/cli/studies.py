@@ -96,20 +96,26 @@ def distill(arguments: Namespace, terminal: Terminal) -> Result:
         report=terminal.progress,
     )
     students = {
-        name: {**_rate(_accuracy(student.marks)), "folder": str(student.folder), "method": student.method}
+        name: {
+            **_rate(_accuracy(student.marks)),
+            "cut_off": student.cut_off,
+            "folder": str(student.folder),
+            "method": student.method,
+        }
         for name, student in found.students.items()
     }
     lines = [f"{found.chains} right chains for {found.trained_on} questions. On the held-out ones:"]
-    for name, marks in {teacher.name: found.teacher, **{n: s.marks for n, s in found.students.items()}}.items():
+    scores = {name: (student.marks, student.cut_off) for name, student in found.students.items()}
+    for name, (marks, cut_off) in {teacher.name: (found.teacher, found.teacher_cut_off), **scores}.items():
         rate = _accuracy(marks)
         low, high = rate.interval
-        lines.append(f"{name}: {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}")
+        lines.append(f"{name}: {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}, {cut_off} cut off")
     lines += [f"Use {name} with --model {s.folder} --methods {s.method}" for name, s in found.students.items()]
     (first, second), pairs = found.students, list(zip(*(s.marks for s in found.students.values()), strict=True))
     test = PairedTest(first, second, pairs.count((True, False)), pairs.count((False, True)))
     document = {
         "students": students,
-        "teacher": _rate(_accuracy(found.teacher)),
+        "teacher": {**_rate(_accuracy(found.teacher)), "cut_off": found.teacher_cut_off},
         "mcnemar": {**asdict(test), "p": test.p_value},
     }
     return Result({**document, "chains": found.chains, "trained_on": found.trained_on}, "\n".join(lines))

@@ -141,7 +141,7 @@ class Intake:
                     self.queue.tell(ticket, _failure(self._vocabulary, error))
                     continue
             if problem := self._problem(self._next):
-                self.queue.tell(ticket, Reply.failure(self._vocabulary.model, problem))
+                self.queue.tell(ticket, Reply.failure(self._vocabulary.model, problem, refused=True))
             elif fits(self._next):
                 self.queue.take(ticket)
                 job, self._next = self._next, None  # a ticket that is put back begins anew
