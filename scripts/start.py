@@ -1,8 +1,9 @@
-"""Set everything up and open the lab. Arguments go to `cot-lab`."""
+"""Set everything up and open the lab. `--extras` adds torchvision and timm; other arguments go to `cot-lab`."""
 
 import sys
 
 from environment import PYTHON, call, install
 
-install("requirements.txt")
-call(PYTHON, "app.py", "--open", *sys.argv[1:])
+arguments = [argument for argument in sys.argv[1:] if argument != "--extras"]
+install("requirements.txt", *["requirements-official.txt"] * ("--extras" in sys.argv))
+call(PYTHON, "app.py", "--open", *arguments)

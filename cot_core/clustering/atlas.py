@@ -88,7 +88,8 @@ def cluster_outward(vectors: Vectors, k: int, seed: int) -> tuple[tuple[int, ...
 
 def _keywords(groups: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
     """For each group, the words that are common inside it and rare outside."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+    with heavy_imports():
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     ignored = ENGLISH_STOP_WORDS | {"does", "did", "left", "total", "just", "got", "need", "needs", "number"}
 

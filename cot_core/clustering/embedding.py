@@ -24,6 +24,7 @@ ENCODERS: dict[Encoder, str] = {
 }
 Vectors = NDArray[np.float32]
 
+_FILES_OF_THE_GRAPH = ("model.safetensors", "tokenizer.json", "sentence_bert_config.json")
 _BETWEEN_REPORTS = 512
 _SENTENCE_END = re.compile(r"(?<=[.!?:])[\"”')]*\s+|(?<=[。！？।؟])|\s*\n\s*")
 _PIECE = re.compile(r".{1,200}(?:\s+|$)|.{1,100}")  # short enough for either encoder
@@ -100,7 +101,8 @@ def _unit(vector: np.ndarray) -> Vectors:
 
 @lru_cache(maxsize=2)
 def _encoder(folder: str) -> SentenceEncoder:
-    if kernels.has_openvino():
+    # Offline, with a copy that another program fetched in part, sentence-transformers makes do with what is there.
+    if kernels.has_openvino() and all(Path(folder, name).is_file() for name in _FILES_OF_THE_GRAPH):
         from cot_core.clustering.sentence_graph import SentenceGraph
 
         return SentenceGraph(Path(folder))

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -33,25 +34,29 @@ def fetch(name: str, report: Report) -> Path:
     from huggingface_hub import HfApi, snapshot_download
 
     folder = settings_folder(name)
-    if local_folder(name) or _is_whole(folder):
+    if local_folder(name) or _is_whole(name, folder):
         return folder
     report(f"Downloading {name}")
     try:
-        files = HfApi().list_repo_files(name, revision=folder.name)
-        safetensors = any(file.endswith(".safetensors") for file in files)
-        # Weights come last, so that their presence means that the rest is there.
-        for patterns in (_SETTINGS, ["*.safetensors" if safetensors else "*pytorch_model*.bin"]):
+        for patterns in _wanted(HfApi().list_repo_files(name, revision=folder.name)):
             snapshot_download(
                 name,
                 revision=folder.name,
-                cache_dir=paths.downloads(),
+                cache_dir=_cache_of(folder),
                 allow_patterns=patterns,
                 ignore_patterns=_EXPORTS,
                 tqdm_class=_progress_bar(name, report),
             )
     except Exception as error:
-        raise _explain(name, error) from error
+        if not _looks_whole(folder):  # offline, what another program fetched may well do
+            raise _explain(name, error) from error
     return folder
+
+
+def _wanted(files: list[str]) -> tuple[list[str], list[str]]:
+    """Patterns for the settings and for the weights. Those come last, so that the rest is there if they are."""
+    safetensors = any(file.endswith(".safetensors") for file in files)
+    return _SETTINGS, ["*.safetensors" if safetensors else "*pytorch_model*.bin"]
 
 
 def fetch_files(name: str, patterns: list[str], report: Report) -> Path:
@@ -78,7 +83,7 @@ def _snapshot(name: str) -> Path:
 
     try:
         shared = try_to_load_from_cache(name, "config.json")
-        if isinstance(shared, str) and _is_whole(Path(shared).parent):  # no second copy in COT_LAB_HOME
+        if isinstance(shared, str) and _looks_whole(Path(shared).parent):  # no second copy in COT_LAB_HOME
             return Path(shared).parent
         config = try_to_load_from_cache(name, "config.json", cache_dir=paths.downloads())
         if not isinstance(config, str):
@@ -88,7 +93,24 @@ def _snapshot(name: str) -> Path:
     return Path(config).parent
 
 
-def _is_whole(folder: Path) -> bool:
+def _cache_of(snapshot: Path) -> Path:
+    return snapshot.parents[2]
+
+
+def _is_whole(name: str, folder: Path) -> bool:
+    """By the repository's list of files, which a download keeps. Other programs fetch only those that they need."""
+    from huggingface_hub import errors, get_cached_repo_tree
+    from huggingface_hub.utils import filter_repo_objects
+
+    try:
+        files = [file.path for file in get_cached_repo_tree(name, revision=folder.name, cache_dir=_cache_of(folder))]
+    except errors.CachedRepoTreeNotFoundError:
+        return False
+    needed = filter_repo_objects(files, allow_patterns=list(chain(*_wanted(files))), ignore_patterns=_EXPORTS)
+    return all((folder / file).is_file() for file in needed)
+
+
+def _looks_whole(folder: Path) -> bool:
     weights = [*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]
     if not weights or not any([*folder.glob("tokenizer*"), *folder.glob("preprocessor*")]):
         return False

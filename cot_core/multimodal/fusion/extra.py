@@ -1,4 +1,4 @@
-"""The libraries that only the authors' first release needs."""
+"""The libraries that only the authors' first release and some vision-language models need."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +10,7 @@ from cot_core.errors import ModelError
 def needs_extra(model: object, library: str) -> ModelError:
     return ModelError(
         f"{model} needs {library}, from the lab's “official” extra (cot-lab[official]). "
-        'In the checkout, run: pip install ".[official]"'
+        'In the checkout, run python3 scripts/start.py --extras, or in your own environment: pip install ".[official]"'
     )
 
 

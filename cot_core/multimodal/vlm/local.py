@@ -17,6 +17,7 @@ from cot_core.models import hub
 from cot_core.models.local import device_lock, kernels
 from cot_core.models.local.placement import Placement, is_out_of_memory
 from cot_core.models.protocol import Partial, Status
+from cot_core.multimodal.fusion.extra import needs_extra
 from cot_core.multimodal.stages import fingerprint
 from cot_core.multimodal.vlm.adapter import Adapter
 from cot_core.multimodal.vlm.prompts import Conversation
@@ -89,6 +90,8 @@ def open_network(folder: Path, name: str) -> tuple[Any, Any]:
             processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
             network = AutoModelForImageTextToText.from_pretrained(folder, dtype="auto", trust_remote_code=False)
         except (OSError, ValueError, ImportError) as error:
+            if "torchvision" in str(error).lower():  # its own advice would install one that needs a newer torch
+                raise needs_extra(name, "torchvision") from error
             cause = " ".join(str(error).split())[:300]
             raise ModelError(f"Cannot load {name} as a vision-language model: {cause}") from error
     if not getattr(processor, "chat_template", None):

@@ -6,6 +6,10 @@ from html import escape
 from typing import Any
 
 import numpy as np
+
+# Now, and not at the first drawing: it imports narwhals, as scikit-learn does in the warm-up's thread, and two threads
+# that import narwhals together can deadlock.
+import plotly.basedatatypes  # noqa: F401
 import plotly.graph_objects as go
 
 from cot_core.clustering.atlas import Atlas
