@@ -47,6 +47,7 @@ def test_a_vector_changes_little_with_each_sentence_that_its_passage_grows_by():
     assert min((vectors[1:] * vectors[:-1]).sum(axis=1)) > 0.95
 
 
+@pytest.mark.slow
 def test_a_long_question_has_the_same_vector_without_openvino(monkeypatch):
     questions = [*questions_of(THEMES[:1], f"{PASSAGE[:750]} {{}}"), Question("", "x" * 3000), Question("", PASSAGE)]
     usual = embed(questions)

@@ -129,18 +129,19 @@ def test_on_ones_own_computer_a_request_by_another_way_is_not_the_owners(headers
 
 
 def test_a_job_knows_the_request_that_started_it(caller, monkeypatch):
-    """ZeroGPU reads the visitor's token from it."""
+    """ZeroGPU reads the visitor's token from it, and the port whose sockets its worker is to close."""
     from gradio.context import LocalContext
 
     def open_model(spec):
         tokens.append(LocalContext.request.get().headers["x-token"])
+        tokens.append(LocalContext.blocks.get().server.config.port)
         return ScriptedModel()
 
     tokens = []
     monkeypatch.setattr(ModelSpec, "open", open_model)
     caller.http.headers["X-Token"] = "mine"
     apply(caller, {"place": "local", "local": SMALLEST})
-    assert tokens == ["mine"]
+    assert tokens == ["mine", caller.http.base_url.port]
 
 
 @pytest.mark.parametrize(
