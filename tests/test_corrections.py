@@ -106,6 +106,18 @@ def test_a_quiz_without_its_key_or_another_set_corrects_nothing(session):
     assert right(cot_core.open_run(run_id)) == 8
 
 
+def test_someone_elses_gold_answers_never_change_a_stored_run(session, server):
+    other = new_registry(server, shared=True).find("b" * 32, is_owner=False)
+    do(other, "upload-questions", {"k": "2"}, copy(off=1))
+    do(session, "upload-questions", {"k": "2"}, copy())
+    do(session, "run-comparison", ONLY_AUTO)
+    run_id, saved = session.workspace.run, do(other, "export-work", suffix=".cotlab").download.make()
+    do(session, "upload-experiment", file=("theirs.cotlab", saved))
+    do(session, "paste-questions", pasted="What is 1 and 1?")
+    do(session, "undo")
+    assert right(cot_core.open_run(run_id)) == 8
+
+
 def test_a_study_is_not_shown_on_gold_answers_that_it_did_not_have(session):
     def shown():
         return views.studies.finding(session) + do(session, "export-work", suffix=".html").download.make().decode()

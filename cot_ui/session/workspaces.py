@@ -75,6 +75,12 @@ def turn_to(session: Session, new: Workspace, *, corrects: bool = False) -> None
     draw_map(session)
 
 
+def has_corrected(new: Workspace, old: Workspace) -> bool:
+    """Whether `new` is the visitor's own file, with other gold answers for the questions of `old`."""
+    sets = old.dataset.questions, old.atlas.question_set
+    return bool(new.dataset.upload or new.pool) and any(new.correction.of_set(each) is not each for each in sets)
+
+
 def draw_map(session: Session) -> None:
     """Have UMAP replace an interim map."""
     workspace = session.workspace

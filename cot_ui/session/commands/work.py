@@ -32,7 +32,7 @@ from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
 from cot_ui.session.state import Screen, Undo
 from cot_ui.session.words import as_file_stem, counted
-from cot_ui.session.workspaces import draw_map, turn_to
+from cot_ui.session.workspaces import draw_map, has_corrected, turn_to
 
 TABS = {name.lower(): name for name in ("Questions", "Demos", "Compare", "Multimodal", "Experiments")}
 _SECONDS_FOR_A_RELOAD = 15
@@ -98,7 +98,7 @@ def undo(session: Session, given: Given) -> None:
     if last.workspace:
         session.jobs.stop("questions")
         forget_controls(session)
-        turn_to(session, last.workspace, corrects=True)
+        turn_to(session, last.workspace, corrects=has_corrected(session.workspace, last.workspace))
     if last.cards_of:
         stop_card_jobs(session)
         pool, cards = (session.workspace_like(last.cards_of) or last.cards_of).atlas.question_set, last.cards_of.cards
