@@ -65,7 +65,7 @@ def against_generate(name: str) -> None:
     tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
     inputs = tokenizer(prompts, return_tensors="pt", padding=True).to("cuda")
     options = {"max_new_tokens": MAX_TOKENS, "do_sample": False, "stop_strings": STOP, "tokenizer": tokenizer}
-    rivals = {
+    rivals: dict[str, Callable[[], object]] = {
         "the lab": partial(replies, model, prompts),
         "generate": lambda: network.generate(**inputs, **options).cpu(),
     }

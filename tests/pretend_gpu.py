@@ -17,6 +17,7 @@ from cot_core.models.local import cuda_graphs, hardware
 
 _CPU = torch.device("cpu")
 _MAY_MIX = {"copy_", "_has_compatible_shallow_copy_type", "type_as", "view_as", "expand_as", "backward"}
+_WAIT_FOR_THE_CARD = {"item", "tolist", "__bool__", "__int__", "__float__", "cpu", "nonzero", "tensor"}
 _NEED_THE_CPU = {"numpy", "__array__"}
 
 
@@ -100,11 +101,20 @@ class PretendGpu(TorchFunctionMode):
         return result
 
 
-class _Rerunner:
-    """A recorded step runs again on the same input tensor, as a CUDA graph does."""
+class _Rerunner(TorchFunctionMode):
+    """Stands in for a CUDA graph, which runs again on the same input, and in which nothing may wait for the card."""
 
     def record(self, step, given):
+        with self:
+            step(given)
         return partial(step, given)
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        name, given = function.__name__, _tensors((arguments, options))
+        is_masked = name == "__getitem__" and any(index.dtype == torch.bool for index in given[1:])
+        if is_masked or name in _WAIT_FOR_THE_CARD or (name == "to" and not is_on_gpu(given[0])):
+            raise AssertionError(f"{name} cannot be recorded in a CUDA graph")
+        return function(*arguments, **(options or {}))
 
 
 @contextmanager

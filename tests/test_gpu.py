@@ -4,6 +4,7 @@ import re
 import threading
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import tiny
@@ -19,7 +20,7 @@ from cot_core.loading import return_memory
 from cot_core.methods.registry import all_methods
 from cot_core.models import hub
 from cot_core.models.catalog import DEFAULT_MODEL
-from cot_core.models.local import placement
+from cot_core.models.local import cuda_graphs, placement
 from cot_core.models.local.model import LocalModel
 from cot_core.models.local.packed import _PLAIN_ATTENTION
 from cot_core.models.protocol import Request
@@ -205,6 +206,13 @@ def test_the_default_model_overflows_on_no_methods_prompt(kind, monkeypatch):
     assert [reply.error or -20 < reply.logprobs[0][1] <= 0 for reply in found] == [True] * len(requests)
 
 
+def test_a_step_that_cannot_be_recorded_stays_on_the_card(llama, on_card, monkeypatch):
+    expected = written(llama)
+    with on_card():
+        monkeypatch.setattr(cuda_graphs._Recorder, "record", Mock(side_effect=RuntimeError("CUDA error: capturing")))
+        assert (written(llama), ran_on_gpu(llama)) == (expected, True)
+
+
 def test_a_card_without_kernels_is_passed_over(llama, on_card, caplog):
     expected = written(llama)
     with on_card() as gpu:
@@ -270,9 +278,9 @@ def test_the_device_can_be_chosen(lab, llama, on_card, tmp_path, capsys):
     assert "finds no mps device" in capsys.readouterr().err
 
 
-@needs_gpu
+@pytest.mark.parametrize("kind", [pytest.param("cuda", marks=pytest.mark.slow), pytest.param("real", marks=needs_gpu)])
 @pytest.mark.parametrize("architecture", sorted(_PLAIN_ATTENTION))
-def test_each_architecture_writes_on_a_real_gpu_what_it_does_on_the_cpu(architecture, monkeypatch, tmp_path):
+def test_each_architecture_writes_what_it_does_on_the_cpu(architecture, kind, monkeypatch, tmp_path, caplog):
     monkeypatch.setenv("COT_LAB_PRECISION", "full")
     tokenizer = AutoTokenizer.from_pretrained(hub.fetch(SMALLEST, print))
     sizes = {"hidden_size": 64, "intermediate_size": 32, "num_hidden_layers": 4, "num_attention_heads": 4}
@@ -285,8 +293,8 @@ def test_each_architecture_writes_on_a_real_gpu_what_it_does_on_the_cpu(architec
     AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     expected = written(tmp_path)
-    with using("real", monkeypatch):
-        assert (written(tmp_path), ran_on_gpu(tmp_path)) == (expected, True)
+    with using(kind, monkeypatch):
+        assert (written(tmp_path), ran_on_gpu(tmp_path), "CUDA graphs" in caplog.text) == (expected, True, False)
 
 
 @needs_cuda

@@ -87,7 +87,8 @@ class GatheredNetwork:
         for rows in _alike(counts.tolist(), ends.tolist(), self._most_keys):
             most, table = int(counts[rows].max()), layout.table[rows, : pages_for(ends[rows].max())]
             given = self._send(np.column_stack([layout.firsts[rows], layout.filled[rows], counts[rows] - 1, table]))
-            batches.append(_padded(self._network, *given.split([1, 1, 1, table.shape[1]], 1), most))
+            first, filled, last, pages = given.split([1, 1, 1, table.shape[1]], 1)
+            batches.append(_padded(self._network, first, filled, last, pages, most))
             places[rows] = size + np.arange(len(rows)) * most
             size += len(rows) * most
         fresh = layout.table[layout.owners, layout.positions // PAGE] * PAGE + layout.positions % PAGE
@@ -169,7 +170,8 @@ class _Attention(NamedTuple):
             asking = by_token[queries].reshape(rows, count, heads, -1).transpose(1, 2).reshape(rows, heads, -1, width)
             if not memory.is_cuda:  # MPS has misread strided inputs
                 asking, gathered = asking.contiguous(), gathered.contiguous()
-            mixed = torch.nn.functional.scaled_dot_product_attention(asking, *gathered.unbind(), mask, scale=scale)
+            keys, values = gathered.unbind()
+            mixed = torch.nn.functional.scaled_dot_product_attention(asking, keys, values, mask, scale=scale)
             found.append(mixed.reshape(rows, heads, count, -1).transpose(1, 2).reshape(rows * count, -1, width))
         return torch.cat(found).index_select(0, self.results)[None]
 

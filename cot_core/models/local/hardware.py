@@ -145,11 +145,11 @@ def place(network: Any, device: str, *, narrow: bool, folder: Path | None = None
         dtype = torch.bfloat16
     elif dtype == torch.float32 and not on_zero_gpu() and _is_too_large_for_32_bits(network, device):
         _widen_as_needed(network)
+    for parameter in network.parameters():
+        # Parameters only: rotary frequencies are buffers, and must stay in 32 bits.
+        parameter.data = parameter.data.to(dtype)
     with device_lock.using(device):
-        for parameter in network.to(device).parameters():
-            # Parameters only: rotary frequencies are buffers, and must stay in 32 bits.
-            parameter.data = parameter.data.to(dtype)
-    return network.eval()
+        return network.to(device).eval()
 
 
 def _is_too_large_for_32_bits(network: Any, device: str) -> bool:
