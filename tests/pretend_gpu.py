@@ -131,7 +131,6 @@ def pretending(kind, *, bfloat16=False, free_bytes=10**9):
         "torch.backends.mps.is_available": kind == "mps",
         "torch.backends.mps.is_built": kind == "mps",
         "torch.accelerator.current_accelerator": torch.device(kind),
-        "torch.Event": Mock(),
         "torch.accelerator.current_stream": Mock(is_capturing=lambda: False),
         "torch.mps.empty_cache": None,
         "torch.cuda.is_bf16_supported": bfloat16,
@@ -146,6 +145,7 @@ def pretending(kind, *, bfloat16=False, free_bytes=10**9):
         for name, answer in answers.items():
             stack.enter_context(patch(name, lambda *_, answer=answer, **__: answer))
         stack.enter_context(patch.object(threading.Thread, "run", run_with_the_gpu))
+        stack.enter_context(patch("torch.Event", Mock))
         stack.enter_context(patch.object(cuda_graphs, "_Recorder", _Rerunner))
         stack.callback(hardware._fault_of.cache_clear)
         hardware._fault_of.cache_clear()

@@ -81,7 +81,7 @@ class BatchEngine:
 
     def _shrink(self) -> None:
         """Begin the unfinished replies again, with half of everything."""
-        rows, tokens = len(self._active) // 2, self._limits.tokens // 2
+        rows, tokens = self._limits.rows // 2, self._limits.tokens // 2
         self._limits = _Limits(max(_SMALLEST_LIMITS.rows, rows), max(_SMALLEST_LIMITS.tokens, tokens))
         self._active, self._finished, self._budget = {}, [], self._budget // 2
         self._network.reset(self._budget)
