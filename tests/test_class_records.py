@@ -105,7 +105,7 @@ def test_a_poll_counts_neither_those_who_have_seen_the_result_nor_the_lecturer(r
     assert tally(lecturer) == [1, 0, 0]
 
 
-def test_a_run_that_is_under_way_or_has_failures_gets_no_score(registry, lecturer, server):
+def test_a_run_that_is_under_way_gets_no_score_and_failures_are_named(registry, lecturer, server):
     do(student := browser(registry, "a"), "upload-questions", ONLY_ZERO_SHOT, ("sums.csv", SUMS))
     released = server.hold(lambda body: "is 3 plus" in prompt_of(body))
     server.script = lambda body: (400, "no") if "is 3 plus" in prompt_of(body) else adder(prompt_of(body))
@@ -116,16 +116,16 @@ def test_a_run_that_is_under_way_or_has_failures_gets_no_score(registry, lecture
     assert "1 unfinished run" in student.jobs.notices["hand-in"].text
     released.set()
     finish(student)
+    assert "3 of 3" not in views.classroom.classroom(lecturer)
     student.jobs.notices.clear()
     hand_in(student, "Ann")
-    assert "3 of 3" not in views.classroom.classroom(lecturer)
     server.script = lambda body: adder(prompt_of(body))
     do(student, "run-comparison")
     hand_in(student, "Ann")
     book = openpyxl.load_workbook(io.BytesIO(do(lecturer, "download-class").download.make()))
     unfinished = (None, None, None, "unfinished: 3 of 4 questions answered")
     rows = [row[6:] for row in list(book["Runs"].values)[1:]]
-    assert (rows[:2], rows[-1]) == ([unfinished] * 2, (4, 4, 0, "finished"))
+    assert (rows[:2], rows[-1]) == ([unfinished, (3, 3, 0, "1 of 4 failed, and are not graded")], (4, 4, 0, "finished"))
 
 
 @pytest.mark.parametrize("way", ["open-hand-in", "upload-experiment"])

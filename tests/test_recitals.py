@@ -18,6 +18,7 @@ ASKED = "Tom has 5 apples and buys 4. How many has he?"
 LAYOUTS = {
     "as it was sent": ("", "Q: {question}\nA: {reply}\n\n", "Q: {question}\nA: {reply}"),
     "after a greeting": ("Sure! Here they are:\n\n", "Q: {question}\nA: {reply}\n\n", "Q: {question}\nA: {reply}"),
+    "on one line": ("", "Q: {question} A: {reply} ", "Q: {question} A: {reply}"),
     "in bold": ("", "**Question:** {question}\n\n**Answer:** {reply}\n\n", "**Question:** {question}\n\n{reply}"),
     "as a list": ("", "{number}. **{question}**\n   {reply}\n\n", "{number}. **{question}**\n   {reply}"),
     "under headings": ("", "### Example {number}\n{question}\n{reply}\n\n", "### Your question\n{reply}"),
@@ -90,6 +91,12 @@ def test_a_reply_that_is_the_models_own_stays_whole(reply):
 def test_a_demonstration_may_be_solved_anew_and_lose_its_options():
     reply = f"{EXAMPLES[0][0]}\nThe answer is 8.\nWhich is a fish?\nCod.\nThe answer is (A).\nSo for yours: 9."
     assert after_recital(reply, ASKED, EXAMPLES) == "So for yours: 9."
+
+
+def test_a_question_may_end_in_a_spaced_mark_or_in_an_option():
+    examples = [("How many are 3 and 4 ?", "The answer is 7."), EXAMPLES[1]]
+    recital = "".join(f"Q: {question} A: {reply} " for question, reply in examples)
+    assert after_recital(f"{recital}Q: How many are 5 and 4 ? A: 9.", "How many are 5 and 4 ?", examples) == " 9."
 
 
 PARTS = [*(text for pair in EXAMPLES for text in pair), ASKED, "\n", "Q: ", "Question 1:", "Question 3:", "**", "椅"]

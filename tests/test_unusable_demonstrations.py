@@ -1,5 +1,7 @@
 """A rationale that was cut off, or a question that the server refuses, is in no prompt and fails no other answer."""
 
+from dataclasses import replace
+
 import pytest
 from helpers import ScriptedModel, adder, atlas_of, carried_out, prompt_of, spec_on, sums, sums_csv
 from sessions import TICKET, do, finish, new_registry
@@ -58,6 +60,18 @@ def test_with_every_rationale_refused_nothing_is_answered_without_demonstrations
     model = ScriptedModel(lambda prompt: adder(prompt) if asked_in(prompt) == "What is 0 plus 100?" else REFUSED)
     (answer,) = carried_out(spec_on(atlas, [name], limit=1, **SMALL), atlas, model).comparison.answers(name)
     assert answer.outcome == "failed" or answer.demos
+
+
+@pytest.mark.parametrize("name", ["auto", "retrieval"])
+def test_a_demonstration_by_another_author_is_left_out_if_the_model_refuses_it(name):
+    atlas = atlas_of([replace(question, rationale="Add them.") for question in sums()])
+    flagged = atlas.questions[atlas.clusters[0].members[0]]
+    spec = spec_on(atlas, [name])
+    (variant,) = spec.variants
+    variant = replace(variant, demonstrations=replace(variant.demonstrations, author="gold"))
+    model = ScriptedModel(lambda prompt: REFUSED if flagged.text in prompt else adder(prompt))
+    comparison = carried_out(replace(spec, variants=[variant]), atlas, model).comparison
+    assert (comparison.failed(name), comparison.accuracy(name).right) == ([flagged.id], 11)
 
 
 def test_the_search_for_whole_rationales_is_bounded():

@@ -12,15 +12,15 @@ from cot_core.answers.turns import PREAMBLE, STATED, without_thinking
 
 Example = tuple[str, str]  # a demonstration's question and its reply
 
-_LABELS = f"Q|Question|Problem|Example|Exercise|{languages.QUESTION}"
+_LABELS = f"Q|User|Human|Demonstration|Question|Problem|Example|Exercise|{languages.QUESTION}"
+_LABEL = rf"(?:{_LABELS})[ #]{{0,2}}(?P<numbered>\d{{0,2}})[*_]{{0,2}} ?(?:[:：.)]|$)|\d{{1,2}}[.)] "
 _LINE_START = re.compile(
-    rf"^[ \t>*_#\-]{{0,12}}(?:(?:(?:{_LABELS})[ #]{{0,2}}(?P<numbered>\d{{0,2}})[*_]{{0,2}} ?(?:[:：.)]|$)"
-    r"|\d{1,2}[.)] )[\s*_]{0,8}){0,2}(?=\S)",
+    rf"(?:^|(?<=[.!:] )(?=Q(?:uestion)?:))[ \t>*_#\"“\-]{{0,12}}(?:(?:{_LABEL})[\s*_\"“]{{0,8}}){{0,2}}(?=\S)",
     re.IGNORECASE | re.MULTILINE,
 )
-_ANSWER_LABEL = re.compile(r"\A[\s*_\"”]*(?:(?:A|Answer)[*_]{0,2}:[*_]{0,2})?")
+_ANSWER_LABEL = re.compile(r"\A[\s*_\"”]*(?:(?:A|Answer|Assistant)[*_]{0,2}:[*_]{0,2})?")
 _CONCLUSION = re.compile(r"answer is (.{1,80}?)\.(?: |$)")
-_CLOSING = re.compile(r"[?？.。!)*_\"”$%]+|[ \t]*(?=\n|\Z)")
+_CLOSING = re.compile(r"(?: ?[^\w\s,;])+|[ \t]*(?=\n|\Z|A:)")
 _ASKING = re.compile(r"[^\n.]{0,20}?[?？][*_\"”]*")
 _WORD = re.compile(r"\d+|[+×÷=^<>]|(?<=[\d ])[-*/](?= ?\d)|[\u3040-\u9fff]|[^\W\d_]+")
 _LEAST_LIKENESS, _MOST_LINES, _FEWEST_QUOTED_WORDS = 85, 400, 8

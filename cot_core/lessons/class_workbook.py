@@ -66,7 +66,8 @@ def _tally(tallies: Mapping[Lesson, Counter[str]]) -> Iterator[list[Cell]]:
 def _score(score: Score) -> list[Cell]:
     if score.progress:
         return [None, None, None, score.progress]
-    return [score.right, score.graded, *((score.cut_off, "finished") if score.asked else ())]
+    state = f"{score.failed:,} of {score.asked:,} failed, and are not graded" if score.failed else "finished"
+    return [score.right, score.graded, *((score.cut_off, state) if score.asked else ())]
 
 
 def _mark(prediction: Predicted) -> str:

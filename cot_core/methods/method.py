@@ -96,7 +96,19 @@ def with_demos(
     trigger = context.prompter.style.trigger
     prompt = Prompt(question.wording, tuple(demo.exemplar(trigger) for demo in demos), trigger)
     chain = yield from context.prompter.ask(prompt, question, lasting=lasting, draw=context.draw)
+    if chain.calls[0].reply.refused and len(demos) > 1:
+        # The cause may be one demonstration that this model did not write.
+        refused = yield [_is_refused(exemplar, context.prompter) for exemplar in prompt.exemplars]
+        if any(refused) and not all(refused):
+            others = [demo for demo, is_refused in zip(demos, refused, strict=True) if not is_refused]
+            return (yield from with_demos(question, others, context, lasting=lasting))
     return Solution(chain, tuple(demos))
+
+
+def _is_refused(exemplar: Exemplar, prompter: Prompter) -> Recipe[bool]:
+    """All the questions of a run share this call."""
+    call = yield from prompter.write(Prompt(exemplar.question, (exemplar,)), prompter.budget.answer, ("\nQ:",))
+    return call.reply.refused
 
 
 def with_first_of(positions: Iterable[int], question: Question, context: Context) -> Recipe[Solution]:

@@ -36,7 +36,8 @@ class Predicted:
 class Score:
     """One column of one run. `origin` says where its replies came from.
 
-    Of the `asked` questions, `missing` had no reply: the run was under way or stopped, or their calls failed.
+    Of the `asked` questions, `missing` were not reached, since the run was under way or stopped. `failed` ones are
+    not among the `graded`.
     """
 
     run: str
@@ -48,11 +49,13 @@ class Score:
     asked: int = 0
     missing: int = 0
     cut_off: int = 0
+    failed: int = 0
 
     @property
     def progress(self) -> str:
         """Empty if it is finished. An unfinished column has no score."""
-        return f"unfinished: {self.asked - self.missing:,} of {self.asked:,} questions answered" if self.missing else ""
+        answered = self.asked - self.missing - self.failed
+        return f"unfinished: {answered:,} of {self.asked:,} questions answered" if self.missing else ""
 
 
 @dataclass(frozen=True)

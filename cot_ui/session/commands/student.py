@@ -66,7 +66,7 @@ def hand_in(session: Session, given: Given) -> None:
             job.check()
             records.hand_in(HandIn(new_id(), session.id, name, note, time.time(), predictions, scores), file)
         classroom.redraw(lecturers_only=True)
-        if unfinished := sum(run.state != "finished" for run in own):
+        if unfinished := sum(run.state == "unfinished" for run in own):
             return f"Handed in, with {counted(unfinished, 'unfinished run')}. To get a score, finish and hand in again."
         return "Handed in. Only the lecturer can see it."
 
@@ -77,6 +77,10 @@ def _scores(number: int, run: Run) -> Iterator[Score]:
     for variant in run.spec.variants:
         rate, answers = run.comparison.accuracy(variant.name), run.comparison.answers(variant.name)
         origin = " + ".join(dict.fromkeys(origin for answer in answers for origin in answer.origins))
-        asked, answered = len(run.spec.asked), sum(not answer.error for answer in answers)
-        counts = rate.right, rate.total, asked, asked - answered, len(run.comparison.cut_off(variant.name))
+        asked, cut_off, failed = (
+            run.spec.asked,
+            run.comparison.cut_off(variant.name),
+            run.comparison.failed(variant.name),
+        )
+        counts = rate.right, rate.total, len(asked), len(asked) - len(answers), len(cut_off), len(failed)
         yield Score(f"{number}. {run.name}", variant.title, variant.model.title, origin, *counts)
