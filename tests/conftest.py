@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,8 @@ def model_folder():
 def new_home(tmp_path_factory, model_folder):
     def make():
         folder = tmp_path_factory.mktemp("home")
-        (folder / "models").symlink_to(model_folder, target_is_directory=True)
+        with suppress(OSError):  # Windows allows links only in developer mode
+            (folder / "models").symlink_to(model_folder, target_is_directory=True)
         return folder
 
     return make

@@ -93,7 +93,7 @@ def serving(command, url, log, **options):
         process = subprocess.Popen(command, stdout=output, stderr=output, **options)
     try:
         for _ in range(600):
-            assert process.poll() is None, log.read_text()
+            assert process.poll() is None, log.read_text("utf-8", "replace")
             with suppress(OSError):
                 urllib.request.urlopen(url, timeout=5).close()
                 break
@@ -114,7 +114,7 @@ def lab_at(home, *flags, program=(sys.executable, ROOT / "app.py"), **variables)
     with serving(command, url, home / "log", env={**environment, "COT_LAB_HOME": str(home), **variables}):
         yield url
     # Gradio leaves event loops to the garbage collector, which can print tracebacks of its own.
-    assert not re.search(r'File "[^"]*/cot_(core|ui)/', log := (home / "log").read_text()), log
+    assert not re.search(r'File "[^"]*/cot_(core|ui)/', log := (home / "log").read_text("utf-8", "replace")), log
 
 
 def prompt_of(body):

@@ -1,6 +1,7 @@
 """The public benchmarks, and GPT-3's recorded runs on them."""
 
 import hashlib
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -79,13 +80,13 @@ def test_each_recording_holds_its_benchmark_and_reads_like_its_log(data, lab, na
     assert all(model.recall(Request(prompt.text, 1)) for prompt in prompts)
     for log in (f"{name}:zero-shot", f"{name}:zero-shot-cot"):
         found = lab("replay", f"gpt3:{log}")
-        text = benchmarks.log_file(name, reasoning=log.endswith("cot")).read_text()
+        text = benchmarks.log_file(name, reasoning=log.endswith("cot")).read_text("utf-8")
         assert found["logged_accuracy"] == pytest.approx(float(text.rpartition("accuracy :")[2].split()[0]) / 100)
         assert abs(found["accuracy"] - found["logged_accuracy"]) <= (0.06 if log in APART else 0.01)
 
 
 def test_the_checksums_are_those_of_the_published_files(data):
-    listed = dict(map(str.split, (paths.ASSETS / "checksums.txt").read_text().splitlines()))
+    listed = dict(map(str.split, (paths.ASSETS / "checksums.txt").read_text("utf-8").splitlines()))
     assert len(listed) == 30
     assert listed == {name: hashlib.sha256((data / "zero_shot_cot" / name).read_bytes()).hexdigest() for name in listed}
 
@@ -94,7 +95,7 @@ def test_a_download_is_checked_and_kept_and_being_offline_is_explained(data, tmp
     monkeypatch.delenv("COT_LAB_DATA")
     (tmp_path / "dataset/AQuA").mkdir(parents=True)
     (tmp_path / "dataset/AQuA/test.json").write_text("tampered")
-    (tmp_path / "dataset/MultiArith").symlink_to(data / "zero_shot_cot/dataset/MultiArith")
+    shutil.copytree(data / "zero_shot_cot/dataset/MultiArith", tmp_path / "dataset/MultiArith")
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as source:
         threading.Thread(target=source.serve_forever, args=(0.05,), daemon=True).start()
         monkeypatch.setattr(benchmarks, "SOURCE", f"http://127.0.0.1:{source.server_port}/")

@@ -38,7 +38,7 @@ def test_the_error_is_taken_bin_by_bin():
 
 def test_a_model_of_format_1_has_no_calibration(tmp_path):
     shutil.copy(ROOT / "tests/stored/format-1-model.json", tmp_path / "model.json")
-    assert json.loads((tmp_path / "model.json").read_text())["format"] == 1
+    assert json.loads((tmp_path / "model.json").read_text("utf-8"))["format"] == 1
     assert (Design.read(tmp_path).calibration, Familiarity.read(tmp_path)) == (None, None)
 
 

@@ -125,8 +125,8 @@ def test_the_wheel_runs_the_lab_away_from_the_checkout(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--wheel", "-o", tmp_path, ROOT], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site := tmp_path / "site")
-    assert "cot-lab = cot_ui.cli.main:main" in next(site.glob("*.dist-info/entry_points.txt")).read_text()
+    assert "cot-lab = cot_ui.cli.main:main" in next(site.glob("*.dist-info/entry_points.txt")).read_text("utf-8")
     program = "import cot_core.paths as p, cot_ui.cli.main as m; print(p.ASSETS, flush=True); m.main()"
     port, log = free_port(), tmp_path / "log"
     with serving([sys.executable, "-c", program, "--port", str(port)], f"http://127.0.0.1:{port}/", log, cwd=site):
-        assert log.read_text().splitlines()[0].endswith("site/cot_core/assets")
+        assert log.read_text("utf-8").splitlines()[0].endswith("site/cot_core/assets")

@@ -109,7 +109,7 @@ def test_export_then_import_gives_the_same_prompt(tmp_path):
     atlas = atlas_of([replace(question, answer_type="choice", choices=("x", "y"), gold="B") for question in sums()])
     selections = select(atlas, ScriptedModel(lambda prompt: " It is\n(A)."))
     (path := tmp_path / "demos").write_text(export_demos(selections, atlas))
-    assert [entry["gold_ans"] for entry in json.loads(path.read_text())["demo"]] == ["B", "B"]
+    assert [entry["gold_ans"] for entry in json.loads(path.read_text("utf-8"))["demo"]] == ["B", "B"]
     back = import_demos(path, atlas)
     assert [(s.cluster, s.demo.text) for s in back] == [(s.cluster, s.demo.text) for s in selections]
 
@@ -118,7 +118,8 @@ def test_export_then_import_gives_the_same_prompt(tmp_path):
 def test_the_authors_files_import(data, name):
     path = data / "auto-cot/demos" / name
     expected = [
-        f"{d['question']} {d['rationale']} The answer is {d['pred_ans']}." for d in json.loads(path.read_text())["demo"]
+        f"{d['question']} {d['rationale']} The answer is {d['pred_ans']}."
+        for d in json.loads(path.read_text("utf-8"))["demo"]
     ]
     assert [selection.demo.text.split() for selection in import_demos(path, atlas_of(sums()))] == [
         e.split() for e in expected

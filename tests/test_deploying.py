@@ -44,7 +44,7 @@ def test_a_dry_run_stages_the_lab_alone_for_versions_that_zero_gpu_has(lab, hub,
     planned = lab("deploy", "me/lab", "--hardware", "zerogpu", "--dry-run", "--stage", tmp_path)
     tops = {file.partition("/")[0] for file in planned["files"]}
     assert tops == {".gitattributes", "README.md", "app.py", "requirements.txt", "assets", "cot_core", "cot_ui"}
-    assert {"torch>=2.8,<2.12", "spaces"} <= set((tmp_path / "requirements.txt").read_text().splitlines())
+    assert {"torch>=2.8,<2.12", "spaces"} <= set((tmp_path / "requirements.txt").read_text("utf-8").splitlines())
     card = huggingface_hub.SpaceCard.load(tmp_path / "README.md").data
     assert (card.sdk, card.python_version, hub.mock_calls) == ("gradio", "3.12.12", [])
 

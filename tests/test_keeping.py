@@ -90,7 +90,7 @@ def test_a_failed_export_leaves_the_earlier_file(command, tmp_path, monkeypatch,
     }[command]
     (earlier := tmp_path / "out.csv").write_text("earlier")
     monkeypatch.setattr(os, "fsync", full_disk)
-    assert (main([command, *map(str, arguments), str(earlier)]), earlier.read_text()) == (2, "earlier")
+    assert (main([command, *map(str, arguments), str(earlier)]), earlier.read_text("utf-8")) == (2, "earlier")
     assert "No space left" in capsys.readouterr().err and len(list(tmp_path.iterdir())) == 2
 
 

@@ -162,7 +162,7 @@ def test_a_missing_timm_names_the_extra(tmp_path):
 
 
 def test_the_first_options_picture_stands_in_for_a_missing_one(tmp_path):
-    problems = json.loads((tiny.colour_questions(tmp_path, 4) / "problems.json").read_text())
+    problems = json.loads((tiny.colour_questions(tmp_path, 4) / "problems.json").read_text("utf-8"))
     problems["1"]["image"] = problems["2"]["image"] = None
     (tmp_path / "problems.json").write_text(json.dumps(problems))
     pictures = tmp_path / "images/train"

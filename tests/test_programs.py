@@ -64,7 +64,7 @@ def test_any_reply_gives_a_value_or_an_error(reply):
 
 @pytest.mark.parametrize("name", ["gsm8K_s0_e-1_11_17_10_20", "multiarith_zs_s0_e-1_11_19_20_12"])
 def test_the_recorded_programs_give_their_recorded_values(data, name):
-    rows = map(json.loads, (data / f"Program-of-Thoughts/outputs/{name}.jsonl").read_text().splitlines())
+    rows = map(json.loads, (data / f"Program-of-Thoughts/outputs/{name}.jsonl").read_text("utf-8").splitlines())
     ran = [row for row in rows if row.get("executed") is not None]
     values = [evaluate("".join(row["generated"])).value for row in ran]
     same = [

@@ -213,7 +213,7 @@ def test_the_shared_layouts():
     folder = SHARED / "cases/files"
     if not folder.is_dir():
         pytest.skip("the shared question files are not here")
-    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+    for name, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
         found = read_questions(folder / name)
         first, wanted = found.questions[0], expected["first"]
         assert (len(found), found.answer_type) == (expected["n"], expected["answer_type"]), name

@@ -126,7 +126,7 @@ def test_a_run_is_named_extended_compared_exported_and_deleted(lab, spec, tmp_pa
     both = lab("runs", first["run"], "--against", second)
     assert [difference["n"] for difference in both["differences"]] == [8] * 3
     lab("runs", second, "--to", tmp_path / "run.csv")
-    assert "What is 11 plus 100?" in (tmp_path / "run.csv").read_text()
+    assert "What is 11 plus 100?" in (tmp_path / "run.csv").read_text("utf-8")
     lab("runs", second, "--delete")
     assert ([run.id for run in cot_core.list_runs()], main(["runs", second])) == ([first["run"]], 2)
 

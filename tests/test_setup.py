@@ -39,7 +39,8 @@ def test_the_requirements_resolve_with_no_compiler_wherever_the_readme_says():
     assert all(words in needs for words in (f"Python {PYTHONS[0]} to {PYTHONS[-1]}", *SYSTEMS))
     cases = [(platform, python) for some in SYSTEMS.values() for platform in some for python in PYTHONS]
     with ThreadPoolExecutor(4) as pool:
-        for versions in pool.map(resolved, *zip(*cases, strict=True)):
+        for (platform, _), versions in zip(cases, pool.map(resolved, *zip(*cases, strict=True)), strict=True):
+            assert "windows" not in platform or versions["numpy"] < Version("2.5")
             assert (versions["torch"] < Version("2.14"), "torchvision" in versions) == (True, True)
             assert not [name for name, version in versions.items() if version.is_prerelease]
 

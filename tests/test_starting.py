@@ -26,7 +26,7 @@ def test_no_visit_imports_what_the_warm_up_does_without_the_lock(home):
             caller.look(tab)
         caller.upload("upload-questions", "sums.csv", sums_csv().encode())
         assert "sums.csv (12)" in caller.when_done("questions", "source")
-    unguarded = set(re.findall(r"unguarded import: (\w+)", (home / "log").read_text()))
+    unguarded = set(re.findall(r"unguarded import: (\w+)", (home / "log").read_text("utf-8")))
     assert ("plotly" in unguarded, unguarded & WARMED_UP) == (True, set())
 
 

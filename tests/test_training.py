@@ -166,7 +166,7 @@ def test_places_tell_each_patch_from_the_others_by_its_column_and_row(class_toke
 def test_the_encoder_is_adapted_and_val_calibrates(lab, small, tmp_path, monkeypatch):
     monkeypatch.setattr("cot_core.multimodal.evaluation._FEWEST_TO_CALIBRATE", 4)
     folder, out = tiny.colour_questions(tmp_path / "questions"), tmp_path / "model"
-    splits = json.loads((folder / "pid_splits.json").read_text())
+    splits = json.loads((folder / "pid_splits.json").read_text("utf-8"))
     (folder / "pid_splits.json").write_text(json.dumps({"train": splits["train"], "val": splits["test"]}))
     lab("train", folder, "--out", out, "--preset", "small-reader", "--epochs", 1, *small())
     assert "places" in load_file(out / "stage1.safetensors")

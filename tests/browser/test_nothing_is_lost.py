@@ -170,7 +170,7 @@ def test_lessons_leave_my_work_alone_and_exploring_one_can_be_undone(page, serve
 
 def test_browsing_keeps_its_place_and_a_hint_stays_with_its_picture(page, tmp_path):
     folder = tiny.colour_questions(tmp_path)
-    problems = json.loads((folder / "problems.json").read_text())
+    problems = json.loads((folder / "problems.json").read_text("utf-8"))
     (folder / "problems.json").write_text(json.dumps({key: p | {"hint": "A hint."} for key, p in problems.items()}))
     open_the_papers_models(page)
     unfold(page, "Or browse")
@@ -232,7 +232,7 @@ def test_the_report_has_demonstrations_that_were_built_after_the_comparison(page
     compare_many(page, 3)
     open_tab(page, "Demos")
     build_demos(page)
-    report = download(page, "Report", tmp_path).read_text()
+    report = download(page, "Report", tmp_path).read_text("utf-8")
     assert report.count('<p class="question">What is ') == 3
 
 

@@ -99,7 +99,7 @@ def test_demonstrations_can_be_changed_and_exported(page, tmp_path):
     before = third.locator(".question").inner_text()
     press(third, "Swap")
     expect(third.locator(".question")).not_to_have_text(before)
-    assert json.loads(download(page, "Export", tmp_path).read_text())["demo"][1]["rationale"] == "I simply know."
+    assert json.loads(download(page, "Export", tmp_path).read_text("utf-8"))["demo"][1]["rationale"] == "I simply know."
     press(third, "Restore")
     expect(third.locator(".question")).to_have_text(before)
 
