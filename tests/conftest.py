@@ -8,6 +8,7 @@ import pytest
 from helpers import DATA, SHARED, FakeServer
 from hypothesis import settings
 
+from cot_core.models.local.placement import in_use
 from cot_ui.cli.main import main
 
 gc.set_threshold(50_000, 20, 50)  # with torch and gradio loaded, each full collection takes half a second
@@ -48,6 +49,7 @@ def home(new_home, monkeypatch):
     monkeypatch.setenv("COT_LAB_DATA", str(DATA))
     monkeypatch.setenv("COT_LAB_OPENING", "recorded")  # the word problems, which are quicker to draw
     monkeypatch.setenv("COT_LAB_HOME", str(folder))
+    in_use.clear()  # or an earlier test's models would show in the page
     return folder
 
 

@@ -29,8 +29,13 @@ from cot_core.multimodal.fusion.engine import FusionEngine
 from cot_core.multimodal.stages import Problem
 from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.multimodal.vlm.local import LocalVisionModel
+from cot_core.store.database import open_database
 from cot_core.training.student import train_student
 from cot_ui.cli.main import main
+from cot_ui.session.hosting import Hosting
+from cot_ui.session.registry import Registry
+from cot_ui.settings import ModelSettings
+from cot_ui.web.views.frame import model_panel
 
 REAL = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 needs_gpu = pytest.mark.skipif(not REAL, reason="needs a GPU")
@@ -211,6 +216,16 @@ def test_a_step_that_cannot_be_recorded_stays_on_the_card(llama, on_card, monkey
     with on_card():
         monkeypatch.setattr(cuda_graphs._Recorder, "record", Mock(side_effect=RuntimeError("CUDA error: capturing")))
         assert (written(llama), ran_on_gpu(llama)) == (expected, True)
+
+
+def test_the_page_shows_the_device_and_the_precision_and_what_went_wrong(llama, monkeypatch):
+    session = Registry(Hosting(ModelSettings(llama)), open_database()).find("a" * 32, is_owner=True)
+    with using("cuda", monkeypatch, bfloat16=True) as gpu:
+        written(llama, PROMPTS[:1])
+        assert "(Pretend card, bfloat16)</summary>" in model_panel(session)
+        fail_when(gpu, NO_MEMORY, lambda name, given: name == "linear")
+        written(llama, PROMPTS[:1])
+    assert re.search(r"\(CPU, 32 bits\)</summary>.*memory ran out", model_panel(session), re.DOTALL)
 
 
 def test_a_card_without_kernels_is_passed_over(llama, on_card, caplog):

@@ -64,7 +64,9 @@ def _fault_of(gpu: str) -> str:
 
 
 def device_name(device: str) -> str:
-    return torch.cuda.get_device_name() if device == "cuda" else {"mps": "Apple GPU", "cpu": "CPU"}[device]
+    if device == "cuda":
+        return torch.cuda.get_device_name().removeprefix("NVIDIA ").removeprefix("GeForce ")
+    return "Apple GPU" if device == "mps" else "CPU"
 
 
 def precision_name(dtype: torch.dtype) -> str:
