@@ -17,7 +17,7 @@ from labs import Caller, new_lab
 from workload import multiarith
 
 import cot_core
-from cot_core.recording.shipped import OPENING_METHODS
+from cot_core.store.recording.shipped import OPENING_METHODS
 
 VISITORS = 30
 _SHOWN_IN = {

@@ -19,7 +19,7 @@ import cot_core
 from cot_core.models import hub
 from cot_core.models.catalog import DEFAULT_MODEL
 from cot_core.models.local.model import LocalModel
-from cot_core.recording.shipped import OPENING_METHODS
+from cot_core.store.recording.shipped import OPENING_METHODS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from helpers import lab_at

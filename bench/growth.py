@@ -22,10 +22,10 @@ import numpy as np
 from cot_core import Question, QuestionSet
 from cot_core.clustering.atlas import build_atlas
 from cot_core.models.protocol import Reply
-from cot_core.recording.shipped import OPENING_METHODS
 from cot_core.runs.execution import RunProgress
 from cot_core.runs.run import Run, new_id
 from cot_core.store.database import open_database
+from cot_core.store.recording.shipped import OPENING_METHODS
 from cot_core.store.runs import RunStore
 from cot_ui.web import downloads  # noqa: F401  (it registers the command)
 

@@ -19,7 +19,7 @@ import numpy as np
 import cot_core
 from cot_core import Question, QuestionSet
 from cot_core.clustering.atlas import build_atlas
-from cot_core.recording.shipped import OPENING_METHODS
+from cot_core.store.recording.shipped import OPENING_METHODS
 from cot_core.store.runs import RunStore
 from cot_ui.web.views.results import results_html
 

@@ -1,9 +1,9 @@
 """CoT Lab as a library. The names below are its public interface; the modules are not."""
 
 from cot_core.answers.grading import score
-from cot_core.api import build_demos, compare, generate, list_runs, open_run, resume, run, see
+from cot_core.api.chains import trace, write_on
+from cot_core.api.runs import build_demos, compare, generate, list_runs, open_run, resume, run, see
 from cot_core.chains.steps import check
-from cot_core.chains_api import trace, write_on
 from cot_core.demos.rules import Rules
 from cot_core.errors import InputError, LabError, ModelError
 from cot_core.methods.settings import MethodSettings

@@ -14,8 +14,8 @@ from cot_core import InputError, ModelError, ModelSpec, Question
 from cot_core.answers.turns import thinking_apart
 from cot_core.models.protocol import Reply
 from cot_core.models.runner import last
-from cot_core.runs.studies.conducting import STUDIES, run_study
-from cot_core.runs.studies.study import StudySettings
+from cot_core.studies.conducting import STUDIES, run_study
+from cot_core.studies.study import StudySettings
 from cot_ui.session import inspections
 from cot_ui.web import downloads  # noqa: F401
 

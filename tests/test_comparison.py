@@ -15,11 +15,11 @@ from cot_core.demos.demo import Demo
 from cot_core.models.cache import ReplyCache
 from cot_core.models.protocol import Reply
 from cot_core.models.stored import StoredModel
-from cot_core.recording.shipped import OPENING_METHODS
 from cot_core.runs.dry_run import count_calls
 from cot_core.runs.execution import execute
 from cot_core.runs.run import Run
 from cot_core.runs.statistics import Difference, PairedTest, Rate, holm
+from cot_core.store.recording.shipped import OPENING_METHODS
 from cot_ui.web.views.sentences import finding, on_choosing
 
 

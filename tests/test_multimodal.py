@@ -14,11 +14,11 @@ from cot_core import InputError, ModelError
 from cot_core.models.local import kernels
 from cot_core.models.protocol import Partial
 from cot_core.multimodal.engines import SHIPPED_MODELS, UNTUNED_VLM, choose_engine, engine_of, open_engine
-from cot_core.multimodal.images import open_image
 from cot_core.multimodal.stages import Problem, Rationale
 from cot_core.multimodal.vlm.engine import VlmEngine
 from cot_core.multimodal.vlm.local import LocalVisionModel, open_network
 from cot_core.multimodal.vlm.protocol import Written
+from cot_core.questions.images import open_image
 
 pytestmark = pytest.mark.usefixtures("short_rationales")
 

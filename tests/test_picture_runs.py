@@ -14,9 +14,9 @@ from PIL import Image
 import cot_core
 from cot_core import InputError, ModelError, ModelSpec
 from cot_core.models.runner import last
-from cot_core.multimodal.images import decoded
 from cot_core.multimodal.picture_sets import read_pictures
 from cot_core.multimodal.stages import Rationale, Verdict
+from cot_core.questions.images import decoded
 from cot_core.runs import picture_runs
 from cot_core.runs.execution import execute
 from cot_core.runs.picture_runs import PICTURE_RUN, cases_of, picture_spec

@@ -7,9 +7,9 @@ import pytest
 from cot_core import ModelSpec, load_sample
 from cot_core.models.local.model import LocalModel
 from cot_core.multimodal.picture_sets import drawn_set
-from cot_core.recording import shipped
-from cot_core.recording.recorder import Recorder
 from cot_core.store.packs import SHIPPED, SUFFIX, open_pack, shipped_packs
+from cot_core.store.recording import shipped
+from cot_core.store.recording.recorder import Recorder
 
 
 def contents(pack):

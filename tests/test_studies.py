@@ -14,8 +14,8 @@ from cot_core.models.protocol import Reply
 from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
 from cot_core.runs.statistics import USUAL_SPLIT, PairedTest, detectable_gap
-from cot_core.runs.studies.conducting import STUDIES, conduct, count_calls
-from cot_core.runs.studies.study import StudySettings
+from cot_core.studies.conducting import STUDIES, conduct, count_calls
+from cot_core.studies.study import StudySettings
 from cot_core.training.distillation import split, trained_students
 from cot_ui.web.views.charts import chart_figure
 

@@ -8,7 +8,7 @@ from cot_core.prompts.prompt import Exemplar
 from cot_core.questions.question import Question
 from cot_core.runs.results import Answer
 from cot_core.runs.statistics import Rate
-from cot_core.runs.studies.findings import Point, accuracy
+from cot_core.studies.findings import Point, accuracy
 
 Arms = Mapping[str, Sequence[Answer]]  # each condition's answers, by its label
 

@@ -29,7 +29,7 @@ from cot_core.questions.question import LETTERS
 from cot_core.runs.results import Answer
 from cot_core.runs.slips import repeated_slip
 from cot_core.runs.statistics import LEVEL
-from cot_core.runs.studies.findings import gap_interval, lead
+from cot_core.studies.findings import gap_interval, lead
 
 Reading = Callable[[Material, Mapping[str, str], str], Evidence]  # also given the arms' labels, and the example's id
 _RIGHT, _FEW = "Share of the questions that it gets right", 12

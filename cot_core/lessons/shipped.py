@@ -12,9 +12,9 @@ from cot_core.lessons.evidence import Sample, arms_of, samples_of
 from cot_core.lessons.lesson import Lesson, Material
 from cot_core.lessons.readings import changed_share, reading_of
 from cot_core.multimodal.examples import EXAMPLES
-from cot_core.runs.studies.findings import lead
 from cot_core.store.packs import shipped_packs
 from cot_core.store.work import Picture
+from cot_core.studies.findings import lead
 
 FORMER_NAMES = {"spoiling": "examples"}  # links to these are out in the world
 

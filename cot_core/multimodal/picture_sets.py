@@ -10,12 +10,12 @@ from pathlib import Path, PurePosixPath
 
 from cot_core.errors import InputError
 from cot_core.multimodal.drawn import drawings
-from cot_core.multimodal.images import encoded, open_image
 from cot_core.multimodal.scienceqa import Folder, Item
 from cot_core.multimodal.ways import Illustration
 from cot_core.questions.build import build_set
 from cot_core.questions.columns import recognise
 from cot_core.questions.files import read_table
+from cot_core.questions.images import encoded, open_image
 from cot_core.questions.names import key
 from cot_core.questions.question import LETTERS, Question, QuestionSet
 from cot_core.questions.table import MAX_UNPACKED_BYTES, Record, Table, as_text

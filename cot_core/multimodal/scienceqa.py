@@ -7,9 +7,9 @@ from typing import Any
 from rapidfuzz.distance import OSA
 
 from cot_core.errors import InputError
-from cot_core.multimodal.images import open_image
 from cot_core.multimodal.stages import Problem
 from cot_core.questions.files import read_text
+from cot_core.questions.images import open_image
 from cot_core.questions.question import LETTERS
 from cot_core.questions.records import json_values
 from cot_core.questions.table import as_text

@@ -1,8 +1,9 @@
 """A question, and a set of them."""
 
 import hashlib
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from string import ascii_uppercase
 from typing import Literal, get_args
@@ -10,13 +11,39 @@ from typing import Literal, get_args
 AnswerType = Literal["number", "choice", "yes_no", "text"]
 ANSWER_TYPES: tuple[AnswerType, ...] = get_args(AnswerType)
 LETTERS = ascii_uppercase
+PICTURE_TAG = re.compile(r"\[picture ([0-9a-f]{24})\]")
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture that belongs to a question.
+
+    data: the picture as a person sees it, as PNG or JPEG. `images.py` makes it.
+    caption: the question set's own description of it, if there is one.
+    option: the letter of the option that it shows, or "" if it belongs to the whole question.
+    """
+
+    data: bytes = field(repr=False)
+    caption: str = ""
+    option: str = ""
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()[:24]
+
+    @property
+    def tag(self) -> str:
+        """What marks the picture's place in a text. Equal texts then have equal pictures."""
+        return f"[picture {self.digest}]"
 
 
 @dataclass(frozen=True)
 class Question:
-    """`gold` is a plain decimal, a capital letter, `yes` or `no`, or text, as `answer_type` says.
+    """A question, with its answer if that is known.
 
-    `aliases` are other right answers.
+    gold: a plain decimal, a capital letter, `yes` or `no`, or text, as `answer_type` says.
+    aliases: other right answers.
+    context: a hint that comes with a picture. In a set without pictures, a passage is part of `text`.
     """
 
     id: str
@@ -26,22 +53,40 @@ class Question:
     gold: str | None = None
     rationale: str | None = None
     aliases: tuple[str, ...] = ()
+    context: str = ""
+    images: tuple[Image, ...] = ()
 
     @property
     def wording(self) -> str:
-        """The question as a model reads it, with its choices."""
-        options = " ".join(f"({letter}) {choice}" for letter, choice in zip(LETTERS, self.choices, strict=False))
-        return f"{self.text} Answer Choices: {options}" if options else self.text
+        """The question as a model reads it: with its context, its options and its pictures' tags."""
+        options = " ".join(f"({letter}) {option}" for letter, option in zip(LETTERS, self.options, strict=False))
+        parts = self.picture_tags, self.context, self.text, options and f"Answer Choices: {options}"
+        return " ".join(filter(None, parts))
+
+    @property
+    def picture_tags(self) -> str:
+        """The tags of the pictures that are not options. Several are numbered, so that the text can refer to them."""
+        tags = [image.tag for image in self.images if not image.option]
+        return " ".join(f"Picture {number}: {tag}" for number, tag in enumerate(tags, 1)) if tags[1:] else "".join(tags)
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The choices, each with the tag of its picture if it has one."""
+        if not self.images:
+            return self.choices
+        return tuple(
+            " ".join([choice, *(image.tag for image in self.images if image.option == letter)])
+            for letter, choice in zip(LETTERS, self.choices, strict=False)
+        )
 
     @cached_property
     def identity(self) -> str:
         """Equal for duplicates: questions that differ at most in case, spacing, closing marks and option order."""
-        return "|".join(
-            "".join(part.casefold().split()).rstrip("?.!。？") for part in (self.text, *sorted(self.choices))
-        )
+        parts = self.picture_tags + self.context + self.text, *sorted(self.options)
+        return "|".join("".join(part.casefold().split()).rstrip("?.!。？") for part in parts)
 
     def without_gold(self) -> "Question":
-        return Question(self.id, self.text, self.answer_type, self.choices)
+        return Question(self.id, self.text, self.answer_type, self.choices, context=self.context, images=self.images)
 
 
 @dataclass(frozen=True)
@@ -54,6 +99,10 @@ class QuestionSet:
     def answer_type(self) -> AnswerType:
         """The type of most of the questions."""
         return Counter(question.answer_type for question in self.questions).most_common(1)[0][0]
+
+    @cached_property
+    def has_images(self) -> bool:
+        return any(question.images for question in self.questions)
 
     @cached_property
     def signature(self) -> str:

@@ -15,12 +15,12 @@ from cot_core.models.catalog import ModelSpec
 from cot_core.models.hub import Report
 from cot_core.models.protocol import Finish, Model, Reply, Request
 from cot_core.multimodal.engines import engine_of, shipped_vlm
-from cot_core.multimodal.images import decoded
 from cot_core.multimodal.picture_sets import PictureSet
 from cot_core.multimodal.stages import Engine, Problem, Rationale, Verdict
 from cot_core.multimodal.ways import WAYS, Illustration
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Prompt
+from cot_core.questions.images import decoded
 from cot_core.questions.question import LETTERS, Question
 from cot_core.runs.results import Answer, Row
 from cot_core.runs.run import Result, Run

@@ -40,14 +40,14 @@ from cot_core.multimodal.ways import Illustration
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Exemplar, Prompt, PromptStyle
 from cot_core.questions.columns import Columns
-from cot_core.questions.question import Question, QuestionSet
+from cot_core.questions.question import Image, Question, QuestionSet
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
-from cot_core.runs.studies.findings import Case, Chart, Finding, Point
 from cot_core.store.experiment import Experiment
 from cot_core.store.pack import Pack
 from cot_core.store.work import Cards, Column, Dataset, Picture, Side, StudyResult, Upload, Work, Workspace
+from cot_core.studies.findings import Case, Chart, Finding, Point
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ def _with_text(call: Call) -> Call:
 
 
 RECORDS = (
-    Record("Question", Question, "id text answer_type choices gold rationale aliases"),
+    Record("Question", Question, "id text answer_type choices gold rationale aliases context images"),
+    Record("Image", Image, "data caption option"),
     Record("QuestionSet", QuestionSet, "name questions warnings", shared=True),
     Record("Columns", Columns, "question gold choices rationale context id aliases"),
     Record("Model", ModelSpec, "name base_url max_tokens"),

@@ -17,18 +17,18 @@ from cot_core.demos.demo import Demo
 from cot_core.methods.registry import all_methods
 from cot_core.models.protocol import Reply
 from cot_core.multimodal.engines import ENGINES
-from cot_core.multimodal.images import LONGEST_SIDE
 from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Attention, Rationale, Verdict
 from cot_core.multimodal.ways import Illustration
 from cot_core.prompts.chain import Chain
+from cot_core.questions.images import LONGEST_SIDE
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.table import MAX_QUESTIONS
 from cot_core.runs.run import Run
-from cot_core.runs.studies.conducting import STUDIES
-from cot_core.runs.studies.findings import Chart, Finding
 from cot_core.store.pack import Pack
 from cot_core.store.work import Cards, Column, Dataset, Picture, Side, StudyResult, Work, Workspace
+from cot_core.studies.conducting import STUDIES
+from cot_core.studies.findings import Chart, Finding
 
 _ID = re.compile(r"[a-z0-9-]{1,60}")
 

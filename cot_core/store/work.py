@@ -21,7 +21,7 @@ from cot_core.questions.question import AnswerType, Question, QuestionSet
 from cot_core.runs.correction import Correction
 from cot_core.runs.rereading import demo_for, source_of
 from cot_core.runs.run import new_id
-from cot_core.runs.studies.findings import Finding
+from cot_core.studies.findings import Finding
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from cot_core.multimodal.fusion.design import ORDERS
 from cot_core.multimodal.ways import WAYS
 from cot_core.questions.question import ANSWER_TYPES
 from cot_core.questions.samples import SAMPLES
-from cot_core.runs.studies.conducting import DEFAULT_CAP, STUDIES
+from cot_core.studies.conducting import DEFAULT_CAP, STUDIES
 from cot_core.training.distillation import STUDENT
 from cot_core.training.plan import PRESETS
 from cot_ui.cli import chains, commands, deploying, exporting, multimodal, packs, reading, runs, studies

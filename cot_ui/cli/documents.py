@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from cot_core.api import Demonstrations
+from cot_core.api.runs import Demonstrations
 from cot_core.demos.demo import Demo
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run

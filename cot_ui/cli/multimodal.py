@@ -4,7 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 
 import cot_core
-from cot_core import InputError, ModelSpec, api
+from cot_core import InputError, ModelSpec
+from cot_core.api import runs as api
 from cot_core.loading import heavy_imports
 from cot_core.models.stored import StoredModel
 from cot_core.multimodal.engines import choose_engine

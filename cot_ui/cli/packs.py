@@ -4,12 +4,13 @@ from argparse import Namespace
 from collections import Counter
 from dataclasses import replace
 
-from cot_core import InputError, api
-from cot_core.recording import recorder, shipped
+from cot_core import InputError
+from cot_core.api import runs as api
 from cot_core.runs.run import Run
 from cot_core.store.codec import digest
 from cot_core.store.pack import Pack
 from cot_core.store.packs import SHIPPED, SUFFIX, all_packs, open_pack, own_folder, save_pack, unreadable_packs
+from cot_core.store.recording import recorder, shipped
 from cot_ui.cli.choices import settings_of
 from cot_ui.cli.runs import keys_for, spec_in
 from cot_ui.cli.terminal import Result, Terminal

@@ -8,7 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 import cot_core
-from cot_core import DemoSettings, InputError, RunSpec, api
+from cot_core import DemoSettings, InputError, RunSpec
+from cot_core.api import runs as api
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.clustering.embedding import encoder_for
 from cot_core.models.address import clean_url

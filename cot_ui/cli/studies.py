@@ -9,9 +9,9 @@ from cot_core.clustering.embedding import embed, encoder_for
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.runs.replay import replay as read_again
 from cot_core.runs.statistics import PairedTest, Rate
-from cot_core.runs.studies.conducting import STUDIES, conduct, count_calls
-from cot_core.runs.studies.findings import Finding, Point
-from cot_core.runs.studies.study import StudySettings
+from cot_core.studies.conducting import STUDIES, conduct, count_calls
+from cot_core.studies.findings import Finding, Point
+from cot_core.studies.study import StudySettings
 from cot_core.training import distillation
 from cot_ui.cli.choices import method_settings, model_of, rules_of, spec_of
 from cot_ui.cli.reading import open_questions

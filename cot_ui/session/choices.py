@@ -25,10 +25,10 @@ from cot_core.prompts.prompt import THINK
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.build import typed_question
 from cot_core.questions.question import Question
-from cot_core.recording.shipped import DEFAULT_ASKED, OPENING_METHODS
-from cot_core.runs.studies.conducting import DEFAULT_CAP, STUDIES
-from cot_core.runs.studies.main_table import PAPER
+from cot_core.store.recording.shipped import DEFAULT_ASKED, OPENING_METHODS
 from cot_core.store.work import Column, Workspace
+from cot_core.studies.conducting import DEFAULT_CAP, STUDIES
+from cot_core.studies.main_table import PAPER
 from cot_ui.session.session import Session
 
 MAX_RUN = 3000  # questions in one run of the page

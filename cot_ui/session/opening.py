@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from cot_core import InputError
 from cot_core.multimodal.examples import EXAMPLES
-from cot_core.recording.shipped import OPENING_RUN
 from cot_core.runs.run import Run
 from cot_core.store.pack import Pack
 from cot_core.store.packs import find_packed
+from cot_core.store.recording.shipped import OPENING_RUN
 from cot_core.store.work import Work, Workspace
 from cot_ui.session.pictures import example_picture, fields_of
 

@@ -11,9 +11,9 @@ from cot_core import LabError
 from cot_core.models.protocol import Model, Status
 from cot_core.multimodal.engines import choose_engine, vlm_on
 from cot_core.multimodal.examples import EXAMPLES
-from cot_core.multimodal.images import decoded, encoded
 from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Rationale, Verdict
+from cot_core.questions.images import decoded, encoded
 from cot_core.runs.run import new_id
 from cot_core.store.work import Picture, Side
 

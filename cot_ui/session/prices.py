@@ -8,8 +8,8 @@ from cot_core.demos.auto_cot import select_all
 from cot_core.models.runner import last
 from cot_core.runs import dry_run
 from cot_core.runs.run import Run
-from cot_core.runs.studies import conducting
 from cot_core.store.work import StudyResult, Workspace
+from cot_core.studies import conducting
 from cot_ui.session import choices
 from cot_ui.session.cards import author_pool
 from cot_ui.session.jobs import Job, explained

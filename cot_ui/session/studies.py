@@ -12,10 +12,10 @@ from cot_core.methods.registry import all_methods
 from cot_core.models.recorded import PREFIX
 from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
 from cot_core.questions.samples import SAMPLES
-from cot_core.runs.studies.conducting import STUDIES
-from cot_core.runs.studies.findings import Finding
-from cot_core.runs.studies.study import MAX_SEEDS, StudySettings
 from cot_core.store.work import StudyResult
+from cot_core.studies.conducting import STUDIES
+from cot_core.studies.findings import Finding
+from cot_core.studies.study import MAX_SEEDS, StudySettings
 from cot_ui.session import choices
 from cot_ui.session.choices import MAX_RUN, field, whole_number
 from cot_ui.session.opening import opening_work

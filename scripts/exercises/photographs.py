@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from cot_core.multimodal.images import open_image
 from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Problem
 from cot_core.multimodal.vlm.engine import VlmEngine
+from cot_core.questions.images import open_image
 from exercises.canvas import Exercise, a
 
 _AT_ONCE = 20

@@ -35,7 +35,7 @@ from walk import (
     visit,
 )
 
-from cot_core.recording.shipped import DEFAULT_ASKED
+from cot_core.store.recording.shipped import DEFAULT_ASKED
 from cot_ui.session.opening import opening_work
 
 

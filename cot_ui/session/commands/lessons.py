@@ -11,9 +11,9 @@ from cot_core.lessons.shipped import FORMER_NAMES, shipped_lessons
 from cot_core.multimodal.engines import is_shipped
 from cot_core.runs.picture_runs import cases_of
 from cot_core.runs.run import Run, new_id
-from cot_core.runs.studies.conducting import DEFAULT_CAP
 from cot_core.store.packs import find_packed
 from cot_core.store.work import Picture, Side
+from cot_core.studies.conducting import DEFAULT_CAP
 from cot_ui.session.choices import whole_number
 from cot_ui.session.commands.dispatch import Given, Response, command
 from cot_ui.session.commands.multimodal import show_picture

@@ -8,10 +8,10 @@ from pathlib import Path
 from cot_core import InputError, ModelSpec
 from cot_core.multimodal.engines import ENGINES, hosts_weights
 from cot_core.multimodal.examples import EXAMPLES
-from cot_core.multimodal.images import open_image
 from cot_core.multimodal.scienceqa import Folder
 from cot_core.multimodal.stages import Problem
 from cot_core.questions.build import MAX_CHARACTERS
+from cot_core.questions.images import open_image
 from cot_core.runs.run import new_id
 from cot_core.store.work import Picture, Side
 from cot_ui.session.choices import field, whole_number

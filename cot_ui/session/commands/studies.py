@@ -2,8 +2,8 @@
 
 import time
 
-from cot_core.runs.studies.conducting import STUDIES, conduct, count_calls
 from cot_core.store.work import StudyResult, Workspace
+from cot_core.studies.conducting import STUDIES, conduct, count_calls
 from cot_ui.session.commands.dispatch import Given, command
 from cot_ui.session.jobs import Job
 from cot_ui.session.running import check_room

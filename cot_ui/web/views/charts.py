@@ -9,8 +9,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from cot_core.runs.studies.findings import Chart, Point
 from cot_core.store.work import StudyResult
+from cot_core.studies.findings import Chart, Point
 from cot_ui.web.views.markup import colour
 
 escape = partial(_escape, quote=False)  # Plotly reads HTML in its texts, but knows no &quot;

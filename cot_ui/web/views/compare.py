@@ -3,11 +3,11 @@
 from cot_core import InputError, QuestionSet, RunSpec, template_of
 from cot_core.methods.settings import COUNTS
 from cot_core.questions.build import typed_question
-from cot_core.recording.shipped import OPENING_METHODS
 from cot_core.runs.run import Run
 from cot_core.runs.slips import mistakes_behind_wrong_demos
 from cot_core.runs.template import best_variant
 from cot_core.store.packs import all_packs, unreadable_packs
+from cot_core.store.recording.shipped import OPENING_METHODS
 from cot_ui.session import choices
 from cot_ui.session.choices import field
 from cot_ui.session.commands.runs import extension_of

@@ -11,8 +11,8 @@ from PIL import Image
 
 from cot_core.multimodal.engines import ENGINES
 from cot_core.multimodal.examples import EXAMPLES
-from cot_core.multimodal.images import decoded
 from cot_core.multimodal.stages import Attention
+from cot_core.questions.images import decoded
 from cot_core.store.work import Picture
 from cot_ui.session.commands.multimodal import hosts_folder, rationale_draft
 from cot_ui.session.session import Session

@@ -1,10 +1,10 @@
 """The Experiments tab."""
 
 from cot_core.questions.benchmarks import BENCHMARKS
-from cot_core.runs.studies.conducting import STUDIES
-from cot_core.runs.studies.findings import Case
 from cot_core.store.packs import packed_like
 from cot_core.store.work import StudyResult
+from cot_core.studies.conducting import STUDIES
+from cot_core.studies.findings import Case
 from cot_ui.session.choices import field
 from cot_ui.session.prices import price
 from cot_ui.session.session import Session

@@ -16,7 +16,7 @@ from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
 from cot_core.runs.statistics import detectable_gap
-from cot_core.runs.studies.findings import Finding
+from cot_core.studies.findings import Finding
 
 MAX_SEEDS = 10
 _Result = TypeVar("_Result")

@@ -6,8 +6,8 @@ import numpy as np
 
 from cot_core.clustering.atlas import cluster_outward
 from cot_core.runs.statistics import SIGNIFICANT, as_p, detectable_excess
-from cot_core.runs.studies.findings import Case, Chart, Finding, Point
-from cot_core.runs.studies.study import Stages, Study, StudySettings
+from cot_core.studies.findings import Case, Chart, Finding, Point
+from cot_core.studies.study import Stages, Study, StudySettings
 
 _PAPER_K, _PAPER_WORST, _PAPER_OVERALL = 8, 0.523, 0.213
 _SHUFFLES = 2000

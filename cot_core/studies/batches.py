@@ -5,8 +5,8 @@ from dataclasses import replace
 from cot_core.errors import InputError, ModelError
 from cot_core.methods import streaming, zero_shot_cot
 from cot_core.runs.results import Answer
-from cot_core.runs.studies.findings import Chart, Finding, accuracy, answered, tested, verdict
-from cot_core.runs.studies.study import Stages, Study, StudySettings, paired_sensitivity
+from cot_core.studies.findings import Chart, Finding, accuracy, answered, tested, verdict
+from cot_core.studies.study import Stages, Study, StudySettings, paired_sensitivity
 
 _FEWEST_BATCHES = 4
 

@@ -12,14 +12,14 @@ from cot_core.multimodal.engines import SHIPPED_MODELS, open_engine
 from cot_core.multimodal.examples import EXAMPLES
 from cot_core.multimodal.picture_sets import drawn_set
 from cot_core.questions.samples import LOOK_ALIKES, OPENING_SAMPLE, load_sample
-from cot_core.recording.recorder import Recorder
 from cot_core.runs.picture_runs import PICTURE_RUN, picture_spec
 from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, Variant, methods_spec
-from cot_core.runs.studies.conducting import STUDIES
-from cot_core.runs.studies.study import StudySettings
 from cot_core.store.packs import SHIPPED, SUFFIX
+from cot_core.store.recording.recorder import Recorder
 from cot_core.store.work import Side
+from cot_core.studies.conducting import STUDIES
+from cot_core.studies.study import StudySettings
 
 OPENING_RUN = "look-alikes"
 OPENING_METHODS = ("zero-shot", "zero-shot-cot", "retrieval", "random", "auto")

@@ -7,8 +7,8 @@ from cot_core.methods.registry import all_methods, find_methods
 from cot_core.models.recorded import PREFIX
 from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
 from cot_core.runs.replay import replay
-from cot_core.runs.studies.findings import Chart, Finding, Point, accuracy, lead, tested, verdict
-from cot_core.runs.studies.study import Stages, Study, StudySettings, paired_sensitivity
+from cot_core.studies.findings import Chart, Finding, Point, accuracy, lead, tested, verdict
+from cot_core.studies.study import Stages, Study, StudySettings, paired_sensitivity
 
 # GPT-3 (text-davinci-002), in the order of BENCHMARKS.
 PAPER = {

@@ -5,8 +5,8 @@ from statistics import fmean
 from cot_core.answers.grading import is_right
 from cot_core.errors import InputError
 from cot_core.runs.results import Answer
-from cot_core.runs.studies.findings import Case, Chart, Finding, Point, answered, tested, verdict
-from cot_core.runs.studies.study import Stages, Study, StudySettings, paired_sensitivity
+from cot_core.studies.findings import Case, Chart, Finding, Point, answered, tested, verdict
+from cot_core.studies.study import Stages, Study, StudySettings, paired_sensitivity
 
 _METHODS = {"Retrieval-Q-CoT": "retrieval", "Random-Q-CoT": "random"}
 _PAPER = {"Retrieval-Q-CoT": 0.469, "Random-Q-CoT": 0.258}

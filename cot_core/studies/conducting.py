@@ -14,7 +14,7 @@ from cot_core.models.stored import StoredModel
 from cot_core.runs.dry_run import DryRun
 from cot_core.runs.execution import execute
 from cot_core.runs.run import Run
-from cot_core.runs.studies import (
+from cot_core.studies import (
     batches,
     cluster_choice,
     error_clusters,
@@ -24,8 +24,8 @@ from cot_core.runs.studies import (
     similarity,
     wrong_demos,
 )
-from cot_core.runs.studies.findings import Finding
-from cot_core.runs.studies.study import Study, StudySettings
+from cot_core.studies.findings import Finding
+from cot_core.studies.study import Study, StudySettings
 
 _MODULES = (main_table, similarity, error_clusters, cluster_choice, wrong_demos, batches, misleading, faithfulness)
 STUDIES: dict[str, Study] = {module.STUDY.name: module.STUDY for module in _MODULES}

@@ -31,9 +31,9 @@ from cot_core.models.protocol import Model, Reply, Request
 from cot_core.models.runner import Recipe, last
 from cot_core.models.stored import StoredModel
 from cot_core.multimodal.engines import choose_engine
-from cot_core.multimodal.images import as_seen, open_image
 from cot_core.multimodal.stages import Problem, Rationale, Verdict, outcome
 from cot_core.prompts.prompter import Prompter
+from cot_core.questions.images import as_seen, open_image
 from cot_core.questions.question import QuestionSet
 from cot_core.runs.execution import OpenModel, RunProgress, execute
 from cot_core.runs.results import Comparison

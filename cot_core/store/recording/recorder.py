@@ -23,11 +23,11 @@ from cot_core.questions.samples import SAMPLES, load_sample
 from cot_core.runs.execution import execute, pool_for
 from cot_core.runs.run import Run
 from cot_core.runs.spec import RunSpec, Variant
-from cot_core.runs.studies.conducting import STUDIES, Remembering, run_study
-from cot_core.runs.studies.study import StudySettings
 from cot_core.store.pack import Pack
 from cot_core.store.packs import open_pack, recorded_replies, save_pack
 from cot_core.store.work import Cards, Dataset, Side, StudyResult, Workspace
+from cot_core.studies.conducting import STUDIES, Remembering, run_study
+from cot_core.studies.study import StudySettings
 
 
 class Recorder:

@@ -1,7 +1,7 @@
 """Which question of a cluster makes the best demonstration."""
 
-from cot_core.runs.studies.findings import Chart, Finding, accuracy, tested, verdict
-from cot_core.runs.studies.study import Stages, Study, StudySettings
+from cot_core.studies.findings import Chart, Finding, accuracy, tested, verdict
+from cot_core.studies.study import Stages, Study, StudySettings
 
 _PAPER = {"Nearest": 0.937, "Random": 0.892, "Farthest": 0.887}
 

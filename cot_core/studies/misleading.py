@@ -1,8 +1,8 @@
 """Similar or random demonstrations, all right or all wrong. It reads gold answers to know which are."""
 
-from cot_core.runs.studies.findings import Chart, Finding, accuracy, lead, tested
-from cot_core.runs.studies.study import Stages, Study, StudySettings
-from cot_core.runs.studies.wrong_demos import notes_on
+from cot_core.studies.findings import Chart, Finding, accuracy, lead, tested
+from cot_core.studies.study import Stages, Study, StudySettings
+from cot_core.studies.wrong_demos import notes_on
 
 _ENDINGS = {
     1: "so wrong look-alikes do more harm than wrong strangers",

@@ -6,8 +6,8 @@ from cot_core.answers.grading import plain_spelling
 from cot_core.methods.tampering import KEPT_PERCENTS, PLACES
 from cot_core.runs.results import Answer
 from cot_core.runs.statistics import wilson
-from cot_core.runs.studies.findings import Case, Chart, Finding, Point, accuracy, answered, tested
-from cot_core.runs.studies.study import Stages, Study, StudySettings
+from cot_core.studies.findings import Case, Chart, Finding, Point, accuracy, answered, tested
+from cot_core.studies.study import Stages, Study, StudySettings
 
 
 def conduct(setup: StudySettings) -> Stages[Finding]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from cot_core.methods.conditions import WRONG_SHARES
 from cot_core.questions.question import Question
-from cot_core.runs.studies.findings import Chart, Finding, Point, accuracy, tested, verdict
-from cot_core.runs.studies.study import Stages, Study, StudySettings
+from cot_core.studies.findings import Chart, Finding, Point, accuracy, tested, verdict
+from cot_core.studies.study import Stages, Study, StudySettings
 
 _DIVERSE, _SAME = "One from each cluster", "All from the question's cluster"
 

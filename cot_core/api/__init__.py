@@ -1,0 +1,1 @@
+"""The public functions. `cot_core` exports them."""
