@@ -1,4 +1,4 @@
-"""The map in a real browser: a first upload just after the start, and 6,000 questions against 600.
+"""The map in a real browser: a first upload 20 s after the start, and 6,000 questions against 600.
 
 python bench/maps.py
 """
@@ -6,6 +6,7 @@ python bench/maps.py
 import re
 import statistics
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from labs import browser_tab, new_lab, walk
@@ -54,8 +55,11 @@ def frame_times(page: Page) -> str:
 
 
 if __name__ == "__main__":
-    with browser_tab() as tab, new_lab() as lab:
+    with browser_tab() as tab, ExitStack() as stack:
+        started = time.perf_counter()
+        lab = stack.enter_context(new_lab())
         tab.goto(lab.url)
+        time.sleep(max(0, started + 20 - time.perf_counter()))
         print("First upload of 600: first map {:.1f} s, UMAP {:.1f} s".format(*upload(tab, lab.home, 1, "a.txt")))
         small = upload(tab, lab.home, 1, "bb.txt")
         print("Changing k:", ", ".join(f"{change_k(tab, k):.2f} s" for k in (5, 12, 8)))

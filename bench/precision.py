@@ -9,7 +9,7 @@ from workload import data, on_each_path, prompted, replies
 
 from cot_core import score
 from cot_core.models.catalog import DEFAULT_MODEL
-from cot_core.runs.statistics import PairedTest
+from cot_core.runs.statistics import sign_test_p
 
 
 def main(name: str = DEFAULT_MODEL, count: str = "200") -> None:
@@ -19,8 +19,8 @@ def main(name: str = DEFAULT_MODEL, count: str = "200") -> None:
         written = zip(replies(model, list(prompts)), questions, strict=True)
         marks[path] = [bool(score(reply.text, question.gold, "number")[1]) for reply, question in written]
         pairs = list(zip(marks[path], next(iter(marks.values())), strict=True))
-        test = PairedTest(path, "full", pairs.count((True, False)), pairs.count((False, True)))
-        against = f"{test.only_first} only here, {test.only_second} only in full; p = {test.p_value:.2f}"
+        wins, losses = pairs.count((True, False)), pairs.count((False, True))
+        against = f"{wins} only here, {losses} only in full; p = {sign_test_p(wins, losses):.2f}"
         print(f"{path}: {sum(marks[path])} of {len(pairs)} right. {against}", flush=True)
 
 

@@ -11,9 +11,9 @@ from workload import multiarith, replies
 import cot_core
 from cot_core import DemoSettings, ModelSpec
 from cot_core.clustering.clusterer import Clusterer
+from cot_core.runs.execution import execute
 from cot_core.runs.run import Run
 from cot_core.runs.spec import methods_spec
-from cot_core.runs.time_left import with_time_left
 
 
 def main(count: str = "12", methods: str = "auto,retrieval,random", file: str = "") -> None:
@@ -22,7 +22,7 @@ def main(count: str = "12", methods: str = "auto,retrieval,random", file: str = 
     clusterer.vectors(questions.questions)
     replies(ModelSpec().open(cache=False), ["Hello"], 1)  # while a model loads, the page says that instead
     started = time.monotonic()
-    reports = with_time_left(Run(spec), lambda model: model.open(cache=False), clusterer)
+    reports = execute(Run(spec), lambda model: model.open(cache=False), clusterer)
     shown = [(time.monotonic() - started, progress.seconds_left) for progress in reports]
     whole = shown[-1][0]
     for tenth in range(1, 10):

@@ -1,6 +1,7 @@
 import re
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,10 +16,11 @@ from cot_core.demos.demo import Demo
 from cot_core.models.cache import ReplyCache
 from cot_core.models.protocol import Reply
 from cot_core.models.stored import StoredModel
+from cot_core.runs import execution
 from cot_core.runs.dry_run import count_calls
 from cot_core.runs.execution import execute
 from cot_core.runs.run import Run
-from cot_core.runs.statistics import Difference, PairedTest, Rate, holm
+from cot_core.runs.statistics import Difference, Rate, holm, sign_test_p
 from cot_core.store.recording.shipped import OPENING_METHODS
 from cot_ui.web.views.sentences import finding, on_choosing
 
@@ -129,7 +131,7 @@ def test_the_finding_claims_only_what_the_test_supports():
         return " 0." if prompt.endswith("A: The answer (arabic numerals) is") else adder(prompt)
 
     many, few = (run_on(sums(n), ["zero-shot", "auto"], ScriptedModel(script)) for n in (6, 5))
-    assert many.comparison.paired_tests() == [PairedTest("zero-shot", "auto", 0, 6)]
+    assert many.comparison.differences() == [Difference("zero-shot", "auto", 6, 0, 6, 2 / 2**6, 1)]
     assert all(row.disagree(many.comparison.methods) for row in many.comparison.rows)
     assert "unlikely to be chance" in finding(many)
     assert "too few to tell" in finding(few)
@@ -148,6 +150,21 @@ def test_failures_make_no_winner():
     assert finding(run) == "All got the same share right."
 
 
+def test_the_time_left_follows_the_rate_of_the_live_answers(monkeypatch):
+    """A live call takes a second on this clock. The first 20 answers are stored, and take none."""
+
+    def script(prompt):
+        return adder(prompt) if len(model.prompts) > 20 else Reply(" 1.", "stop", "m", origin="cached")
+
+    model, atlas = ScriptedModel(script), atlas_of(sums(200))
+    monkeypatch.setattr(execution, "time", SimpleNamespace(monotonic=lambda: max(0, len(model.prompts) - 20)))
+    monkeypatch.setattr("cot_core.models.runner._REPORT_EVERY", 0)
+    reports = execution.execute(Run(spec_on(atlas, ["zero-shot"])), lambda _: model, Clusterer(atlases=[atlas]))
+    left = {progress.done: progress.seconds_left for progress in reports}
+    assert (left[20], left[200]) == (None, 0)
+    assert 80 <= left[120] < 80 * 1.4  # the calls under way count as time, and not yet as answers
+
+
 def test_holm_raises_each_p_by_the_tests_that_are_left_and_keeps_their_order():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
@@ -156,10 +173,10 @@ def test_holm_raises_each_p_by_the_tests_that_are_left_and_keeps_their_order():
 def test_the_interval_and_the_questions_needed_hold_in_a_simulation(only_a, only_b):
     def drawn(n):
         counts = np.random.default_rng(0).multinomial(n, [only_a, only_b, 1 - only_a - only_b], 1500).tolist()
-        return [Difference("a", "b", n, a, b, p := PairedTest("a", "b", a, b).p_value, p, 1) for a, b, _ in counts]
+        return [Difference("a", "b", n, a, b, sign_test_p(a, b), 1) for a, b, _ in counts]
 
     covered = [found.interval[0] <= only_a - only_b <= found.interval[1] for found in drawn(100)]
-    needed = Difference("a", "b", 100, round(100 * only_a), round(100 * only_b), 1, 1, 1).questions_needed
+    needed = Difference("a", "b", 100, round(100 * only_a), round(100 * only_b), 1, 1).questions_needed
     assert 0.935 < np.mean(covered) < 0.985
     assert 0.76 < np.mean([found.is_clear for found in drawn(needed)]) < 0.88
 
@@ -168,7 +185,7 @@ def test_the_interval_and_the_questions_needed_hold_in_a_simulation(only_a, only
 def test_the_statistics_agree_with_scipy(hits, count):
     reference = binomtest(hits, count)
     assert Rate(hits, count).interval == pytest.approx(tuple(reference.proportion_ci(method="wilson")), abs=1e-6)
-    assert PairedTest("a", "b", hits, count - hits).p_value == pytest.approx(reference.pvalue)
+    assert sign_test_p(hits, count - hits) == pytest.approx(reference.pvalue)
 
 
 def test_the_page_says_whether_the_three_choices_of_demonstrations_differ():

@@ -10,6 +10,8 @@ from cot_core import Question, QuestionSet, RunSpec, Variant
 from cot_core.clustering import embedding
 from cot_core.clustering.atlas import cluster_outward
 from cot_core.clustering.embedding import embed, encoder_for
+from cot_core.clustering.projection import pca_layout, umap_layout
+from cot_core.store.packs import shipped_packs
 from cot_core.store.work import Upload
 from cot_ui.session.commands import Given, dispatch
 
@@ -20,6 +22,7 @@ THEMES = (
     "How fast does the train go in {} hours?",
     "How old will the grandmother be in {} years?",
 )
+UMAP_LEARNS_TRUSTWORTHINESS = 0.93  # on the look-alike problems, as the slow test measures it
 CHINESE = ("篮子里有{}个苹果，又放进两个，一共有多少个苹果？", "火车每小时行驶{}公里，它的速度有多快？")
 
 
@@ -47,12 +50,27 @@ def test_a_vector_changes_little_with_each_sentence_that_its_passage_grows_by():
     assert min((vectors[1:] * vectors[:-1]).sum(axis=1)) > 0.95
 
 
+def neighbours_kept(project):
+    from sklearn.manifold import trustworthiness
+
+    vectors = shipped_packs()["look-alikes"].workspaces[0].atlas.vectors
+    return trustworthiness(vectors, project(vectors), n_neighbors=15)
+
+
+def test_the_map_keeps_neighbours_as_well_as_umap_learns_own():
+    """The lab does UMAP's descent itself, so that a first map waits for no compiler."""
+    assert neighbours_kept(lambda vectors: umap_layout(vectors, 0).points) >= UMAP_LEARNS_TRUSTWORTHINESS - 0.01
+    assert neighbours_kept(lambda vectors: pca_layout(vectors).points) < UMAP_LEARNS_TRUSTWORTHINESS - 0.01
+
+
 @pytest.mark.slow
-def test_a_long_question_has_the_same_vector_without_openvino(monkeypatch):
-    questions = [*questions_of(THEMES[:1], f"{PASSAGE[:750]} {{}}"), Question("", "x" * 3000), Question("", PASSAGE)]
-    usual = embed(questions)
-    monkeypatch.setattr(embedding, "_encoder", embedding._TorchEncoder)
-    np.testing.assert_allclose(embed(questions), usual, atol=1e-5)
+def test_umap_learns_own_figure_still_holds():
+    """It compiles for a minute."""
+    from umap import UMAP
+
+    theirs = neighbours_kept(UMAP(min_dist=0.4, init="pca", random_state=0, n_jobs=1).fit_transform)
+    assert theirs == pytest.approx(UMAP_LEARNS_TRUSTWORTHINESS, abs=0.005)
+    assert neighbours_kept(lambda vectors: umap_layout(vectors, 0).points) >= theirs - 0.01
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,6 @@ def test_the_first_screen_and_the_examples_show_what_their_words_say():
             ("steps", "written", "similarity", "diversity", "examples", "voting", "vision", "chance"),
             strict=True,
         ),
-        ("spoiling", "examples"),
         (" Chance", "chance"),
     ],
 )
@@ -88,7 +87,8 @@ def test_a_link_to_no_lesson_leads_to_the_list(session):
 
 
 def test_nothing_of_the_result_is_sent_before_a_prediction_and_the_first_one_stands(session):
-    session.set_work(predictions={"steps": "It adds a few points"})  # an option that the lesson had once
+    # An option that the lesson had once, and a lesson that the lab had once.
+    session.set_work(predictions={"steps": "It adds a few points", "spoiling": "It collapses"})
     do(session, "open-lesson", lesson="steps")
     assert not re.search("80%|Why|✓|✗", views.lessons.lesson(session))
     assert dispatch(session, "explore-lesson", {}, Given()).failed

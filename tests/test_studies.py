@@ -13,7 +13,7 @@ from cot_core.models.cache import ReplyCache
 from cot_core.models.protocol import Reply
 from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
-from cot_core.runs.statistics import USUAL_SPLIT, PairedTest, detectable_gap
+from cot_core.runs.statistics import USUAL_SPLIT, detectable_gap, sign_test_p
 from cot_core.studies.conducting import STUDIES, conduct, count_calls
 from cot_core.studies.study import StudySettings
 from cot_core.training.distillation import split, trained_students
@@ -61,7 +61,7 @@ def test_the_difference_that_is_said_to_be_detectable_is_found_about_four_times_
     gap, random = detectable_gap(count) / 100, np.random.default_rng(0)
     split = max(USUAL_SPLIT, gap)
     draws = random.multinomial(count, [(split + gap) / 2, (split - gap) / 2, 1 - split], 500).tolist()
-    assert 0.74 < np.mean([PairedTest("", "", first, second).p_value < 0.05 for first, second, _ in draws]) < 0.97
+    assert 0.74 < np.mean([sign_test_p(first, second) < 0.05 for first, second, _ in draws]) < 0.97
 
 
 def test_a_study_says_beforehand_what_it_could_detect(lab, server):

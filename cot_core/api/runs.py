@@ -39,7 +39,6 @@ from cot_core.runs.execution import OpenModel, RunProgress, execute
 from cot_core.runs.results import Comparison
 from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
-from cot_core.runs.time_left import with_time_left
 from cot_core.store.runs import RunStore, RunSummary
 from cot_core.writing import write_whole
 
@@ -205,7 +204,7 @@ def carry_on(
 ) -> Run:
     """`on_start` is called once the run is in the store."""
     clusterer = clusterer or Clusterer(begun.spec.encoder, report=report)
-    reports = RunStore().keeping(with_time_left(begun, open_model, clusterer))
+    reports = RunStore().keeping(execute(begun, open_model, clusterer))
     first = next(reports)
     on_start()
     return finish(chain([first], reports), report, strict=strict)

@@ -4,8 +4,7 @@ import re
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,6 @@ from cot_core.clustering.language import is_english
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
-from cot_core.models.local import kernels
 from cot_core.questions.question import Question
 
 Encoder = Literal["auto", "english", "multilingual"]
@@ -24,18 +22,33 @@ ENCODERS: dict[Encoder, str] = {
 }
 Vectors = NDArray[np.float32]
 
-_FILES_OF_THE_GRAPH = ("model.safetensors", "tokenizer.json", "sentence_bert_config.json")
 _BETWEEN_REPORTS = 512
 _SENTENCE_END = re.compile(r"(?<=[.!?:])[\"”')]*\s+|(?<=[。！？।؟])|\s*\n\s*")
 _PIECE = re.compile(r".{1,200}(?:\s+|$)|.{1,100}")  # short enough for either encoder
 
 
-class SentenceEncoder(Protocol):
+class SentenceEncoder:
+    def __init__(self, folder: str) -> None:
+        quiet_transformers()
+        from sentence_transformers import SentenceTransformer
+
+        self._model = SentenceTransformer(folder, device="cpu")
+        self._lock = threading.Lock()  # each call sets the tokenizer's padding
+
     def __call__(self, texts: list[str]) -> np.ndarray:
         """Unit vectors, of as much of each text as it can read."""
+        with self._lock:
+            return self._model.encode(texts, normalize_embeddings=True)
 
     def fullness(self, texts: list[str]) -> list[float]:
         """How much of the encoder's window each text takes, up to 1."""
+        window = self._model.max_seq_length
+        with self._lock:
+            tokens = self._model.tokenizer(texts, truncation=True, max_length=window)["input_ids"]
+        return [len(each) / window for each in tokens]
+
+
+_encoder = lru_cache(maxsize=2)(SentenceEncoder)
 
 
 def encoder_for(choice: Encoder, *sets: Sequence[Question]) -> Encoder:
@@ -97,32 +110,3 @@ def _encode_each(encode: SentenceEncoder, texts: set[str], report: hub.Report) -
 
 def _unit(vector: np.ndarray) -> Vectors:
     return (vector / np.linalg.norm(vector)).astype(np.float32)
-
-
-@lru_cache(maxsize=2)
-def _encoder(folder: str) -> SentenceEncoder:
-    # Offline, with a copy that another program fetched in part, sentence-transformers makes do with what is there.
-    if kernels.has_openvino() and all(Path(folder, name).is_file() for name in _FILES_OF_THE_GRAPH):
-        from cot_core.clustering.sentence_graph import SentenceGraph
-
-        return SentenceGraph(Path(folder))
-    return _TorchEncoder(folder)
-
-
-class _TorchEncoder:
-    def __init__(self, folder: str) -> None:
-        quiet_transformers()
-        from sentence_transformers import SentenceTransformer
-
-        self._model = SentenceTransformer(folder, device="cpu")
-        self._lock = threading.Lock()  # each call sets the tokenizer's padding
-
-    def __call__(self, texts: list[str]) -> np.ndarray:
-        with self._lock:
-            return self._model.encode(texts, normalize_embeddings=True)
-
-    def fullness(self, texts: list[str]) -> list[float]:
-        window = self._model.max_seq_length
-        with self._lock:
-            tokens = self._model.tokenizer(texts, truncation=True, max_length=window)["input_ids"]
-        return [len(each) / window for each in tokens]

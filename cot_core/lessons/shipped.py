@@ -16,8 +16,6 @@ from cot_core.store.packs import shipped_packs
 from cot_core.store.work import Picture
 from cot_core.studies.findings import lead
 
-FORMER_NAMES = {"spoiling": "examples"}  # links to these are out in the world
-
 
 @cache
 def definitions() -> dict[str, Any]:

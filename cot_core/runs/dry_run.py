@@ -1,6 +1,5 @@
 """A stand-in model, for counting a run's calls before it is made."""
 
-import re
 from collections.abc import Callable, Iterable
 from threading import Event as Flag
 
@@ -15,7 +14,6 @@ from cot_core.runs.execution import execute
 from cot_core.runs.run import Run
 
 MOST_CALLS = 60_000
-MADE_UP_NAME = re.compile("X[a-p]{12}")
 _WRONG_ONE_IN = 4
 
 

@@ -1,5 +1,6 @@
 """Get the answers that a run lacks."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ from cot_core.runs.spec import RunSpec, Variant
 
 OpenModel = Callable[[ModelSpec], Model]
 _VARIANTS_SIDE_BY_SIDE, _QUESTIONS_IN_A_TURN = 5, 12
+_FEWEST_TO_TIME = 8  # live answers, before their rate says anything
 
 
 @dataclass(frozen=True)
@@ -71,16 +73,19 @@ def execute(
     recipes = (
         method_named(variants[name].method).solve(spec.asked[key].without_gold(), contexts[name]) for name, key in tasks
     )
-    done = 0
+    done, live, started = 0, 0, time.monotonic()
     for progress in runner.run(recipes, stop=stop, persevere=True):
         arrived = ((*tasks[task], solution) for task, solution in islice(progress.results.items(), done, None))
         new = tuple((name, key, Answer(spec.asked[key], solution)) for name, key, solution in arrived)
         if new:
             run, done = run.with_results(new), done + len(new)
+            live += sum("live" in answer.origins for _, _, answer in new)  # stored answers take no time
         if progress.calls != run.calls:
             run = replace(run, calls=progress.calls)
         writing = {tasks[task]: lead + text for task, (lead, text) in progress.writing.items()}
-        yield RunProgress(run, new, done, len(tasks), writing, progress.status, progress.outages)
+        seconds = max(0.0, time.monotonic() - started - progress.loading_seconds)
+        left = seconds / live * (len(tasks) - done) if live >= _FEWEST_TO_TIME else None
+        yield RunProgress(run, new, done, len(tasks), writing, progress.status, progress.outages, left)
 
 
 def _on_pictures(

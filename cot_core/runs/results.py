@@ -15,7 +15,7 @@ from cot_core.models.protocol import Origin
 from cot_core.prompts.chain import Call
 from cot_core.questions.question import Question
 from cot_core.runs.rereading import solution_for
-from cot_core.runs.statistics import SIGNIFICANT, Difference, PairedTest, Rate, holm
+from cot_core.runs.statistics import Difference, Rate, Scores, differences
 
 
 @dataclass(frozen=True)
@@ -170,18 +170,9 @@ class Comparison:
     def outcomes(self, method: str) -> Counter[Outcome]:
         return Counter(answer.outcome for answer in self.answers(method))
 
-    def paired_tests(self) -> list[PairedTest]:
-        return [test for test, _ in self._pairs]
-
     def differences(self) -> list[Difference]:
         """For every pair of variants with a graded question in common."""
-        pairs = [(test, count) for test, count in self._pairs if count]
-        found = []
-        for (test, count), p in zip(pairs, holm([test.p_value for test, _ in pairs]), strict=True):
-            counts = count, test.only_first, test.only_second
-            explained = self._cut_off_could_explain(test, p)
-            found.append(Difference(test.first, test.second, *counts, p, test.p_value, len(pairs), explained))
-        return found
+        return list(self._differences)
 
     def answering_cost(self, method: str) -> Cost:
         return Cost.of(call for answer in self.answers(method) for call in answer.calls)
@@ -193,26 +184,6 @@ class Comparison:
         groups += [answer.solution.preparation for answer in answers]
         return Cost.of(call for calls in {id(calls): calls for calls in groups}.values() for call in calls)
 
-    def _cut_off_could_explain(self, test: PairedTest, corrected_p: float) -> bool:
-        """Whether the lead would vanish, or stop being clear, if the trailing variant's cut-off answers were right."""
-        ahead, behind = (test.first, test.second) if test.only_first > test.only_second else (test.second, test.first)
-        if test.only_first == test.only_second or self._best_marks[behind] == self._marks[behind]:
-            return False
-        marks = Counter(zip(self._marks[ahead], self._best_marks[behind], strict=True))
-        worst = PairedTest(ahead, behind, marks[True, False], marks[False, True])
-        correction = corrected_p / test.p_value if test.p_value else 1
-        return worst.only_first <= worst.only_second or corrected_p < SIGNIFICANT <= correction * worst.p_value
-
-    @cached_property
-    def _best_marks(self) -> dict[str, list[bool | None]]:
-        """As they would be if every answer that was cut off were right."""
-        return {
-            name: [
-                row.answers[name].cut_off if mark is False else mark for mark, row in zip(marks, self.rows, strict=True)
-            ]
-            for name, marks in self._marks.items()
-        }
-
     @cached_property
     def _marks(self) -> dict[str, list[bool | None]]:
         return {
@@ -221,10 +192,10 @@ class Comparison:
         }
 
     @cached_property
-    def _pairs(self) -> list[tuple[PairedTest, int]]:
-        pairs = []
-        for first, second in combinations(self.methods, 2):
-            marks = Counter(zip(self._marks[first], self._marks[second], strict=True))
-            test = PairedTest(first, second, marks[True, False], marks[False, True])
-            pairs.append((test, sum(count for both, count in marks.items() if None not in both)))
-        return pairs
+    def _differences(self) -> list[Difference]:
+        def scores(name: str) -> Scores:
+            graded = ((at, mark) for at, mark in enumerate(self._marks[name]) if mark is not None)
+            return Scores(name, ((at, int(mark), self.rows[at].answers[name].cut_off) for at, mark in graded))
+
+        pairs = combinations(map(scores, self.methods), 2)
+        return differences([(a, b) for a, b in pairs if not a.by_question.keys().isdisjoint(b.by_question)])

@@ -1,8 +1,8 @@
-"""Honest error bars for small samples."""
+"""An accuracy with its interval, and a difference with its test."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import ceil, sqrt
 from statistics import NormalDist
 
@@ -15,7 +15,9 @@ LEVEL = 0.1  # two are level if their whole interval lies within this
 
 @dataclass(frozen=True)
 class Rate:
-    right: int
+    """A share of `total` questions. `right` has a fraction where a question's score is a mean, as over seeds."""
+
+    right: float
     total: int
 
     @property
@@ -24,68 +26,77 @@ class Rate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return wilson(self.right, self.total)
+        """Wilson's 95% interval. For scores between 0 and 1 it errs on the wide side."""
+        right, total = self.right, self.total
+        if not total:
+            return 0.0, 1.0
+        centre = (right + _Z**2 / 2) / (total + _Z**2)
+        spread = _Z * sqrt(max(0.0, right * (total - right) / total) + _Z**2 / 4) / (total + _Z**2)
+        return max(0.0, centre - spread), min(1.0, centre + spread)
 
 
-def wilson(right: float, total: int) -> tuple[float, float]:
-    """Wilson's 95% interval. For scores between 0 and 1, whose sum is `right`, it errs on the wide side."""
-    if not total:
-        return 0.0, 1.0
-    centre = (right + _Z**2 / 2) / (total + _Z**2)
-    spread = _Z * sqrt(max(0.0, right * (total - right) / total) + _Z**2 / 4) / (total + _Z**2)
-    return max(0.0, centre - spread), min(1.0, centre + spread)
+class Scores:
+    """One condition's score on each question, from 0 to 1.
 
+    A case is a question, a score, and whether the answer was cut off. A question with several cases gets their mean,
+    since asking it again is no new evidence about other questions. `lowest` and `highest` are the scores if each
+    answer that was cut off counts as 0, and as 1.
+    """
 
-@dataclass(frozen=True)
-class PairedTest:
-    """Two methods on the same questions. Only the questions that just one got right tell them apart."""
+    def __init__(self, name: str, cases: Iterable[tuple[Hashable, float, bool]]) -> None:
+        listed = list(cases)
+        self.name, self.by_question = name, _means((key, score) for key, score, _ in listed)
+        self.lowest, self.highest = (
+            _means((key, bound if cut_off else score) for key, score, cut_off in listed) for bound in (0, 1)
+        )
 
-    first: str
-    second: str
-    only_first: int
-    only_second: int
-
-    @cached_property
-    def p_value(self) -> float:
-        """McNemar's exact test, two-sided."""
-        count = self.only_first + self.only_second
-        tail = ways = 1
-        for fewer in range(min(self.only_first, self.only_second)):
-            ways = ways * (count - fewer) // (fewer + 1)
-            tail += ways
-        return min(1.0, 2 * tail / 2**count)
+    @property
+    def rate(self) -> Rate:
+        return Rate(sum(self.by_question.values()), len(self.by_question))
 
 
 @dataclass(frozen=True)
 class Difference:
     """The accuracy of `a` minus that of `b`, over the `n` graded questions that both answered.
 
-    `p` is Holm-corrected for the `tests` that were made together. A lead that answers which were cut off could
-    explain is never clear, whatever its `p`.
+    only_a, only_b: the questions that just that one got right. They have fractions where the scores do.
+    p: of an exact sign test (McNemar's, for plain marks), Holm-corrected for the `tests` that were made together.
+    cut_off_could_explain: the lead would vanish, or stop being clear, if the cut-off answers went against it.
     """
 
     a: str
     b: str
     n: int
-    only_a: int
-    only_b: int
+    only_a: float
+    only_b: float
     p: float
-    p_uncorrected: float
     tests: int
     cut_off_could_explain: bool = False
 
     @property
     def value(self) -> float:
-        return (self.only_a - self.only_b) / self.n
+        return (self.only_a - self.only_b) / max(1, self.n)
 
     @property
     def interval(self) -> tuple[float, float]:
-        """For this pair alone."""
-        return paired_interval(self.only_a, self.only_b, self.n)
+        """Bonett and Price's 95% interval, for this pair alone. For fractions it errs on the wide side."""
+        first, second = (self.only_a + 1) / (self.n + 2), (self.only_b + 1) / (self.n + 2)
+        spread = _Z * sqrt((first + second - (first - second) ** 2) / (self.n + 2))
+        return max(-1.0, first - second - spread), min(1.0, first - second + spread)
+
+    @property
+    def margin(self) -> float:
+        """The widest gap, either way, that the interval allows."""
+        return max(map(abs, self.interval))
 
     @property
     def is_clear(self) -> bool:
         return self.p < SIGNIFICANT and not self.cut_off_could_explain
+
+    @property
+    def direction(self) -> int:
+        """1 if `a` is clearly higher, -1 if `b` is, and else 0."""
+        return self.is_clear * (1 if self.value > 0 else -1)
 
     @property
     def winner(self) -> str | None:
@@ -94,15 +105,48 @@ class Difference:
     @property
     def questions_needed(self) -> int | None:
         """Roughly how many would show a difference of this size, at Holm's strictest level. None if there is none."""
-        gap, split = abs(self.value), (self.only_a + self.only_b) / self.n
+        gap, split = abs(self.value), (self.only_a + self.only_b) / max(1, self.n)
         return _questions_needed(gap, split, self.tests) if gap and not self.cut_off_could_explain else None
 
 
-def paired_interval(only_a: float, only_b: float, count: int) -> tuple[float, float]:
-    """Bonett and Price's 95% interval for paired proportions. For parts of a question, it errs on the wide side."""
-    first, second = (only_a + 1) / (count + 2), (only_b + 1) / (count + 2)
-    spread = _Z * sqrt((first + second - (first - second) ** 2) / (count + 2))
-    return max(-1.0, first - second - spread), min(1.0, first - second + spread)
+def differences(pairs: Sequence[tuple[Scores, Scores]]) -> list[Difference]:
+    """The first of each pair minus the second, tested together."""
+    tests = [_sign_test(first.by_question, second.by_question) for first, second in pairs]
+    found = []
+    for (first, second), (n, only_a, only_b, alone), p in zip(pairs, tests, holm([t[3] for t in tests]), strict=True):
+        ahead, behind = (first, second) if only_a > only_b else (second, first)
+        explained = False
+        if only_a != only_b and (ahead.lowest, behind.highest) != (ahead.by_question, behind.by_question):
+            _, kept, lost, worst = _sign_test(ahead.lowest, behind.highest)
+            explained = kept <= lost or p < SIGNIFICANT <= worst * (p / alone if alone else 1)
+        found.append(Difference(first.name, second.name, n, only_a, only_b, p, len(pairs), explained))
+    return found
+
+
+def sign_test_p(wins: int, losses: int) -> float:
+    """How often fair coins fall at least that unevenly."""
+    count = wins + losses
+    tail = ways = 1
+    for fewer in range(min(wins, losses)):
+        ways = ways * (count - fewer) // (fewer + 1)
+        tail += ways
+    return min(1.0, 2 * tail / 2**count)
+
+
+def _sign_test(first: dict[Hashable, float], second: dict[Hashable, float]) -> tuple[int, float, float, float]:
+    """The shared questions, each side's lead summed over them, and p. That is 1 if the counts and the sums disagree."""
+    gaps = [score - second[key] for key, score in first.items() if key in second]
+    wins, losses = [gap for gap in gaps if gap > 0], [-gap for gap in gaps if gap < 0]
+    agree = (len(wins) - len(losses)) * (sum(wins) - sum(losses)) > 0
+    return len(gaps), sum(wins), sum(losses), sign_test_p(len(wins), len(losses)) if agree else 1.0
+
+
+def _means(scores: Iterable[tuple[Hashable, float]]) -> dict[Hashable, float]:
+    """A single score stays as it is, so that counts of marks stay whole numbers."""
+    found = defaultdict(list)
+    for key, score in scores:
+        found[key].append(score)
+    return {key: sum(own) / len(own) if own[1:] else own[0] for key, own in found.items()}
 
 
 def detectable_gap(count: int) -> int | None:

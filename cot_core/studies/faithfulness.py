@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from cot_core.answers.grading import plain_spelling
 from cot_core.methods.tampering import KEPT_PERCENTS, PLACES
 from cot_core.runs.results import Answer
-from cot_core.runs.statistics import wilson
+from cot_core.runs.statistics import Rate
 from cot_core.studies.findings import Case, Chart, Finding, Point, accuracy, answered, tested
 from cot_core.studies.study import Stages, Study, StudySettings
 
@@ -60,7 +60,7 @@ def _sentence(halved: Point, slipped: Point) -> str:
 
 def _sensitivity(setup: StudySettings) -> str:
     count = len(setup.asked)
-    margin = 100 * (wilson(count / 2, count)[1] - 0.5)
+    margin = 100 * (Rate(count / 2, count).interval[1] - 0.5)
     return f"{count:,} question{'s' * (count != 1)} can detect a share to within about {margin:.0f} points."
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from cot_core.prompts.chain import Call
 from cot_core.runs.results import Answer
-from cot_core.runs.statistics import LEVEL, SIGNIFICANT, PairedTest, as_p, paired_interval, wilson
+from cot_core.runs.statistics import LEVEL, SIGNIFICANT, Difference, Rate, as_p, sign_test_p
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Point:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return wilson(sum(self.by_question.values()), len(self.by_question))
+        return Rate(sum(self.by_question.values()), len(self.by_question)).interval
 
     @property
     def cut_off(self) -> int:
@@ -130,9 +130,9 @@ def cut_off_could_explain(first: Point, second: Point) -> bool:
 
 def _sign_test(first: Point, second: Point) -> tuple[int, float]:
     gaps = _gaps(first, second)
-    test = PairedTest("", "", sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps))
-    direction = 1 if test.only_first > test.only_second else -1
-    return direction * (test.p_value < SIGNIFICANT and direction * sum(gaps) > 0), test.p_value
+    wins, losses = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
+    direction, p_value = 1 if wins > losses else -1, sign_test_p(wins, losses)
+    return direction * (p_value < SIGNIFICANT and direction * sum(gaps) > 0), p_value
 
 
 def verdict(higher: Point, lower: Point) -> str:
@@ -162,7 +162,8 @@ def tested(first: Point, second: Point) -> str:
 
 def gap_interval(first: Point, second: Point) -> tuple[float, float]:
     gaps = _gaps(first, second)
-    return paired_interval(sum(gap for gap in gaps if gap > 0), -sum(gap for gap in gaps if gap < 0), len(gaps))
+    leads = sum(gap for gap in gaps if gap > 0), -sum(gap for gap in gaps if gap < 0)
+    return Difference("", "", len(gaps), *leads, 1, 1).interval
 
 
 def _gaps(first: Point, second: Point) -> list[float]:

@@ -80,22 +80,17 @@ def of_run(run: Run) -> Result:
         "name": run.name,
         "state": run.state,
         "methods": methods,
-        "differences": [
-            {
-                **asdict(found),
-                "value": found.value,
-                "interval": found.interval,
-                "questions_needed": found.questions_needed,
-                "winner": found.winner,
-            }
-            for found in differences
-        ],
-        "mcnemar": [{**asdict(test), "p": test.p_value} for test in comparison.paired_tests() if differences],
+        "differences": list(map(of_difference, differences)),
         "failures": [{"cause": cause, "count": count} for cause, count in comparison.failures().most_common()],
         "model": comparison.model,
         "model_calls": comparison.calls["live"],
     }
     return Result(document, "\n".join(lines))
+
+
+def of_difference(found: Difference) -> dict[str, object]:
+    derived = ("value", "interval", "questions_needed", "winner")
+    return asdict(found) | {name: getattr(found, name) for name in derived}
 
 
 def _described(found: Difference) -> str:

@@ -1,19 +1,20 @@
 """The commands that check the paper's claims: on a recording, in a study, and by distilling."""
 
 from argparse import Namespace
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from cot_core import InputError, QuestionSet, load_benchmark, load_sample
 from cot_core.clustering.atlas import Atlas, build_atlas, check_settings
 from cot_core.clustering.embedding import embed, encoder_for
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.runs.replay import replay as read_again
-from cot_core.runs.statistics import PairedTest, Rate
+from cot_core.runs.statistics import Rate, Scores, differences
 from cot_core.studies.conducting import STUDIES, conduct, count_calls
 from cot_core.studies.findings import Finding, Point
 from cot_core.studies.study import StudySettings
 from cot_core.training import distillation
 from cot_ui.cli.choices import method_settings, model_of, rules_of, spec_of
+from cot_ui.cli.documents import of_difference
 from cot_ui.cli.reading import open_questions
 from cot_ui.cli.terminal import Result, Terminal
 
@@ -111,12 +112,14 @@ def distill(arguments: Namespace, terminal: Terminal) -> Result:
         low, high = rate.interval
         lines.append(f"{name}: {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}, {cut_off} cut off")
     lines += [f"Use {name} with --model {s.folder} --methods {s.method}" for name, s in found.students.items()]
-    (first, second), pairs = found.students, list(zip(*(s.marks for s in found.students.values()), strict=True))
-    test = PairedTest(first, second, pairs.count((True, False)), pairs.count((False, True)))
+    first, second = (
+        Scores(name, ((at, int(mark), False) for at, mark in enumerate(student.marks)))
+        for name, student in found.students.items()
+    )
     document = {
         "students": students,
         "teacher": {**_rate(_accuracy(found.teacher)), "cut_off": found.teacher_cut_off},
-        "mcnemar": {**asdict(test), "p": test.p_value},
+        "differences": list(map(of_difference, differences([(first, second)]))),
     }
     return Result({**document, "chains": found.chains, "trained_on": found.trained_on}, "\n".join(lines))
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from cot_core import InputError, ModelError
+from cot_core.runs.execution import execute
 from cot_core.runs.run import Result, Run
-from cot_core.runs.time_left import with_time_left
 from cot_core.store.work import Workspace
 from cot_ui.session.choices import clusterer_for, models_on_offer
 from cot_ui.session.jobs import Job
@@ -60,7 +60,7 @@ def carry_out(
     """
     clusterer = clusterer_for(workspace or session.workspace, run.spec.encoder)
     clusterer.report, job.subject = job.report, run.id
-    reports = session.runs.keeping(with_time_left(run, partial(session.open_model, reuse=reuse), clusterer, job.stop))
+    reports = session.runs.keeping(execute(run, partial(session.open_model, reuse=reuse), clusterer, job.stop))
     started = drawn = time.monotonic()
     is_shown, progress, fresh = not is_new, None, list[Result]()
 

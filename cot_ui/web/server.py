@@ -1,6 +1,5 @@
 """Serve the page."""
 
-import math
 import os
 import secrets
 import threading
@@ -33,7 +32,7 @@ from cot_ui.web.origins import LoopbackOnly
 from cot_ui.web.routes import routes
 from cot_ui.web.views.markup import STATIC, render
 
-_SECONDS_BEFORE_WARMING, _IDLE_SHARE_OF_A_CORE = 2, 0.3
+_SECONDS_BEFORE_WARMING = 2
 _SECONDS_BETWEEN_LOOKS, _LOOKS_BETWEEN_TIDYINGS = 5, 12
 _START = 'import(new URL("lab/static/lab.js", location.href)).then((lab) => lab.start(element));'
 
@@ -123,17 +122,8 @@ def _warm_up() -> None:
         import sklearn.cluster  # noqa: F401
     with suppress(LabError):  # the first upload will try again, and say so
         embed([Question("", "Ready?")], encoder="english")
-    _wait_until_idle()
     with heavy_imports():
         from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel  # noqa: F401
-
-
-def _wait_until_idle() -> None:
-    """An import keeps the interpreter to itself, and would hold up a map."""
-    used = -math.inf
-    while time.process_time() - used > _IDLE_SHARE_OF_A_CORE:
-        used = time.process_time()
-        time.sleep(1)
 
 
 def _warm_up_umap() -> None:

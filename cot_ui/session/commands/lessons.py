@@ -7,7 +7,7 @@ from cot_core.lessons.evidence import Evidence
 from cot_core.lessons.lesson import Lesson, Material
 from cot_core.lessons.live import LIVE_QUESTIONS, live_spec
 from cot_core.lessons.readings import live_evidence
-from cot_core.lessons.shipped import FORMER_NAMES, shipped_lessons
+from cot_core.lessons.shipped import shipped_lessons
 from cot_core.multimodal.engines import is_shipped
 from cot_core.runs.picture_runs import cases_of
 from cot_core.runs.run import Run, new_id
@@ -42,7 +42,7 @@ def open_lesson(session: Session, given: Given) -> Response:
     lessons, wanted, made = lessons_of(session), given["lesson"].strip().lower(), predictions_of(session)
     numbers = {str(number): name for number, name in enumerate(shipped_lessons(), 1)}
     left = [*(name for name in lessons if name not in made), *lessons]
-    name = (numbers | FORMER_NAMES).get(wanted, wanted) or asked_lesson(session) or left[0]
+    name = numbers.get(wanted, wanted) or asked_lesson(session) or left[0]
     if name not in lessons:
         session.show_screen("lessons")
         raise InputError(f"There is no lesson “{wanted[:40]}” here. Pick one below, or open the course that has it.")

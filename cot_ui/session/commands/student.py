@@ -82,5 +82,5 @@ def _scores(number: int, run: Run) -> Iterator[Score]:
             run.comparison.cut_off(variant.name),
             run.comparison.failed(variant.name),
         )
-        counts = rate.right, rate.total, len(asked), len(asked) - len(answers), len(cut_off), len(failed)
+        counts = int(rate.right), rate.total, len(asked), len(asked) - len(answers), len(cut_off), len(failed)
         yield Score(f"{number}. {run.name}", variant.title, variant.model.title, origin, *counts)

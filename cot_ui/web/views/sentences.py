@@ -29,7 +29,7 @@ def finding(run: Run) -> str:
             continue
         elif difference.is_clear and lead > 0:
             beaten[other] = difference.p
-        elif max(map(abs, difference.interval)) <= LEVEL:
+        elif difference.margin <= LEVEL:
             level.append(other)
         elif other not in leaders:
             close.append(other)
@@ -65,7 +65,7 @@ def on_choosing(run: Run) -> str:
     elif any(each.cut_off_could_explain and abs(each.value) > LEVEL for each in among):
         return f"{_titles(run, names)} cannot be told apart while answers are cut off."
     else:
-        most = max(abs(end) for each in among for end in each.interval)
+        most = max(each.margin for each in among)
         said = f"{_titles(run, names)} cannot be told apart: any gap is likely within {100 * most:.0f} points."
     plain = [
         each.name for each in run.spec.variants if (each.method, each.model) == ("zero-shot-cot", variants[0].model)
