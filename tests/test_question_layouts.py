@@ -472,14 +472,14 @@ def test_a_right_answer_of_minus_one_is_no_hidden_label():
     assert (sorted(question.choices), question.choices["AB".index(question.gold)]) == (["-1", "1, or 3"], "-1")
 
 
-def test_parquet_gives_labels_their_names_and_leaves_out_pictures(tmp_path):
+def test_parquet_gives_labels_their_names_and_leaves_out_sound(tmp_path):
     features = {"label": {"names": ["False", "True"], "_type": "ClassLabel"}}
     table = pa.table({"question": ["ice is cold", "fire is cold", "who knows"], "label": [1, 0, -1]})
-    table = table.append_column("image", pa.array([{"bytes": b"\x89", "path": "a"}] * 3))
+    table = table.append_column("audio", pa.array([{"bytes": b"\x89", "path": "a"}] * 3))
     table = table.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features}})})
     pq.write_table(table, tmp_path / "a.parquet")
     found = read_questions(tmp_path / "a.parquet")
-    assert ([q.gold for q in found.questions], "not read: image" in found.warnings[0]) == (["yes", "no", None], True)
+    assert ([q.gold for q in found.questions], "not read: audio" in found.warnings[0]) == (["yes", "no", None], True)
 
 
 def repeated(count):

@@ -11,6 +11,7 @@ from cot_core.questions import gold as golds
 from cot_core.questions.columns import Columns, recognise
 from cot_core.questions.drafts import MAX_CHARACTERS, Draft, offers_yes_and_no, read_draft, shuffled, without_yes_and_no
 from cot_core.questions.names import option_label
+from cot_core.questions.picture_loading import MAX_PICTURES
 from cot_core.questions.question import ANSWER_TYPES, LETTERS, AnswerType, Question, QuestionSet
 from cot_core.questions.table import Record, Table, as_text, list_rows, within_limit
 from cot_core.questions.unused import unused_columns
@@ -20,7 +21,19 @@ _KIND = {"number": "a number", "choice": "one of the choices", "yes_no": "yes or
 _NAMES_A_POSITION = re.compile(r"index|idx|position|number|num$|#|\(s\)|^cop$", re.IGNORECASE)
 
 
-def build_set(table: Table, columns: Columns | None = None, answer_type: AnswerType | None = None) -> QuestionSet:
+def build_set(
+    table: Table,
+    columns: Columns | None = None,
+    answer_type: AnswerType | None = None,
+    *,
+    limit: int | None = None,
+    most_pictures: int = MAX_PICTURES,
+) -> QuestionSet:
+    """With a `limit`, the set has only the first questions. Their types and gold answers are as in the whole set."""
+    if limit is not None and limit < 1:
+        raise InputError("The limit must be at least 1.")
+    if table.fixed_layout:
+        return QuestionSet(table.name, tuple(table.fixed_layout(limit, most_pictures)), table.warnings)
     if table.refusal:
         raise InputError(f"{table.name}: {table.refusal}")
     if not table.records or not table.columns:
@@ -56,6 +69,9 @@ def build_set(table: Table, columns: Columns | None = None, answer_type: AnswerT
         )
     if other := [draft.row for draft, question in pairs if question.answer_type != usual]:
         warnings.append(f"Most answers are of the type “{usual}”; another type was taken for {list_rows(other)}.")
+    questions = questions[:limit]
+    if table.pictures:
+        questions = table.pictures.attach(questions, [draft.record for draft in drafts[:limit]], most_pictures)
     return QuestionSet(table.name, questions, tuple(warnings))
 
 
@@ -92,10 +108,10 @@ def _check_type(answer_type: AnswerType | None) -> None:
 def _usable_drafts(table: Table, columns: Columns, warnings: list[str]) -> list[Draft]:
     drafts, empty, long = [], [], []
     for record in table.records:
-        draft = read_draft(record, columns)
+        draft = read_draft(record, columns, context_apart=table.pictures is not None)
         if not draft.text:
             empty.append(draft.row)
-        elif len(draft.text) > MAX_CHARACTERS:
+        elif len(draft.text) + len(draft.context) > MAX_CHARACTERS:
             long.append(draft.row)
         else:
             drafts.append(draft)
@@ -240,4 +256,4 @@ def _question(draft: Draft, usual: AnswerType, *, forced: bool) -> Question:
     gold = golds.standard_gold(draft.gold, kind, draft.choices) if draft.gold else None
     others = dict.fromkeys(golds.standard_gold(alias, kind, draft.choices) for alias in draft.golds[1:] if gold)
     aliases = tuple(alias for alias in others if alias and alias != gold)
-    return Question(draft.id, draft.text, kind, draft.choices, gold, draft.rationale or None, aliases)
+    return Question(draft.id, draft.text, kind, draft.choices, gold, draft.rationale or None, aliases, draft.context)

@@ -63,6 +63,8 @@ def recognise(table: Table) -> tuple[Columns, list[str]]:
     gold, aliases, listing, rationale, context, identifier = map(
         take, ("gold", "aliases", "choices", "rationale", "context", "id")
     )
+    if table.pictures and not context and (hints := [name for name in free if key(name) in ("hint", "hints")]):
+        free.remove(context := hints[0])
     choices = (listing,) if listing else options
     # With several right answers beside the wrong ones, as in TruthfulQA, the question is an open one.
     if gold and not choices and not aliases and (wrong := list(filter(names_wrong_answers, free))):

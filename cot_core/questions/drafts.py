@@ -23,20 +23,25 @@ _SEVERAL = re.compile(r"(?:[A-J]|\d\d?)(?: ?[,;&|] ?(?:[A-J]|\d\d?))+|(?=..)A?(?
 
 @dataclass(frozen=True)
 class Draft:
-    row: int
+    record: Record
     id: str
     text: str
     choices: tuple[str, ...]
     golds: tuple[str, ...]  # every right answer, the main one first
     rationale: str
     whole: str = ""  # the text as it stood, if the options were cut out of it
+    context: str = ""
+
+    @property
+    def row(self) -> int:
+        return self.record.number
 
     @property
     def gold(self) -> str:
         return self.golds[0] if self.golds else ""
 
 
-def read_draft(record: Record, columns: Columns) -> Draft:
+def read_draft(record: Record, columns: Columns, *, context_apart: bool = False) -> Draft:
     def cell(name: str | None) -> object:
         return record.cells.get(name) if name else None
 
@@ -44,8 +49,10 @@ def read_draft(record: Record, columns: Columns) -> Draft:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"Row {record.number}: the question is longer than {MAX_CHARACTERS:,} characters, the limit.")
     choices, labels = _options(record, columns)
-    whole = ""
-    if text or is_named(columns.context or "", "question"):  # an instruction needs no input
+    whole = context = ""
+    if text and context_apart:
+        context = " ".join(prose(cell(columns.context)).split())
+    elif text or is_named(columns.context or "", "question"):  # an instruction needs no input
         text = f"{prose(cell(columns.context))} {text}".strip()
     if not choices and len(text) <= MAX_CHARACTERS:
         whole, (text, choices) = " ".join(text.split()), split_inline(text)
@@ -72,7 +79,7 @@ def read_draft(record: Record, columns: Columns) -> Draft:
     told = cell(columns.rationale)
     rationale = ("\n".join(map(prose, told)) if isinstance(told, list) else prose(told)) or steps
     text = " ".join(text.split())
-    draft = Draft(record.number, as_text(cell(columns.id)), text, choices, tuple(golds), rationale, whole)
+    draft = Draft(record, as_text(cell(columns.id)), text, choices, tuple(golds), rationale, whole, context)
     return shuffled(draft) if mixes else draft
 
 

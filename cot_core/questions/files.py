@@ -1,26 +1,32 @@
 """Open a file of questions, whatever its format."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-
-import chardet
+from functools import partial
+from pathlib import Path, PurePosixPath
 
 from cot_core.errors import InputError
 from cot_core.questions.blackboard import looks_like_blackboard, read_blackboard
 from cot_core.questions.build import build_set
 from cot_core.questions.columns import Columns
+from cot_core.questions.folders import Archive, Directory, Files, as_unicode, checked, read_bytes
 from cot_core.questions.lines import looks_like_list, read_lines
 from cot_core.questions.moodle import looks_like_gift, read_gift, read_moodle_xml
+from cot_core.questions.picture_finder import Finder
+from cot_core.questions.picture_names import Embedded, holds_base64, is_file_name
+from cot_core.questions.pictures import with_pictures
 from cot_core.questions.question import AnswerType, QuestionSet
-from cot_core.questions.records import read_json
+from cot_core.questions.records import json_values, read_json
+from cot_core.questions.scienceqa import Folder
+from cot_core.questions.sheet_choice import chosen_split, rows_of_split, split_of, table_in
 from cot_core.questions.sheets import find_separator, read_delimited, read_workbook
-from cot_core.questions.table import MAX_BYTES, Table
+from cot_core.questions.table import MAX_BYTES, MAX_BYTES_WITH_PICTURES, Table
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS += ["cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"]
-_OTHER_FORMATS = {".xls", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".rtf", ".zip", ".gz", ".arrow", ".feather"}
-_OTHER_FORMATS |= {".html", ".htm", ".yaml", ".yml", ".toml", ".apkg"}
+_OTHER_FORMATS = {".xls", ".ods", ".numbers", ".doc", ".docx", ".rtf", ".gz", ".arrow", ".feather", ".7z", ".rar"}
+_OTHER_FORMATS |= {".tar", ".html", ".htm", ".yaml", ".yml", ".toml", ".apkg"}
+_PARQUET = (".parquet", ".pq")
+_LAYOUT = "problems.json"
 
 
 def read_questions(
@@ -29,30 +35,106 @@ def read_questions(
     columns: Columns | None = None,
     answer_type: AnswerType | None = None,
     header_row: int | None = None,
+    split: str | None = None,
+    limit: int | None = None,
 ) -> QuestionSet:
-    """Read CSV, TSV, Excel, JSON, JSON Lines, Parquet, quiz tools' formats or text.
+    """Read a sheet, JSON, Parquet, a quiz tool's file or text, or a folder or .zip that has one, with its pictures.
 
     Columns, answer type and header row are recognised unless given. `header_row` counts from 1; 0 means none.
+    Of several splits, "test" is read unless `split` names another. `limit` keeps only the first questions.
     """
-    return build_set(read_table(Path(path), header_row), columns, answer_type)
+    return build_set(read_table(Path(path), header_row, split), columns, answer_type, limit=limit)
 
 
-def read_table(path: Path, header_row: int | None = None) -> Table:
-    suffix = path.suffix.lower()
-    if suffix in _OTHER_FORMATS:
-        raise InputError(f"{path.name}: {suffix} files cannot be read. Save it as .xlsx, CSV, JSON, Parquet or text.")
+def read_table(path: Path, header_row: int | None = None, split: str | None = None) -> Table:
     _check_header_row(header_row)
-    content = read_bytes(path) if suffix in (".xlsx", ".xlsm", ".parquet", ".pq") else read_text(path)
+    with suppress(RuntimeError):  # as for Word's ~$quiz.docx, which names no user
+        path = path.expanduser()
+    if path.is_dir():
+        return _from_files(Directory(path), header_row, split)
+    if path.suffix.lower() == ".zip":
+        return _from_files(Archive(path.name, path), header_row, split)
+    _check_format(path.name)
+    data, beside = read_bytes(path, MAX_BYTES_WITH_PICTURES), Directory(path.parent)
+    if path.name == _LAYOUT and re.search(rb'"image": ?"', data) and _is_layout(data):
+        return _from_layout(Folder(path.parent), split, for_pool=False)
+    return _from_sheet(path.name, data, beside, header_row, split)
+
+
+def read_upload(name: str, data: bytes, header_row: int | None = None, *, for_pool: bool = False) -> Table:
+    """A file that a visitor sent, which can name no file of this computer. A pool is read from the training split."""
+    _check_header_row(header_row)
+    if name.lower().endswith(".zip"):
+        return _from_files(Archive(name, data), header_row, None, for_pool=for_pool)
+    _check_format(name)
+    return _from_sheet(name, checked(name, data, MAX_BYTES_WITH_PICTURES), Files(), header_row, None)
+
+
+def _from_sheet(name: str, data: bytes, beside: Files, header_row: int | None, split: str | None) -> Table:
+    table = rows_of_split(_parse(name, data, header_row, Embedded()), split)
+    return with_pictures(table, Finder(beside, "", table.embedded), is_alone=True)
+
+
+def _from_files(files: Files, header_row: int | None, split: str | None, *, for_pool: bool = False) -> Table:
+    layout = _LAYOUT if files.has(_LAYOUT) else next((p for p in files.paths if p.endswith(f"/{_LAYOUT}")), None)
+    if layout and _is_layout(files.read(layout)):
+        return _from_layout(Folder(layout.rpartition("/")[0], files), split, for_pool=for_pool)
+    embedded = Embedded()
+
+    def read(path: str) -> Table:
+        return _parse(PurePosixPath(path).name, files.read(path, MAX_BYTES_WITH_PICTURES), header_row, embedded)
+
+    table, folder = table_in(files, read, split, for_pool=for_pool)
+    table = with_pictures(table, Finder(files, folder, embedded), is_alone=False)
+    return replace(table, name=", ".join(filter(None, [files.name, split_of(f"{folder}/{table.name}")])))
+
+
+def _is_layout(problems: bytes) -> bool:
+    """Whether a problems.json is ScienceQA's: one object, which has each question under its id."""
+    text = as_unicode(_LAYOUT, checked(_LAYOUT, problems))
+    try:
+        values = json_values(text)
+    except InputError as error:
+        raise InputError(f"{_LAYOUT}: {error}") from error
+    first = next(iter(values[0].values()), None) if len(values) == 1 and isinstance(values[0], dict) else None
+    return isinstance(first, dict) and "choices" in (name.strip().lower() for name in first)
+
+
+def _from_layout(folder: Folder, split: str | None, *, for_pool: bool) -> Table:
+    notes: list[str] = []
+    if not split:
+        split, notes = chosen_split(folder.filled_splits or ["test"], for_pool=for_pool)
+    name, warnings = f"{folder.path.resolve().name}, {split}", (*notes, *folder.warnings)
+    return Table(name, (), (), warnings, fixed_layout=partial(folder.questions, split))
+
+
+def _check_format(name: str) -> None:
+    if (suffix := Path(name).suffix.lower()) in _OTHER_FORMATS:
+        raise InputError(f"{name}: {suffix} files cannot be read. Save it as .xlsx, CSV, JSON, Parquet or text.")
+    if is_file_name(name):
+        raise InputError(
+            f"{name} is {'a PDF, which is read only as a' if suffix == '.pdf' else 'one'} picture. "
+            "Give a sheet of questions that names it, or a folder or .zip that has both."
+        )
+
+
+def _parse(name: str, data: bytes, header_row: int | None, embedded: Embedded) -> Table:
+    suffix = Path(name).suffix.lower()
+    if suffix not in _PARQUET and not holds_base64(data[:1_000_000].decode("latin-1")):
+        checked(name, data, MAX_BYTES)
+    content = data if suffix in (".xlsx", ".xlsm", *_PARQUET) else as_unicode(name, data)
     try:
         if isinstance(content, str):
-            return parse_text(path.name, content, suffix, header_row)
-        if suffix in (".xlsx", ".xlsm"):
-            return read_workbook(path.name, content, header_row)
-        from cot_core.questions.parquet import read_parquet  # pyarrow is slow to import
+            table = parse_text(name, embedded.take_from(content), suffix, header_row)
+        elif suffix in _PARQUET:
+            from cot_core.questions.parquet import read_parquet  # pyarrow is slow to import
 
-        return _without_rows(read_parquet(path.name, content), header_row)
+            table = _without_rows(read_parquet(name, content, embedded), header_row)
+        else:
+            table = read_workbook(name, content, header_row)
     except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
+        raise InputError(f"{name}: {error}") from error
+    return replace(table, embedded=embedded)
 
 
 def parse_text(name: str, text: str, suffix: str = "", header_row: int | None = None) -> Table:
@@ -91,22 +173,5 @@ def _without_rows(table: Table, header_row: int | None) -> Table:
     return replace(table, warnings=(*table.warnings, *notes))
 
 
-def read_bytes(path: Path, most: int = MAX_BYTES) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(min(most, max(MAX_BYTES, path.stat().st_size)) + 1)  # a pipe has no size
-    except OSError as error:
-        raise InputError(f"Cannot open {path}: {error.strerror}.") from error
-    if len(data) > most:
-        raise InputError(f"{path.name} is larger than {most // 10**6:,} MB, which is the limit.")
-    if data.startswith(b"version https://git-lfs"):
-        raise InputError(f"{path.name} is only Git LFS's pointer to the file. Download the file, or run git lfs pull.")
-    return data
-
-
 def read_text(path: Path) -> str:
-    data = read_bytes(path)
-    encoding = chardet.detect(data, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise InputError(f"{path.name} is not a text file. Give CSV, TSV, .xlsx, JSON, JSON Lines, Parquet or text.")
-    return data.decode(encoding, errors="replace")
+    return as_unicode(path.name, read_bytes(path))

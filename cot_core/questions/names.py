@@ -18,7 +18,8 @@ _NAMES = {
     "gold": "gold goldanswer goldans correctanswer rightanswer bestanswer answernumber answer answers answerkey "
     "finalanswer finaldecision correct correctoption correctchoice expectedanswer expectedoutput expected groundtruth "
     "ideal lsolutions target targets answertext answerstext answervalue answersspans answerletter answerchoice "
-    "answerindex answeridx correctindex correctanswerindex correctanswernum cop goldlabel label ans key result output "
+    "answerindex answeridx correctindex correctanswerindex correctanswernum correctchoiceidx "
+    "cop goldlabel label ans key result output "
     "antwort lösung réponse respuesta risposta resposta ответ 答案 正确答案 答え "
     f"{_RIGHT_ANSWERS} referenceanswer a solution response completion",
     "aliases": _RIGHT_ANSWERS,

@@ -8,6 +8,7 @@ from cot_core.questions.chats import is_chat, split_chat
 from cot_core.questions.choices import marked_options
 from cot_core.questions.literals import read_literal
 from cot_core.questions.names import is_named
+from cot_core.questions.picture_names import ENDING, is_picture_column
 from cot_core.questions.question import LETTERS
 from cot_core.questions.table import MAX_COLUMNS, MAX_VALUES, Record, Table, within_limit
 
@@ -90,6 +91,7 @@ def rows_in(item: _Cells, depth: int = 0) -> Iterator[_Cells]:
     shared = {name: cell for name, cell in item.items() if is_named(name, "context") and name not in inner}
     if own and not shared:
         shared = {"context": item[own[0]]}
+    shared |= {name: cell for name, cell in item.items() if is_picture_column(name) and ENDING.search(str(cell))}
     if not children:
         yield item
     for child in children:

@@ -1,15 +1,17 @@
 """What every file reader gives: named columns and numbered rows, not yet understood."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from cot_core.errors import InputError
+from cot_core.questions.question import Question
 
 MAX_QUESTIONS = 50_000
 MAX_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 4 * MAX_BYTES
+MAX_BYTES_WITH_PICTURES = 10 * MAX_BYTES
 MAX_COLUMNS = 200
 MAX_VALUES = 3_000_000
 
@@ -23,6 +25,10 @@ class Record:
     cells: dict[str, object]
 
 
+class PictureSource(Protocol):
+    def attach(self, questions: Sequence[Question], records: Sequence[Record], most: int) -> tuple[Question, ...]: ...
+
+
 @dataclass(frozen=True)
 class Table:
     name: str
@@ -34,6 +40,10 @@ class Table:
     preview: tuple[tuple[int, tuple[str, ...]], ...] = ()  # a sheet's first filled rows, each with its number
     refusal: str = ""  # why no questions can be built with this header row
     marked_options: bool = False  # the right option was marked among the others, so their order may give it away
+    embedded: Mapping[str, bytes] = field(default_factory=dict)  # the pictures inside the file, by the cells' names
+    pictures: PictureSource | None = None  # None if no question has one
+    # A layout with fixed fields has no columns to recognise. Given limits on questions and pictures, this reads it.
+    fixed_layout: Callable[[int | None, int], Sequence[Question]] | None = None
 
 
 def as_text(cell: object) -> str:

@@ -21,7 +21,7 @@ from cot_core.multimodal.scienceqa import Item
 from cot_core.multimodal.stages import Attention, Rationale, Verdict
 from cot_core.multimodal.ways import Illustration
 from cot_core.prompts.chain import Chain
-from cot_core.questions.images import LONGEST_SIDE
+from cot_core.questions.images import kept_size
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.table import MAX_QUESTIONS
 from cot_core.runs.run import Run
@@ -133,6 +133,6 @@ def _are_rows(array: np.ndarray, count: int) -> bool:
 def _is_image(data: bytes) -> bool:
     try:
         with Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as image:
-            return max(image.size) <= LONGEST_SIDE and bool(image.convert("RGB"))
+            return kept_size(image.size) == image.size and bool(image.convert("RGB"))
     except (OSError, SyntaxError, Image.DecompressionBombError):
         return False

@@ -20,7 +20,7 @@ from cot_ui.cli.terminal import Result, Terminal
 def open_questions(arguments: Namespace, terminal: Terminal) -> QuestionSet:
     if shipped := shipped_questions(arguments.file):
         return shipped
-    table = read_table(Path(arguments.file), arguments.header_row)
+    table = read_table(Path(arguments.file), arguments.header_row, getattr(arguments, "split", None))
     named = {role: name for role in ("question", "gold") if (name := getattr(arguments, f"{role}_column"))}
     columns = recognise(table)[0] if named and table.columns else None
     if columns and named.get("gold", columns.gold) != columns.gold:
@@ -62,6 +62,8 @@ def questions(arguments: Namespace, terminal: Terminal) -> Result:
             "answer_type": question.answer_type,
             "rationale": question.rationale,
             "aliases": list(question.aliases),
+            "context": question.context,
+            "images": len(question.images),
         }
         for question in found.questions
     ]

@@ -1,8 +1,10 @@
 """What static/connection.js calls: commands go in, and views come out. These routes are the page's alone."""
 
 import asyncio
+import io
 import json
 import re
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -12,15 +14,17 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, Response
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, NonNegativeInt, TypeAdapter, ValidationError
 from starlette.requests import ClientDisconnect
 
 from cot_core import InputError
+from cot_core.questions.folders import MAX_FILES
 from cot_core.questions.table import MAX_BYTES
 from cot_core.store.archive import most_experiment_bytes
 from cot_core.store.database import StoreError
 from cot_core.store.work import Upload
 from cot_ui.session.commands import Given, dispatch
+from cot_ui.session.commands.questions import most_upload_bytes
 from cot_ui.session.jobs import Notice, explained
 from cot_ui.session.registry import Registry
 from cot_ui.session.session import Session
@@ -29,6 +33,7 @@ from cot_ui.web.views.markup import PLOTLY, STATIC, render
 
 _SECONDS_OF_A_POLL = 20
 _MOST_POLL_BYTES = 20_000
+_SEVERAL_FILES = "application/x-lab-files"
 _Message = TypeVar("_Message", bound=BaseModel)
 
 
@@ -79,8 +84,12 @@ def routes(registry: Registry) -> APIRouter:
 
     @router.post("/lab/upload")
     async def upload(request: Request, session: Visitor, action: str, place: str, name: str) -> Response:
-        most = most_experiment_bytes(limited=session.hosting.shared) if action == "upload-experiment" else MAX_BYTES
-        file = Upload(name[-200:], await _body(request, most))
+        most = dict.fromkeys(("upload-questions", "upload-pool"), most_upload_bytes(session))
+        most["upload-experiment"] = most_experiment_bytes(limited=session.hosting.shared)
+        body = await _body(request, most.get(action, MAX_BYTES))
+        if request.headers.get("Content-Type") == _SEVERAL_FILES:
+            body = await run_in_threadpool(_zipped, body)
+        file = Upload(name[-200:], body)
         return await run_in_threadpool(_carry_out, request, session, Command(action=action, place=place), file)
 
     @router.post("/lab/views")
@@ -165,6 +174,21 @@ async def _body(request: Request, limit: int) -> bytes:
     except ClientDisconnect:  # a page drops its poll when it turns to another tab
         raise HTTPException(400, "The request was broken off.") from None
     return bytes(body)
+
+
+def _zipped(body: bytes) -> bytes:
+    """A folder comes as one line of JSON, with the size of each path, and then the files. It is kept as a .zip."""
+    content, zipped = io.BytesIO(body), io.BytesIO()
+    try:
+        sizes = TypeAdapter(dict[str, NonNegativeInt]).validate_json(content.readline())
+    except ValidationError:
+        raise HTTPException(400, "The lab cannot read what the page sent. Reload the page.") from None
+    if len(sizes) > MAX_FILES:
+        raise HTTPException(413, f"That is more than {MAX_FILES:,} files, which is the limit.")
+    with zipfile.ZipFile(zipped, "w") as archive:
+        for path, size in sizes.items():
+            archive.writestr(zipfile.ZipInfo(path[-1000:]), content.read(min(size, len(body))))
+    return zipped.getvalue()
 
 
 async def _message(request: Request, kind: type[_Message], limit: int) -> _Message:

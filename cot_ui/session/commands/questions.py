@@ -12,11 +12,12 @@ from cot_core.models import hub
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.build import build_set
 from cot_core.questions.columns import recognise
-from cot_core.questions.files import parse_text, read_table
-from cot_core.questions.table import MAX_QUESTIONS, Table
+from cot_core.questions.files import parse_text, read_upload
+from cot_core.questions.picture_loading import MAX_PICTURES
+from cot_core.questions.table import MAX_BYTES, MAX_QUESTIONS, Table
 from cot_core.store.work import Dataset, Upload, Workspace
 from cot_ui.session.choices import clusterer_for, field, whole_number
-from cot_ui.session.commands.dispatch import Given, Response, as_file, command
+from cot_ui.session.commands.dispatch import Given, Response, command
 from cot_ui.session.jobs import Job, Notice
 from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
@@ -24,6 +25,7 @@ from cot_ui.session.state import Undo
 from cot_ui.session.workspaces import new_workspace, turn_to
 
 PASTED = "Your text"
+MOST_PICTURES_WHEN_SHARED = 200  # its visitors share its memory and its one vision model
 _Read = Callable[[Job], tuple[QuestionSet, Upload | None]]
 
 
@@ -147,6 +149,11 @@ def select_question(session: Session, given: Given) -> Response:
     return Response()
 
 
+def most_upload_bytes(session: Session) -> int:
+    """Of a set of questions, with its pictures."""
+    return MAX_BYTES if session.hosting.shared else 4 * MAX_BYTES
+
+
 def upload_to_correct(session: Session) -> Upload:
     """The file that could not be read, if that was the last; else the one that is open."""
     if upload := session.unread or session.workspace.dataset.upload:
@@ -255,10 +262,11 @@ def _go_back(session: Session, signature: str) -> None:
 
 def _read(session: Session, job: Job, upload: Upload, *, correctable: bool = True) -> tuple[QuestionSet, Upload]:
     job.report(f"Reading {upload.name}")
-    table = _table(upload)
+    table = _table(upload, for_pool=not correctable)
     upload = replace(upload, headings=table.columns, header_row=table.header_row, preview=table.preview)
     try:
-        questions = build_set(table, upload.columns, upload.answer_type)
+        most = MOST_PICTURES_WHEN_SHARED if session.hosting.shared else MAX_PICTURES
+        questions = build_set(table, upload.columns, upload.answer_type, most_pictures=most)
     except InputError:
         # A wrong guess of the header or the columns is no dead end.
         if (
@@ -270,14 +278,13 @@ def _read(session: Session, job: Job, upload: Upload, *, correctable: bool = Tru
                 job.check()
                 session.unread = upload
         raise
-    return questions, replace(upload, columns=upload.columns or recognise(table)[0])
+    return questions, replace(upload, columns=None if table.fixed_layout else upload.columns or recognise(table)[0])
 
 
-def _table(upload: Upload) -> Table:
+def _table(upload: Upload, *, for_pool: bool) -> Table:
     if upload.name == PASTED:
         return parse_text(PASTED, upload.content.decode(errors="replace"), header_row=upload.header_row)
-    with as_file(upload) as path:
-        return read_table(path, upload.header_row)
+    return read_upload(upload.name, upload.content, upload.header_row, for_pool=for_pool)
 
 
 def _clustering(session: Session) -> tuple[int, int]:

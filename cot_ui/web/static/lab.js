@@ -104,14 +104,25 @@ export async function start(element) {
 
   const refuse = (textContent) => Object.assign(part("refusal"), { hidden: false, textContent });
 
+  // With data-takes, a button takes several files or a folder. They go as one, and the lab makes a .zip of them.
   function chooseFile(source) {
-    const chooser = Object.assign(document.createElement("input"), { type: "file" });
+    const { takes } = source.dataset;
+    const chooser = Object.assign(document.createElement("input"), { type: "file", multiple: takes === "files", webkitdirectory: takes === "folder" });
     chooser.onchange = () => {
-      const [file, most] = [chooser.files[0], Number(source.dataset.mostBytes ?? root.dataset.mostBytes)];
+      const files = [...chooser.files];
+      const [file, most] = [files[1] || files[0]?.webkitRelativePath ? joined(files) : files[0], Number(source.dataset.mostBytes ?? root.dataset.mostBytes)];
       if (file?.size > most) refuse(`${file.name} is larger than ${most / 1e6} MB, which is the limit.`);
       else if (file) give(source, source.dataset.upload, {}, file);
     };
     chooser.click();
+  }
+
+  function joined(files) {
+    const pathOf = (file) => file.webkitRelativePath.replace(/^[^/]*\//, "") || file.name;
+    const shown = new Map(files.map((file) => [`./${pathOf(file)}`, file]).filter(([path]) => !path.includes("/.")));
+    const sizes = Object.fromEntries([...shown].map(([path, { size }]) => [path, size]));
+    const name = files[0].webkitRelativePath.split("/")[0] || (files.find(({ type }) => !type.startsWith("image/")) ?? files[0]).name.replace(/\.\w+$/, "");
+    return new File([`${JSON.stringify(sizes)}\n`, ...shown.values()], `${name}.zip`, { type: "application/x-lab-files" });
   }
 
   function openTab(name, scroll) {

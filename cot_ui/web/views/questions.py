@@ -3,6 +3,7 @@
 from cot_core.clustering.atlas import MAX_K
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.samples import GENERATORS, SAMPLES
+from cot_ui.session.commands.questions import most_upload_bytes
 from cot_ui.session.session import Session
 from cot_ui.session.showing import answers_to
 from cot_ui.web.views.figures import demo_positions, explorer_data
@@ -20,6 +21,7 @@ def source(session: Session) -> str:
         sets=sets | SAMPLES | {name: f"Benchmark: {benchmark.title}" for name, benchmark in BENCHMARKS.items()},
         current=dataset.sample or f"own:{dataset.questions.signature}",
         generators=GENERATORS,
+        most_bytes=most_upload_bytes(session),
         most_clusters=MAX_K,
         upload=session.unread or dataset.upload,
     )
