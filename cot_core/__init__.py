@@ -15,6 +15,7 @@ from cot_core.questions.files import read_questions
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.questions.samples import load_sample
 from cot_core.questions.split import split_questions
+from cot_core.runs.marking import Marking
 from cot_core.runs.run import side_by_side
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
 from cot_core.runs.spec_file import read_spec
@@ -26,6 +27,7 @@ __all__ = [
     "DemoSettings",
     "InputError",
     "LabError",
+    "Marking",
     "MethodSettings",
     "ModelError",
     "ModelSpec",

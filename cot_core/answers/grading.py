@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import lru_cache
 from typing import Literal
 
@@ -24,8 +25,11 @@ _TRAILING_UNIT = re.compile(r"(?<=[\d})]) (?:(?:square|cubic) )?(?:[ckm]m|ft|[a-
 _MARKED_UNIT = re.compile(r"\\(?:text\w{0,2}|mathrm|mbox) ?\{ ?[^{}]+\}(?:\^\{?[23]\}?)?\$?$")
 
 
-def is_right(answer: str | None, question: Question) -> bool | None:
-    """Against the gold answer and its aliases. None if there is no gold answer. No answer found counts as wrong."""
+def is_right(answer: str | None, question: Question, tolerance: float = 0) -> bool | None:
+    """Against the gold answer and its aliases. None if there is no gold answer. No answer found counts as wrong.
+
+    A number may be off by `tolerance`, which is a share of the gold answer.
+    """
     if question.gold is None:
         return None
     if answer is None:
@@ -35,14 +39,21 @@ def is_right(answer: str | None, question: Question) -> bool | None:
         return True
     if question.answer_type == "text":
         ordered = "," in answer and bool(_ASKS_ORDER.search(question.text))
-        return any(_same_text(answer, gold, ordered) for gold in golds)
-    return any(_same_value(answer, gold, question.answer_type, question.choices) for gold in golds)
+        return any(_same_text(answer, gold, ordered, tolerance) for gold in golds)
+    return any(_same_value(answer, gold, question.answer_type, question.choices, tolerance) for gold in golds)
 
 
 def score(
-    output: str, gold: str | None, answer_type: AnswerType, choices: Sequence[str] = (), aliases: Sequence[str] = ()
+    output: str,
+    gold: str | None,
+    answer_type: AnswerType,
+    choices: Sequence[str] = (),
+    aliases: Sequence[str] = (),
+    *,
+    tolerance: float = 0,
 ) -> tuple[str | None, bool | None]:
     """The answer in a model's output, and whether it is right. `aliases` are other right answers."""
+    check_tolerance(tolerance)
     if answer_type not in ANSWER_TYPES:
         raise InputError(f"The answer type must be one of {', '.join(ANSWER_TYPES)}, not “{answer_type}”.")
     standard = None if gold is None else _standard(gold, answer_type, choices)
@@ -51,7 +62,12 @@ def score(
     others = (aliases,) if isinstance(aliases, str) else tuple(aliases)
     question = Question("", "", answer_type, tuple(choices), standard, aliases=others)
     answer = read_answer(output, question).answer
-    return answer, is_right(answer, question)
+    return answer, is_right(answer, question, tolerance)
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not (isinstance(tolerance, int | float) and 0 <= tolerance < 1):
+        raise InputError(f"The tolerance must be a share from 0 to below 1, such as 0.05 for 5%, not {tolerance}.")
 
 
 def plain_spelling(answer: str) -> str:
@@ -69,18 +85,18 @@ def _standard(gold: str, answer_type: AnswerType, choices: Sequence[str]) -> str
 
 
 @lru_cache(maxsize=50_000)
-def _same_value(answer: str, gold: str, answer_type: AnswerType, choices: tuple[str, ...]) -> bool:
+def _same_value(answer: str, gold: str, answer_type: AnswerType, choices: tuple[str, ...], tolerance: float) -> bool:
     """An alias comes as its file wrote it, and not in the standard form."""
     if answer_type == "number":
-        if answer.isdecimal() and gold.isdecimal():
+        if answer.isdecimal() and gold.isdecimal() and not tolerance:
             return answer.lstrip("0") == gold.lstrip("0")
         found, wanted = (_standard(side, "number", ()) for side in (answer, gold))
-        return bool(found and wanted and same_number(found, wanted))
+        return bool(found and wanted and _is_near(found, wanted, tolerance))
     return answer.casefold() == (standard_gold(gold, answer_type, choices) or gold).casefold()
 
 
 @lru_cache(maxsize=50_000)
-def _same_text(answer: str, gold: str, ordered: bool) -> bool:
+def _same_text(answer: str, gold: str, ordered: bool, tolerance: float) -> bool:
     gold = unboxed(gold)
     if (spellings(answer) | spellings(_GLOSS.sub("", answer))) & spellings(gold):
         return True
@@ -97,12 +113,18 @@ def _same_text(answer: str, gold: str, ordered: bool) -> bool:
             gold_unit = named if unit else ""
         # A bare number asks for no unit, and a sign such as % or $ may go without saying.
         optional = not gold_unit or not (unit or gold_unit[0].isalpha())
-        return same_number(number, gold_number) and (optional or _unit(unit) == _unit(gold_unit))
+        return _is_near(number, gold_number, tolerance) and (optional or _unit(unit) == _unit(gold_unit))
     if not marked and not _TRAILING_UNIT.search(wanted):
         found = _TRAILING_UNIT.sub("", found)
     sides = [side.removesuffix("°") for side in (found, wanted)]
     is_mathematics = all(map(mathematics.is_formula, sides)) and any(map(mathematics.has_operation, sides))
     return is_mathematics and mathematics.equivalent(*sides, ordered)
+
+
+def _is_near(number: str, gold: str, tolerance: float) -> bool:
+    """In exact fractions, so that 105 is within 5% of 100."""
+    allowed = Fraction(str(tolerance)) * abs(Fraction(gold))
+    return same_number(number, gold) or abs(Fraction(number) - Fraction(gold)) <= allowed
 
 
 def _quantity(text: str) -> tuple[str | None, str]:

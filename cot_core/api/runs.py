@@ -36,6 +36,7 @@ from cot_core.prompts.prompter import Prompter
 from cot_core.questions.images import as_seen, open_image
 from cot_core.questions.question import QuestionSet
 from cot_core.runs.execution import OpenModel, RunProgress, execute
+from cot_core.runs.marking import Marking
 from cot_core.runs.results import Comparison
 from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
@@ -131,6 +132,8 @@ def compare(
     demos: Demonstrations | Sequence[Demo] | str | Path | None = None,
     settings: MethodSettings | None = None,
     pool: QuestionSet | None = None,
+    tolerance: float = 0,
+    judge: Model | None = None,
     report: Report = _silent,
 ) -> Comparison:
     """Answer `limit` questions by each method. `demos`, or a file of them, replaces Auto-CoT's own.
@@ -143,8 +146,10 @@ def compare(
     # The name stands for the model that is given, whatever it is.
     named, demonstrations = ModelSpec(chosen.name), DemoSettings(k, seed, None, rules, selections)
     variants = variants_of(methods, named, settings or MethodSettings(), demonstrations)
-    spec = RunSpec(questions, pool, variants, limit, shuffle, seed, encoder)
-    return finish(execute(Run(spec), lambda _: chosen, clusterer), report, strict=True).comparison
+    marking = Marking(tolerance, ModelSpec(f"{judge.name} (judge)") if judge else None)
+    spec = RunSpec(questions, pool, variants, limit, shuffle, seed, encoder, marking=marking)
+    reports = execute(Run(spec), lambda wanted: judge if judge and wanted == marking.judge else chosen, clusterer)
+    return finish(reports, report, strict=True).comparison
 
 
 def run(
@@ -164,15 +169,17 @@ def resume(
     *,
     limit: int | None = None,
     variants: Sequence[Variant] = (),
+    marking: Marking | None = None,
     keys: Mapping[str, str] | None = None,
     cache: bool = True,
     report: Report = _silent,
 ) -> Run:
     """Get a stored run's missing and failed answers. A larger `limit` or more `variants` extend it.
 
-    A pack's run is copied first.
+    With a `marking`, its answers are marked again by that rule. A pack's run is copied first.
     """
-    begun = RunStore().own_copy(open_run(run_id).extended(limit, variants))
+    begun = open_run(run_id).extended(limit, variants)
+    begun = RunStore().own_copy(begun.marked_by(marking) if marking else begun)
     return carry_on(begun, opener(keys, cache), report)
 
 

@@ -11,6 +11,7 @@ from cot_core.demos.rules import Rules
 from cot_core.demos.written import usual_demos
 from cot_core.methods.settings import MethodSettings
 from cot_core.methods.views import View
+from cot_core.models.catalog import ModelSpec
 from cot_core.models.runner import Recipe
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Exemplar, Prompt
@@ -41,13 +42,19 @@ class Context:
 
 @dataclass(frozen=True)
 class Solution:
-    """`output` stands in for the replies where they are not one text. `preparation` served other questions too."""
+    """A method's work on one question.
+
+    output: stands in for the replies where they are not one text.
+    preparation: calls that served other questions too.
+    judging: the model that judged it, and that call.
+    """
 
     chain: Chain
     demos: tuple[Demo, ...] = ()
     view: View | None = None
     output: str | None = None
     preparation: tuple[Call, ...] = ()
+    judging: tuple[ModelSpec, Call] | None = None
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from cot_core.models.protocol import Model, Request
 from cot_core.models.recorded import RecordedModel
 from cot_core.prompts.prompt import THINK, Prompt, PromptStyle
 from cot_core.prompts.prompter import Prompter
+from cot_core.runs.judging import judged
 from cot_core.runs.picture_runs import answer_missing
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Result, Run
@@ -56,7 +57,7 @@ def execute(
     tasks = [
         (name, key)
         for name, key in _in_order(spec)
-        if (answer := run.answers_of(name).get(key)) is None or answer.error
+        if (answer := run.answers_of(name).get(key)) is None or answer.error or answer.awaits_judge
     ]
     if not tasks:
         yield RunProgress(run, (), 0, 0, {}, None, ())
@@ -73,10 +74,13 @@ def execute(
     recipes = (
         method_named(variants[name].method).solve(spec.asked[key].without_gold(), contexts[name]) for name, key in tasks
     )
+    recipes = (judged(recipe, run, *task, open_model) for recipe, task in zip(recipes, tasks, strict=True))
     done, live, started = 0, 0, time.monotonic()
     for progress in runner.run(recipes, stop=stop, persevere=True):
         arrived = ((*tasks[task], solution) for task, solution in islice(progress.results.items(), done, None))
-        new = tuple((name, key, Answer(spec.asked[key], solution)) for name, key, solution in arrived)
+        new = tuple(
+            (name, key, Answer(spec.asked[key], solution, None, spec.marking)) for name, key, solution in arrived
+        )
         if new:
             run, done = run.with_results(new), done + len(new)
             live += sum("live" in answer.origins for _, _, answer in new)  # stored answers take no time
@@ -142,7 +146,7 @@ def _context(
         variant.settings,
         asked,
         {question: at for at, question in enumerate(asked)},
-        lambda position, answer: is_right(answer, atlas.questions[position]),
+        lambda position, answer: is_right(answer, atlas.questions[position], spec.marking.tolerance),
     )
 
 

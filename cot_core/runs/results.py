@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean
@@ -13,7 +13,9 @@ from cot_core.demos.demo import Demo
 from cot_core.methods.method import Solution
 from cot_core.models.protocol import Origin
 from cot_core.prompts.chain import Call
-from cot_core.questions.question import Question
+from cot_core.prompts.prompt import Prompt
+from cot_core.questions.question import AnswerType, Question
+from cot_core.runs.marking import Judgement, Marking, judges_prompt
 from cot_core.runs.rereading import solution_for
 from cot_core.runs.statistics import Difference, Rate, Scores, differences
 
@@ -25,9 +27,12 @@ class Answer:
     question: Question
     solution: Solution
     overruled: bool | None = None
+    marking: Marking = field(default_factory=Marking)
 
-    def to(self, question: Question) -> "Answer":
-        """The same replies, as an answer to the question as it now is."""
+    def to(self, question: Question, marking: Marking) -> "Answer":
+        """The same replies, as an answer to the question as it now is, and marked by that rule."""
+        if marking != self.marking:
+            return replace(self, marking=marking).to(question, marking)
         if question.answer_type == self.question.answer_type:
             return self if question is self.question else replace(self, question=question)
         return replace(self, question=question, solution=solution_for(self.solution, question))
@@ -60,14 +65,41 @@ class Answer:
 
     @cached_property
     def error(self) -> str | None:
-        return self.solution.chain.error
+        return self.solution.chain.error or (self._judging.reply.error if self._judging else None)
+
+    @cached_property
+    def judges_prompt(self) -> Prompt | None:
+        """None unless it is one for the judge: a whole reply to an open question, which does not match."""
+        chain, question, tolerance = self.solution.chain, self.question, self.marking.tolerance
+        if not self.marking.judge or question.answer_type not in ("number", "text") or chain.error:
+            return None
+        is_open = is_right(chain.answer, question, tolerance) is False and not chain.lacks_tokens
+        return judges_prompt(question, self.output, tolerance) if is_open else None
+
+    @cached_property
+    def judgement(self) -> Judgement | None:
+        return Judgement.read(self._judging.reply.text) if self._judging and not self.error else None
+
+    @property
+    def awaits_judge(self) -> bool:
+        """After a change of the rule or of the gold answer."""
+        return bool(self.judges_prompt) and not self._judging
+
+    @property
+    def _judging(self) -> Call | None:
+        judge, call = self.solution.judging or (None, None)
+        return call if call and (judge, call.prompt) == (self.marking.judge, self.judges_prompt) else None
 
     @cached_property
     def correct(self) -> bool | None:
         """None without a gold answer, and for a failed call, which says nothing about the variant."""
         if self.error:
             return None
-        return is_right(self.answer, self.question) if self.overruled is None else self.overruled
+        if self.overruled is not None:
+            return self.overruled
+        if self.judges_prompt:
+            return self.judgement.is_right if self.judgement else None
+        return is_right(self.answer, self.question, self.marking.tolerance)
 
     @cached_property
     def cut_off(self) -> bool:
@@ -78,7 +110,7 @@ class Answer:
     def outcome(self) -> Outcome:
         if self.error:
             return "failed"
-        if self.answer is None and self.overruled is None:
+        if self.answer is None and self.overruled is None and not self.judges_prompt:
             return "cut_off" if self.cut_off else "no_answer"
         return "ungraded" if self.correct is None else "right" if self.correct else "wrong"
 
@@ -156,6 +188,12 @@ class Comparison:
     def failures(self) -> Counter[str]:
         """How many answers failed, by cause."""
         return Counter(answer.error for row in self.rows for answer in row.answers.values() if answer.error)
+
+    def by_type(self, method: str) -> dict[AnswerType, Rate]:
+        """The accuracy on each type of answer that was graded."""
+        marks = Counter((answer.question.answer_type, answer.correct) for answer in self.answers(method))
+        graded = (kind for kind, mark in marks if mark is not None)
+        return {kind: Rate(marks[kind, True], marks[kind, True] + marks[kind, False]) for kind in graded}
 
     def overlap(self, method: str) -> tuple[float, float] | None:
         """Mean exact match and F1, over the questions whose gold answer is text."""

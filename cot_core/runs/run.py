@@ -13,6 +13,7 @@ from cot_core.errors import InputError
 from cot_core.models.catalog import ModelSpec, short_name
 from cot_core.models.protocol import Origin
 from cot_core.questions.question import QuestionSet
+from cot_core.runs.marking import Marking
 from cot_core.runs.rereading import demo_for, solution_for
 from cot_core.runs.results import Answer, Comparison, Row
 from cot_core.runs.spec import RunSpec, Variant
@@ -59,7 +60,7 @@ class Run:
     @cached_property
     def counts(self) -> tuple[int, int, int]:
         """The answers that it has, those that failed, and how many it is to have."""
-        failed = [bool(answer.error) for _, _, answer in self.results]
+        failed = [bool(answer.error) for _, _, answer in self.results if not answer.awaits_judge]
         return failed.count(False), failed.count(True), len(self.spec.asked) * len(self.spec.variants)
 
     @property
@@ -92,7 +93,7 @@ class Run:
     def with_results(self, new: Sequence[Result]) -> "Run":
         answers = {variant.name: dict(self.answers_of(variant.name)) for variant in self.spec.variants}
         for name, key, answer in new:
-            answers[name][key] = answer.to(self.spec.asked[key])  # the question may have been corrected since
+            answers[name][key] = answer.to(self.spec.asked[key], self.spec.marking)  # either may have changed since
         return replace(self, answers=answers)
 
     def extended(self, limit: int | None = None, variants: Sequence[Variant] = ()) -> "Run":
@@ -102,6 +103,10 @@ class Run:
             raise InputError(f"This run has {len(spec.asked):,} questions already. Give a larger number.")
         new = [variant for variant in variants if variant not in spec.variants]
         return replace(self, spec=replace(spec, limit=limit or spec.limit, variants=(*spec.variants, *new)))
+
+    def marked_by(self, marking: Marking) -> "Run":
+        """Its replies stay. Under a new judge it is unfinished, until that has seen them."""
+        return replace(self, spec=replace(self.spec, marking=marking)).with_results(self.results)
 
     def on(self, questions: QuestionSet, pool: QuestionSet | None) -> "Run":
         """With corrected copies of its sets: the same questions, with other gold answers or types."""
@@ -150,7 +155,7 @@ def shared_questions(first: Run, second: Run) -> dict[str, str]:
 
 
 def side_by_side(first: Run, second: Run) -> Run:
-    """Two runs as one, on the questions that both asked, marked by the first one's gold answers."""
+    """Two runs as one, on the questions that both asked, marked by the first one's gold answers and rule."""
     theirs = shared_questions(first, second)
     shared = {key: first.spec.asked[key] for key in theirs}
     if not shared:
@@ -161,7 +166,7 @@ def side_by_side(first: Run, second: Run) -> Run:
             variants.append(replace(variant, name=f"{label}: {variant.title}"))
             found = run.answers_of(variant.name)
             answers[variants[-1].name] = {
-                key: answer.to(question)
+                key: answer.to(question, first.spec.marking)
                 for key, question in shared.items()
                 if (answer := found.get(key if run is first else theirs[key]))
             }
@@ -170,5 +175,6 @@ def side_by_side(first: Run, second: Run) -> Run:
     spec = RunSpec(
         replace(first.spec.questions, questions=questions), first.spec.demo_pool, variants, illustrations=shown
     )
+    spec = replace(spec, marking=first.spec.marking)
     name = f"A: {first.name}; B: {second.name}"
     return replace(first, spec=spec, name=name, id=f"{first.id}+{second.id}", answers=answers, calls=Counter())

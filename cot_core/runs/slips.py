@@ -12,10 +12,10 @@ from rapidfuzz import fuzz
 
 from cot_core.answers.grading import is_right
 from cot_core.demos.demo import Demo
-from cot_core.questions.question import QuestionSet
 from cot_core.runs.rereading import source_of
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
+from cot_core.runs.spec import RunSpec
 
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _OPERATORS = {"+": operator.add, "−": operator.sub, "×": operator.mul, "÷": operator.truediv}
@@ -43,21 +43,25 @@ class Mistake:
 
 def mistakes_behind_wrong_demos(run: Run) -> list[Mistake]:
     """The clearest first: a repeated slip, on a question that the other columns with demonstrations got right."""
-    pool, ranked = run.spec.demo_pool, []
+    ranked = []
     drawing = [variant.name for variant in run.spec.variants if variant.draws_on_pool]
     for row in run.comparison.rows:
         answers = {name: row.answers[name] for name in drawing if name in row.answers}
         mended = sum(answer.correct is True for answer in answers.values())
         for name, answer in answers.items():
-            if answer.outcome == "wrong" and (wrong := [at for at, d in enumerate(answer.demos) if is_wrong(d, pool)]):
+            if answer.outcome == "wrong" and (
+                wrong := [at for at, d in enumerate(answer.demos) if is_wrong(d, run.spec)]
+            ):
                 slips = [slip for at in wrong if (slip := repeated_slip(answer, at))]
                 rank = bool(slips), mended, len(slips), len(wrong)
                 ranked.append((rank, Mistake(name, row.key, len(wrong), slips[0] if slips else None)))
     return [mistake for _, mistake in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
 
 
-def is_wrong(demo: Demo, pool: QuestionSet) -> bool:
-    return (known := source_of(demo, pool)) is not None and is_right(demo.answer, known) is False
+def is_wrong(demo: Demo, spec: RunSpec) -> bool | None:
+    """None if the pool has no gold answer for it."""
+    known = source_of(demo, spec.demo_pool)
+    return not is_right(demo.answer, known, spec.marking.tolerance) if known and known.gold is not None else None
 
 
 def repeated_slip(answer: Answer, at: int) -> Slip | None:

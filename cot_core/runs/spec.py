@@ -20,6 +20,7 @@ from cot_core.multimodal.ways import WAYS, Illustration
 from cot_core.prompts.prompt import PromptStyle
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.questions.split import pick
+from cot_core.runs.marking import Marking
 
 MAX_VARIANTS = 100
 
@@ -105,6 +106,7 @@ class RunSpec:
     seed: int = DEFAULT_SEED
     encoder: Encoder = "auto"
     illustrations: tuple[Illustration, ...] = field(default=(), repr=False)
+    marking: Marking = field(default_factory=Marking, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "variants", tuple(self.variants))
@@ -153,7 +155,8 @@ class RunSpec:
 
     @property
     def models(self) -> list[ModelSpec]:
-        return list(dict.fromkeys(model for variant in self.variants for model in variant.models))
+        models = (model for variant in self.variants for model in variant.models)
+        return list(dict.fromkeys((*models, *filter(None, [self.marking.judge]))))
 
     def variant(self, name: str) -> Variant:
         if found := next((variant for variant in self.variants if variant.name == name), None):

@@ -24,6 +24,7 @@ from cot_core.questions.files import read_questions, read_text
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.samples import load_sample
 from cot_core.questions.split import split_questions
+from cot_core.runs.marking import Marking
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
 
 _METHOD_SETTINGS = ("samples", "temperature", "base", "batch_size", "passages", "policy_questions", "policy_epochs")
@@ -63,6 +64,9 @@ class _Spec(BaseModel):
     shuffle: bool = False
     seed: int = DEFAULT_SEED
     encoder: Encoder = "auto"
+    tolerance: float = 0
+    judge: str | None = None
+    judge_base_url: str | None = None
     variants: list[_Variant]
 
 
@@ -132,7 +136,9 @@ def _spec(given: _Spec, folder: _Folder, model: _Usual) -> RunSpec:
     questions, pool = folder.questions(given.questions), folder.questions(given.pool) if given.pool else None
     if given.test_size is not None:
         pool, questions = split_questions(questions, given.test_size, given.seed)
-    return RunSpec(questions, pool, variants, given.limit, given.shuffle, given.seed, given.encoder)
+    server = model.base_url if given.judge_base_url is None else given.judge_base_url
+    marking = Marking(given.tolerance, folder.model(given.judge, server, None) if given.judge else None)
+    return RunSpec(questions, pool, variants, given.limit, given.shuffle, given.seed, given.encoder, marking=marking)
 
 
 def _variant(given: _Variant, seed: int, folder: _Folder, usual: _Usual) -> Variant:

@@ -10,7 +10,7 @@ from cot_core.answers.grading import Outcome
 from cot_core.runs.run import Run
 
 _HEADER = """id question gold cluster method answer outcome output prompt model origin variant rationales_from overruled
-    cut_off"""
+    cut_off marked_by judges_reason"""
 _CELL_LIMIT = 32_767  # Excel's
 _CUT = " […cut at Excel's limit; the CSV has it all]"
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -104,4 +104,5 @@ def _answers(run: Run) -> Iterator[list[Cell]]:
             said = [answer.answer, answer.outcome, answer.error or answer.output, answer.prompt]
             source = [answer.calls[0].reply.model, " + ".join(answer.origins)]
             flags = [overruled, "yes" if answer.cut_off else None]
-            yield [*asked, variant.method, *said, *source, variant.title, run.authors[name], *flags]
+            marked = [run.spec.marking.title, answer.judgement.reason if answer.judgement else None]
+            yield [*asked, variant.method, *said, *source, variant.title, run.authors[name], *flags, *marked]

@@ -41,6 +41,7 @@ from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Exemplar, Prompt, PromptStyle
 from cot_core.questions.columns import Columns
 from cot_core.questions.question import Image, Question, QuestionSet
+from cot_core.runs.marking import Marking
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
@@ -113,12 +114,13 @@ RECORDS = (
     Record("Rewrite", Rewrite, "results planted"),
     Record("Vetting", Vetting, "rejected", shared=True),
     Record("Caption", Caption, "text"),
-    Record("Solution", Solution, "chain demos view output preparation"),
-    Record("Answer", Answer, "question solution overruled"),
+    Record("Solution", Solution, "chain demos view output preparation judging"),
+    Record("Marking", Marking, "tolerance judge"),
+    Record("Answer", Answer, "question solution overruled marking"),
     Record("DemoSettings", DemoSettings, "k seed author rules selections"),
     Record("Variant", Variant, "name method model prompt settings demonstrations engine"),
     Record("Illustration", Illustration, "image context caption"),
-    Record("RunSpec", RunSpec, "questions pool variants limit shuffle seed encoder illustrations"),
+    Record("RunSpec", RunSpec, "questions pool variants limit shuffle seed encoder illustrations marking"),
     Record("Run", Run, "spec name kind id created clusters cluster_names imported answers own_server retyped"),
     Record("Case", Case, "answer score remark"),
     Record("Point", Point, "series x cases paper"),

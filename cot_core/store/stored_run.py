@@ -40,6 +40,7 @@ class StoredRun:
             for variant, key, record, mark in self.results:
                 if variant in answers and key in run.spec.asked:
                     parts = {"question": run.spec.asked[key], "solution": decoder.decode(record), "overruled": mark}
+                    parts["marking"] = run.spec.marking
                     answers[variant][key] = validated(Answer, parts) if check else Answer(**parts)
         run = replace(run, name=str(self.name), answers=answers)
         return (check(run) if check else run).as_it_reads_now()

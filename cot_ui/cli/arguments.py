@@ -1,7 +1,8 @@
 """The commands and their flags."""
 
-from argparse import SUPPRESS, ArgumentParser
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from decimal import Decimal
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ def build_parser() -> ArgumentParser:
     demos.add_argument("--accept-best", action="store_true", help="where nothing passes, take the best candidate")
     demos.add_argument("--export", type=Path, metavar="FILE", help="save them in the Auto-CoT authors' format")
 
-    compare = add(runs.compare, _question_flags, _demo_flags, _method_flags, _recording_flags)
+    compare = add(runs.compare, _question_flags, _demo_flags, _method_flags, _marking_flags, _recording_flags)
     compare.add_argument("--methods", default="auto,retrieval,random", help="default: %(default)s")
     compare.add_argument("--limit", type=int, metavar="N", help="answer the first N; demonstrations come from all")
     compare.add_argument("--shuffle", action="store_true", help="draw the N questions at random, by the seed")
@@ -62,7 +63,7 @@ def build_parser() -> ArgumentParser:
     compare.add_argument("--pool", metavar="FILE", help="take demonstrations from these questions")
     compare.add_argument("--test-size", type=int, metavar="N", help="or answer N, and take them from the rest")
 
-    add(runs.run, _run_flags, _key_flags, _model_flags)
+    add(runs.run, _run_flags, _marking_flags, _key_flags, _model_flags)
     add(runs.runs, _stored_run_flags)
 
     add(commands.generate, _model_flags).add_argument("file", type=Path, help='JSON Lines of {"prompt": …}')
@@ -133,6 +134,23 @@ def _method_flags(parser: ArgumentParser) -> None:
     flags.add_argument("--temperature", type=float, default=usual.temperature, help="of sampled chains (%(default)s)")
     flags.add_argument("--base", metavar="METHOD", default=usual.base, help="for Self-Consistency (%(default)s)")
     flags.add_argument("--written", type=Path, metavar="FILE", help="demonstrations for Few-Shot and Manual-CoT")
+
+
+def _tolerance_flag(parser: Any) -> None:
+    parser.add_argument("--tolerance", type=_share, metavar="SHARE", help="a number is right within this: 0.05 or 5%%")
+
+
+def _share(text: str) -> float:
+    try:
+        return float(Decimal(text.strip().removesuffix("%")) / (100 if "%" in text else 1))
+    except (ArithmeticError, ValueError):
+        raise ArgumentTypeError(f"“{text}” is not a share, such as 0.05 or 5%") from None
+
+
+def _marking_flags(parser: ArgumentParser) -> None:
+    _tolerance_flag(flags := parser.add_argument_group("marking"))
+    flags.add_argument("--judge", metavar="MODEL", help="it decides on open answers that do not match the gold one")
+    flags.add_argument("--judge-base-url", metavar="URL", help="its server (default: that of --base-url)")
 
 
 def _run_flags(parser: ArgumentParser) -> None:

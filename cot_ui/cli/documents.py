@@ -4,10 +4,12 @@ from dataclasses import asdict
 
 from cot_core.api.runs import Demonstrations
 from cot_core.demos.demo import Demo
+from cot_core.runs.marking import Marking
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
 from cot_core.runs.statistics import Difference, as_p
 from cot_ui.cli.terminal import Result
+from cot_ui.session.words import marking_facts
 
 
 def of_demos(found: Demonstrations, model: str) -> Result:
@@ -44,6 +46,7 @@ def of_run(run: Run) -> Result:
     for variant in run.spec.variants:
         name, author = variant.name, run.authors[variant.name]
         rate, failed, overlap = comparison.accuracy(name), comparison.failed(name), comparison.overlap(name)
+        by_type = comparison.by_type(name)
         methods[name] = {
             "accuracy": rate.value,
             "interval": rate.interval if rate.total else None,
@@ -57,6 +60,7 @@ def of_run(run: Run) -> Result:
             "cost": asdict(comparison.answering_cost(name)),
             "demo_cost": asdict(comparison.demo_cost(name)),
             "rows": [_row(answer) for answer in comparison.answers(name)],
+            "by_type": {kind: {"accuracy": each.value, "n": each.total} for kind, each in by_type.items()},
             **({"exact_match": overlap[0], "f1": overlap[1]} if overlap else {}),
         }
         low, high = rate.interval
@@ -64,7 +68,7 @@ def of_run(run: Run) -> Result:
             f"{rate.value:6.1%}  {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}"
             if rate.total
             else ", ".join(answer.answer or "-" for answer in comparison.answers(name)),
-            overlap and f"exact match {overlap[0]:.0%}, F1 {overlap[1]:.0%}",
+            *marking_facts(comparison, name),
             failed and f"{len(failed)} failed",
             cut_off and f"{len(cut_off)} cut off at the token limit",
             variant.model.title,
@@ -73,12 +77,14 @@ def of_run(run: Run) -> Result:
         lines.append(f"{titles[name]:{width}}{'; '.join(str(fact) for fact in facts if fact)}")
     differences = comparison.differences()
     lines += [f"{titles[found.a]} minus {titles[found.b]}: {_described(found)}" for found in differences]
+    lines += [f"Marked by {run.spec.marking.title}."] * (run.spec.marking != Marking())
     stored = "".join(f", {count} {origin}" for origin, count in comparison.calls.items() if origin != "live")
     lines.append(f"Run {run.id}, {run.state}: {comparison.calls['live']} live calls{stored}")
     document = {
         "run": run.id,
         "name": run.name,
         "state": run.state,
+        "marking": of_marking(run.spec.marking),
         "methods": methods,
         "differences": list(map(of_difference, differences)),
         "failures": [{"cause": cause, "count": count} for cause, count in comparison.failures().most_common()],
@@ -86,6 +92,10 @@ def of_run(run: Run) -> Result:
         "model_calls": comparison.calls["live"],
     }
     return Result(document, "\n".join(lines))
+
+
+def of_marking(marking: Marking) -> dict[str, object]:
+    return {"rule": marking.title, "tolerance": marking.tolerance, "judge": marking.judge and marking.judge.name}
 
 
 def of_difference(found: Difference) -> dict[str, object]:
@@ -118,6 +128,7 @@ def _row(answer: Answer) -> dict[str, object]:
         "outcome": answer.outcome,
         "cut_off": answer.cut_off,
         "overruled": answer.overruled is not None,
+        "judgement": asdict(answer.judgement) if answer.judgement else None,
         "origins": answer.origins,
         "engines": list(dict.fromkeys(call.reply.engine for call in answer.calls if call.reply.engine)),
         "error": answer.error,

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 import cot_core
-from cot_core import DemoSettings, InputError, RunSpec
+from cot_core import DemoSettings, InputError, Marking, RunSpec
 from cot_core.api import runs as api
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.clustering.embedding import encoder_for
@@ -21,7 +21,7 @@ from cot_core.store.exports import as_csv, as_workbook
 from cot_core.store.runs import RunStore
 from cot_core.writing import write_whole
 from cot_ui.cli import documents
-from cot_ui.cli.choices import method_settings, model_of, rules_of, settings_of, spec_of
+from cot_ui.cli.choices import marking_of, method_settings, model_of, rules_of, settings_of, spec_of, with_judge
 from cot_ui.cli.reading import open_questions
 from cot_ui.cli.terminal import Result, Terminal
 
@@ -43,8 +43,9 @@ def compare(arguments: Namespace, terminal: Terminal) -> Result:
         demos = replace(demos, selections=api.placed(arguments.demos, atlas))
     variants = api.variants_of(arguments.methods, spec_of(arguments), method_settings(arguments), demos)
     spec = RunSpec(questions, pool, variants, arguments.limit, arguments.shuffle, arguments.seed, encoder)
+    begun = new_run(replace(spec, marking=marking_of(arguments, Marking())), questions.name, arguments)
     made = api.carry_on(
-        new_run(spec, questions.name, arguments), lambda _: model, terminal.progress, clusterer, strict=True
+        begun, with_judge(model, begun.spec.marking, arguments), terminal.progress, clusterer, strict=True
     )
     return _shown(made, terminal)
 
@@ -59,6 +60,7 @@ def run(arguments: Namespace, terminal: Terminal) -> Result:
     else:
         assert spec
         begun = new_run(spec, arguments.name or arguments.spec.stem, arguments)
+    begun = begun.marked_by(marking_of(arguments, begun.spec.marking))
     open_model = api.opener(keys_for([begun], arguments, terminal), settings_of(arguments).reuse)
     if arguments.dry_run:
         total, new = count_calls(begun, open_model, Clusterer(begun.spec.encoder, report=terminal.progress))

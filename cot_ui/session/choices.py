@@ -1,12 +1,15 @@
 """Read what a visitor's controls say. Nothing here changes a session."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any, Literal
 
 from cot_core import (
     DemoSettings,
     InputError,
+    Marking,
     MethodSettings,
     ModelSpec,
     PromptStyle,
@@ -125,6 +128,13 @@ def method_settings(session: Session) -> MethodSettings:
     return MethodSettings(temperature=temperature, base=field(session, "base"), written=written, **counts)
 
 
+def marking(session: Session) -> Marking:
+    typed, judge = field(session, "tolerance").replace(",", ".").strip(" %") or "0", field(session, "judge")
+    if not re.fullmatch(r"[0-9]{1,2}(?:\.[0-9]{0,9})?|\.[0-9]{1,9}", typed):
+        raise InputError("The tolerance must be a percentage from 0 to below 100, such as 5.")
+    return Marking(float(Decimal(typed) / 100), chosen_model(session, judge) if judge else None)
+
+
 def settings_in_use(session: Session) -> set[str]:
     """Those that the chosen methods read. A wrong value is refused for any method, so its box has to show too."""
     methods = all_methods()
@@ -175,7 +185,16 @@ def many_spec(session: Session) -> RunSpec:
     workspace, count = session.workspace, whole_number(field(session, "count"), "The number of questions", 1, MAX_RUN)
     atlas, shuffle = workspace.atlas, field(session, "order") == "random"
     pool = atlas.question_set if workspace.test else None
-    return RunSpec(workspace.questions, pool, variants(session), count, shuffle, atlas.seed, atlas.encoder)
+    return RunSpec(
+        workspace.questions,
+        pool,
+        variants(session),
+        count,
+        shuffle,
+        atlas.seed,
+        atlas.encoder,
+        marking=marking(session),
+    )
 
 
 def one_question(session: Session) -> Question:
@@ -189,7 +208,7 @@ def one_question(session: Session) -> Question:
 def one_spec(session: Session) -> RunSpec:
     atlas = session.workspace.atlas
     asked = QuestionSet(session.workspace.questions.name, (one_question(session),))
-    return RunSpec(asked, atlas.question_set, variants(session), encoder=atlas.encoder)
+    return RunSpec(asked, atlas.question_set, variants(session), encoder=atlas.encoder, marking=marking(session))
 
 
 def clusterer_for(workspace: Workspace, encoder: Encoder | None = None) -> Clusterer:

@@ -142,6 +142,21 @@ def add_variants(session: Session, given: Given) -> None:
 
 
 @command
+def mark_again(session: Session, given: Given) -> None:
+    """By the rule that is chosen now. Only a judge makes calls."""
+    run, marking = session.run(given["run"]), choices.marking(session)
+    if run.id in {job.subject for job in session.jobs.running.values()}:
+        raise InputError("Wait until this run has ended, or stop it.")
+    if marking == run.spec.marking:
+        raise InputError("This run is marked by that rule already. Change it under How answers are marked.")
+    if marking.judge:
+        _go_on(session, run.marked_by(marking))
+    else:
+        session.runs.save_spec(run := own_copy(session, run).marked_by(marking))
+        session.hold(run)
+
+
+@command
 def overrule_mark(session: Session, given: Given) -> None:
     run, name, key = session.run(given["run"]), given["variant"], given["question"]
     if not (answer := run.answers_of(name).get(key)) or answer.error:
@@ -181,7 +196,7 @@ def _go_on(session: Session, run: Run) -> None:
     run.spec.check_methods()
     check_room(session)
     check_models(session, run)
-    run = replace(own_copy(session, session.run(run.id)), spec=run.spec)
+    run = replace(own_copy(session, session.run(run.id)), spec=run.spec, answers=run.answers)
     session.runs.save_spec(run)
     session.hold(run)
 

@@ -37,7 +37,18 @@ from cot_ui.session.workspaces import draw_map, has_corrected, turn_to
 TABS = {name.lower(): name for name in ("Questions", "Demos", "Compare", "Multimodal", "Experiments")}
 _SECONDS_FOR_A_RELOAD = 15
 # A path or an address says nothing on another computer, and a pasted table may hold more than questions.
-_PRIVATE_FIELDS = ("inside", "model-", "folder", "pasted", "undo-", "welcome", "lesson-", "draft:lesson-", "class-")
+_PRIVATE_FIELDS = (
+    "inside",
+    "model-",
+    "folder",
+    "pasted",
+    "judge",
+    "undo-",
+    "welcome",
+    "lesson-",
+    "draft:lesson-",
+    "class-",
+)
 
 
 @command

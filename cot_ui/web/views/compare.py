@@ -32,6 +32,7 @@ def variants(session: Session) -> str:
         counts=COUNTS,
         settings=choices.settings_in_use(session),
         authors=authors_on_offer(session),
+        judges={key: model.title for key, model in choices.models_on_offer(session).items() if not model.is_recording},
         models={key: model.title for key, model in choices.models_on_offer(session).items()},
     )
 

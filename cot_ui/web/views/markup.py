@@ -19,7 +19,7 @@ from cot_core.runs.rereading import source_of
 from cot_core.runs.run import author_name
 from cot_core.runs.statistics import as_p
 from cot_ui.session import inspections
-from cot_ui.session.words import counted, duration
+from cot_ui.session.words import counted, duration, marking_facts
 
 STATIC = Path(__file__).parents[1] / "static"
 # From the installed package, so that plots need no network.
@@ -68,6 +68,7 @@ _environment.globals.update(
     colour=colour,
     inspections=inspections,
     is_right=is_right,
+    marking_facts=marking_facts,
     methods=all_methods(),
     outcomes=_OUTCOMES,
     letters=LETTERS,
