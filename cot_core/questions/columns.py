@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from statistics import median
 
 from cot_core.errors import InputError
 from cot_core.questions.choices import split_inline
@@ -13,6 +14,8 @@ from cot_core.questions.table import Table, as_text
 from cot_core.questions.wording import asked_type
 
 _GOLD_WORD = re.compile(r"\b(?:answer|solution|result|expected|ergebnis|résultat|resultado|solución)\b", re.IGNORECASE)
+_FINAL_WORD = re.compile(rf"{_GOLD_WORD.pattern}|\b(?:final|correct|right|total|value|figure)\b", re.IGNORECASE)
+_VAGUE_GOLDS = ("label", "key", "result", "output", "target", "targets", "response", "completion", "correct", "a")
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,13 @@ def recognise(table: Table) -> tuple[Columns, list[str]]:
         warnings.append(f"“{'”, “'.join(columns.choices)}” were taken for the options.")
     elif gold is None and after and (is_guess or after[0].startswith("column ")):
         columns = replace(columns, gold=_likeliest_gold(table, question, after))
-    if columns.gold != gold:
+    if gold and not columns.choices and (rival := _rival_of(table, question, gold, free)):
+        # A column of topics, called "label", does not answer questions that ask for numbers.
+        if _fits_better(table, question, rival, gold):
+            gold, rival = rival, gold
+            columns = replace(columns, gold=gold)
+        warnings.append(f"“{gold}” was taken for the gold answers, but “{rival}” may hold them.")
+    elif columns.gold != gold:
         warnings.append(f"“{columns.gold}” was taken for the gold answers.")
     elif gold is None and (unused := [name for name in free if any(_sample(table, name))]):
         warnings.append(f"No column is called “answer”, so nothing can be graded. Unused: {', '.join(unused[:8])}.")
@@ -100,6 +109,8 @@ def _likeliest_question(table: Table, free: list[str]) -> str:
     best = max(samples, key=lambda name: asking[name])
     if asking[best] > len(samples[best]) / 4:
         return best
+    if list(samples) == list(table.columns) == ["column 1", "column 2"]:
+        return "column 1"  # a flash card's front
     sizes = {name: sum(map(len, set(texts))) for name, texts in samples.items()}
     longest = max(samples, key=lambda name: sizes[name])
     wordy = (name for name, texts in samples.items() if sum(text.count(" ") for text in texts) >= 2 * len(texts))
@@ -115,6 +126,37 @@ def _likeliest_gold(table: Table, question: str, after: list[str]) -> str | None
         after = [name for name in after if re.search(r"\d", "".join(_sample(table, name)))] or after
     texts = _sample(table, after[0])
     return after[0] if len(after) == 1 or len(set(texts)) > len(texts) / 2 else None  # a topic repeats itself
+
+
+def _rival_of(table: Table, question: str, gold: str, free: list[str]) -> str | None:
+    """Another column that is as likely to hold the gold answers, and says something else."""
+    golds, is_vague = _sample(table, gold), key(gold) in _VAGUE_GOLDS
+
+    def is_likely(name: str) -> bool:
+        if is_named(name, "gold") and (is_vague or key(name) not in _VAGUE_GOLDS):
+            return True
+        return is_vague and bool(_FINAL_WORD.search(name) or _fits_better(table, question, name, gold))
+
+    def differs(name: str) -> bool:
+        pairs = [(own.casefold(), other.casefold()) for own, other in zip(golds, _sample(table, name), strict=True)]
+        return any(other and own not in other and other not in own for own, other in pairs) or (
+            not any(golds) and any(other for _, other in pairs)
+        )
+
+    short = (name for name in free if median(map(len, _sample(table, name))) < 60)
+    return next((name for name in short if is_likely(name) and differs(name)), None)
+
+
+def _fits_better(table: Table, question: str, column: str, than: str) -> bool:
+    """Whether the questions ask for numbers, and only this column has them."""
+
+    def share(name: str) -> float:
+        return sum(bool(re.search(r"\d", text)) for text in _sample(table, name)) / len(table.records[:200])
+
+    if not (key(than) in _VAGUE_GOLDS and share(than) < 0.2 and share(column) > 0.8):
+        return False
+    asked = [asked_type(text) for text in _sample(table, question)]
+    return asked.count("number") > len(asked) / 2
 
 
 def _with_unnamed_options(table: Table, columns: Columns, free: list[str]) -> Columns | None:

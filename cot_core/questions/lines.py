@@ -1,25 +1,28 @@
 """Read questions that were typed or pasted: one to a line or paragraph, or as a numbered list."""
 
 import re
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from cot_core.errors import InputError
 from cot_core.questions.names import is_named
-from cot_core.questions.table import MAX_QUESTIONS, Record, Table, within_limit
+from cot_core.questions.picture_names import without_marks
+from cot_core.questions.table import MAX_QUESTIONS, Record, Table, list_rows, within_limit
 
 _QUESTION = "Question|Frage|Aufgabe|Pregunta|Domanda|Pergunta|Вопрос|问题|题目|問題"
 _ANSWER_WORD = "Ans|Answer|Correct answer|Antwort|Réponse|Respuesta|Risposta|Resposta|Ответ|答案|答え"
-_NUMBERED = re.compile(
+NUMBERED = re.compile(
     rf"(?:(?:Q|(?:{_QUESTION}) ?)(\d*)(?:[.)]| ?[:：])|\(?(\d{{1,5}})(?:[.)](?=\s)|、)|[-*•](?=\s))\s*", re.IGNORECASE
 )
-_OPTION = re.compile(
+OPTION = re.compile(
     r"(?P<star>\*)?\(?(?P<letter>[A-J])[.)．、]\s*\S|(?:answer choices|choices|options):", re.IGNORECASE
 )
-_ANSWER = re.compile(rf"(?:A\d*:|A\d+[.)]|Ans\.|(?:{_ANSWER_WORD}) ?\d*[:=：])\s*(.*)", re.IGNORECASE)
-_RATIONALE = re.compile(r"(?:Solution|Explanation|Rationale|Reasoning):\s*(.*)", re.IGNORECASE)
+ANSWER = re.compile(rf"(?:A\d*:|A\d+[.)]|Ans\.|(?:{_ANSWER_WORD}) ?\d*[:=：])\s*(.*)", re.IGNORECASE)
+RATIONALE = re.compile(r"(?:Solution|Explanation|Rationale|Reasoning):\s*(.*)", re.IGNORECASE)
 _ANSWER_ON_THE_LINE = re.compile(r"(?<=[?.？]) +(?=(?:Ans|Answer):)", re.IGNORECASE)
-_KEY_HEADING = re.compile(r"\W*(?:answers|answer key|solutions)\W*", re.IGNORECASE)
+KEY_HEADING = re.compile(r"\W*(?:answers|answer key|solutions)\W*", re.IGNORECASE)
+_FRAGMENT = re.compile(r"(?:[^\s?=+*/]++ ?){1,3}")
 _MAX_LINES = 600_000
 _Lines = list[tuple[int, str]]
 
@@ -34,15 +37,17 @@ class _Item:
 
     def take(self, line: str, *, wrapped: bool) -> bool:
         """Add a line that belongs to this question. `wrapped` says that a plain line would."""
-        option = _OPTION.match(line)
-        if answer := _ANSWER.fullmatch(line):
+        option = OPTION.match(line)
+        if answer := ANSWER.fullmatch(line):
             self.answer = answer[1]
-        elif rationale := _RATIONALE.fullmatch(line):
+        elif self.answer == "" and not RATIONALE.fullmatch(line) and not line.endswith("?") and wrapped:
+            self.answer = line  # below a line that only says "Answer:"
+        elif rationale := RATIONALE.fullmatch(line):
             self.rationale.append(rationale[1])
         elif option and not self.rationale and (len(self.parts) > 1 or not line.endswith("?")):
             self.answer = option["letter"] if option["star"] else self.answer
             self.parts.append(line.removeprefix("*"))
-        elif wrapped:
+        elif wrapped or _is_picture(line):
             (self.rationale if self.rationale or self.answer else self.parts).append(line)
         else:
             return False
@@ -62,31 +67,52 @@ def looks_like_list(text: str) -> bool:
     return bool(tabbed) and all(re.fullmatch(r"(?:\*?\(?\w{1,5}[.)]|•)\t[^\t]*", line) for line in tabbed)
 
 
-def read_lines(name: str, text: str) -> Table:
+def check_line_count(text: str) -> None:
     if text.count("\n") > _MAX_LINES:
         raise InputError(f"There are more than {_MAX_LINES:,} lines, which is the limit. Split the file.")
-    numbered_lines = enumerate(text.split("\n"), 1)
-    lines = [(at, part) for at, line in numbered_lines for part in _ANSWER_ON_THE_LINE.split(line.strip()) if part]
+
+
+def read_lines(name: str, text: str) -> Table:
+    check_line_count(text)
+    return table_of_lines(name, enumerate(text.split("\n"), 1), _paragraph_continuations(text))
+
+
+def table_of_lines(name: str, given: Iterable[tuple[int, str]], running_on: Container[int] = ()) -> Table:
+    """Each line comes with its number. `running_on` has those that only go on from the line before."""
+    lines = [(at, part) for at, line in given for part in _ANSWER_ON_THE_LINE.split(line.strip()) if part]
     lines, key = _split_off_key(lines)
-    starts = [at for at, (_, line) in enumerate(lines) if _NUMBERED.match(line)]
+    starts = [at for at, (_, line) in enumerate(lines) if NUMBERED.match(line)]
     numbered = len(starts) >= 2 or starts == [0]
     first = starts[0] if numbered else int(_has_title([line for _, line in lines]))
     if any(line.endswith(("?", "？")) for _, line in lines[:first]):
         numbered, first = False, 0
-    running_on = _paragraph_continuations(text)
     items: list[_Item] = []
+    # A picture above the first question is that question's, unless a title stands between.
+    above = [line for _, line in lines[first - 1 : first] if _is_picture(line)] if first else []
     for number, line in lines[first:]:
-        label = _NUMBERED.match(line)
+        if _is_picture(line) and not (items and items[-1].answer is None):
+            above.append(line)
+            continue
+        label = NUMBERED.match(line)
         if label or not items or not items[-1].take(line, wrapped=numbered or number in running_on):
             items.append(_Item(number, label and (label[1] or label[2]), [line[label.end() :] if label else line]))
+            items[-1].parts[0], above = " ".join([*above, items[-1].parts[0]]), []
         if len(items) > MAX_QUESTIONS:
             break
     for item in items:
         item.answer = item.answer or key.get(item.label)
-    warnings = [f"“{lines[0][1][:60]}” was taken for a title."] if first else []
+    warnings = [f"“{lines[0][1][:60]}” was taken for a title."] if first and not _is_picture(lines[0][1]) else []
+    asking = sum("?" in item.parts[0] for item in items)
+    loose = [item.line for item in items if _FRAGMENT.fullmatch(" ".join(item.parts)) and not item.answer]
+    if asking and len(loose) >= max(2, asking):
+        warnings.append(f"Read as questions, though they look like options or headings: {list_rows(loose)}.")
     records = tuple(item.record() for item in within_limit(items))
     filled = [column for column in ("answer", "rationale") if any(record.cells[column] for record in records)]
     return Table(name, ("question", *filled), records, tuple(warnings))
+
+
+def _is_picture(line: str) -> bool:
+    return line.startswith(("![", "<img")) and not without_marks(line)
 
 
 def _paragraph_continuations(text: str) -> set[int]:
@@ -106,8 +132,8 @@ def _paragraph_continuations(text: str) -> set[int]:
 
 def _split_off_key(lines: _Lines) -> tuple[_Lines, dict[str | None, str]]:
     """The numbered answers under an "Answer key" heading at the end."""
-    at = next((at for at in range(len(lines) - 2, 0, -1) if _KEY_HEADING.fullmatch(lines[at][1])), len(lines))
-    labels = [_NUMBERED.match(line) for _, line in lines[at + 1 :]]
+    at = next((at for at in range(len(lines) - 2, 0, -1) if KEY_HEADING.fullmatch(lines[at][1])), len(lines))
+    labels = [NUMBERED.match(line) for _, line in lines[at + 1 :]]
     if not all(label and (label[1] or label[2]) for label in labels):
         return lines, {}
     return lines[:at], {label[1] or label[2]: label.string[label.end() :] for label in labels if label}

@@ -3,11 +3,13 @@
 import html
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from cot_core.errors import InputError
-from cot_core.questions.quiz import QuizItem, quiz_table
-from cot_core.questions.table import MAX_VALUES, Table, within_limit
+from cot_core.questions.picture_names import Embedded
+from cot_core.questions.quiz import QuizItem, parse_xml, quiz_table
+from cot_core.questions.table import Table, within_limit
 
 _BLOCK = re.compile(r"(?:^[^\S\n]*+\S.*+\n?)++", re.MULTILINE)
 _COMMENT = re.compile(r"^[^\S\n]*+(?://|\$CATEGORY:).*\n?", re.MULTILINE)
@@ -54,11 +56,11 @@ def _gift_item(block: str, line: int) -> QuizItem | None:
 
     def plain(text: str) -> str:
         text = _FORMAT.sub("", text).translate(_RESTORE)
-        return _without_html(text) if is_html else text.strip()
+        return item.plain(text, _if_embedded) if is_html else text.strip()
 
     body, _, feedback = body.strip().partition("####")
-    item = QuizItem(plain(f"{before}_____{after}" if after.strip() else before), feedback=plain(feedback))
-    item.has_picture = "<img" in block
+    item = QuizItem("", has_picture="<img" in block and not is_html)
+    item.text, item.feedback = plain(f"{before}_____{after}" if after.strip() else before), plain(feedback)
     is_number, body = body.startswith("#"), body.removeprefix("#").strip()
     if "->" in body and "~" not in body:
         return None
@@ -76,22 +78,23 @@ def _gift_item(block: str, line: int) -> QuizItem | None:
 
 
 def read_moodle_xml(name: str, text: str) -> Table:
-    if text.count("<") > MAX_VALUES:
-        raise InputError(f"There are more than {MAX_VALUES:,} tags, which is the limit. Split the file.")
-    if "<!ENTITY" in text or not re.search(r"<quiz[\s>]", text[:5000]):
-        raise InputError("Of XML files, only Moodle's can be read. Save the questions as .xlsx, CSV, JSON or text.")
-    try:
-        quiz = ElementTree.fromstring(text.strip())
-    except ElementTree.ParseError as error:
-        raise InputError(f"It is not valid XML: {error}.") from error
+    if not re.search(r"<quiz[\s>]", text[:5000]):
+        raise InputError("Of XML files, only Moodle's and QTI can be read. Save the questions as .xlsx, CSV or JSON.")
+    quiz = parse_xml(text)
     questions = within_limit(element for element in quiz.iter("question") if element.get("type") != "category")
     return quiz_table(name, [(number, _xml_item(element)) for number, element in enumerate(questions, 1)])
 
 
 def _xml_item(element: ElementTree.Element) -> QuizItem | None:
-    def plain(part: ElementTree.Element | None) -> str:
+    def as_html(part: ElementTree.Element | None) -> str:
         text = part.findtext("text", "") if part is not None else ""
-        return _without_html(text) if part is not None and part.get("format", "html") == "html" else text.strip()
+        if part is None or part.get("format", "html") != "html":
+            return html.escape(text)
+        # Each part has its own files. Their base 64 has been replaced by a name.
+        held = {file.get("name", ""): (file.text or "").strip() for file in part.iter("file")}
+        return re.sub(
+            r"""@@PLUGINFILE@@/(?:[^"'/]*+/)*+([^"'?]*+)[^"']*+""", lambda m: held.get(unquote(m[1]), ""), text
+        )
 
     def share(answer: ElementTree.Element) -> float:
         fraction = answer.get("fraction", "")
@@ -99,17 +102,16 @@ def _xml_item(element: ElementTree.Element) -> QuizItem | None:
 
     if element.get("type") not in ("multichoice", "truefalse", "shortanswer", "numerical", "essay"):
         return None
-    return QuizItem(
-        plain(element.find("questiontext")),
-        [(plain(answer), share(answer)) for answer in element.findall("answer")],
+    item = QuizItem(
+        as_html(element.find("questiontext")),
+        [(as_html(answer), share(answer)) for answer in element.findall("answer")],
         element.get("type") == "multichoice",
-        plain(element.find("generalfeedback")),
+        as_html(element.find("generalfeedback")),
         any((tolerance.text or "").strip("0. \n") for tolerance in element.iter("tolerance")),
-        any("<img" in (text.text or "") for text in element.iter("text")),
     )
+    item.read_html(_if_embedded)
+    return item
 
 
-def _without_html(text: str) -> str:
-    text = re.sub(r"<sup>([^<>]*+)</sup>", r"^\1", text)
-    text = re.sub(r"</?(?:p|br|div|li|tr|td|th|h\d)\b[^<>]*+>", " ", text)
-    return " ".join(html.unescape(re.sub(r"</?[a-zA-Z][^<>]*+>", "", text)).split())
+def _if_embedded(name: str) -> str | None:
+    return name if Embedded.NAME.fullmatch(name) else None

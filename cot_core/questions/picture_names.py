@@ -39,6 +39,8 @@ _BASE64_OPENINGS = ("base64,", "iVBORw0KGgo", "/9j", "R0lGOD", "UklGR", "SUkqA",
 class Embedded(dict[str, bytes]):
     """The pictures that a file holds in itself. Each gets a name, which then stands in its place."""
 
+    NAME = re.compile(r"embedded-\d+\.png")
+
     def add(self, data: bytes) -> str:
         self[name := f"embedded-{len(self) + 1}.png"] = data
         return name

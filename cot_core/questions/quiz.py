@@ -1,9 +1,16 @@
 """What the files of quiz tools have in common: each answer carries its share of the marks."""
 
+import html
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from urllib.parse import unquote
+from xml.etree import ElementTree
 
+from cot_core.errors import InputError
+from cot_core.questions.picture_names import mark
 from cot_core.questions.question import LETTERS
-from cot_core.questions.table import Record, Table, list_rows
+from cot_core.questions.table import MAX_VALUES, Record, Table, list_rows
 
 
 @dataclass
@@ -13,7 +20,38 @@ class QuizItem:
     has_options: bool = False
     feedback: str = ""
     is_inexact: bool = False
-    has_picture: bool = False
+    has_picture: bool = False  # one that is not at hand
+
+    def read_html(self, find: Callable[[str], str | None]) -> None:
+        """Turn its texts from HTML into plain text. `find` gives the name of a picture's file, if that is at hand."""
+        self.text, self.feedback = self.plain(self.text, find), self.plain(self.feedback, lambda _: None, needed=False)
+        self.answers = [(self.plain(text, find), share) for text, share in self.answers]
+
+    def plain(self, text: str, find: Callable[[str], str | None], *, needed: bool = True) -> str:
+        def picture(tag: re.Match[str]) -> str:
+            given = {
+                name: html.unescape(value) for name, _, value in re.findall(r"""([\w-]++)=(["'])(.*?)\2""", tag[0])
+            }
+            if latex := given.get("data-equation-content"):  # Canvas shows an equation as a picture
+                return html.escape(f" \\({latex}\\) ")
+            name = find(unquote(given.get("src", "")))
+            self.has_picture |= needed and not name
+            return html.escape(f" {mark(name, given.get('alt', ''))} ") if name else ""
+
+        text = re.sub(r"<sup>([^<>]*+)</sup>", r"^\1", re.sub(r"<img\b[^<>]*+>", picture, text))
+        text = re.sub(r"</?(?:p|br|div|li|tr|td|th|h\d)\b[^<>]*+>", " ", text)
+        return " ".join(html.unescape(re.sub(r"</?[a-zA-Z][^<>]*+>", "", text)).split())
+
+
+def parse_xml(text: str) -> ElementTree.Element:
+    if text.count("<") > MAX_VALUES:
+        raise InputError(f"There are more than {MAX_VALUES:,} tags, which is the limit. Split the file.")
+    if "<!ENTITY" in text:
+        raise InputError("It defines XML entities, which neither Moodle's files nor QTI do.")
+    try:
+        return ElementTree.fromstring(text.strip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"It is not valid XML: {error}.") from error
 
 
 def quiz_table(name: str, items: list[tuple[int, QuizItem | None]]) -> Table:

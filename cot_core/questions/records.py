@@ -8,6 +8,7 @@ from typing import Any
 
 from cot_core.errors import InputError
 from cot_core.questions.chats import is_chat
+from cot_core.questions.google_forms import is_form, read_form
 from cot_core.questions.names import is_named
 from cot_core.questions.nested import flat_table, from_columns, holds_questions, is_question, rows_in
 from cot_core.questions.table import MAX_QUESTIONS, MAX_VALUES, Record, Table, within_limit
@@ -18,6 +19,8 @@ _UP_TO_A_VALUE = re.compile(r'(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+"?)*+(?:[,\[{]|\Z
 
 def read_json(name: str, text: str) -> Table:
     values = json_values(text)
+    if len(values) == 1 and is_form(values[0]):
+        return read_form(name, values[0])
     items = _items(values[0]) if len(values) == 1 else values
     return flat_table(name, (Record(number, _cells(item, number)) for number, item in enumerate(items, 1)))
 

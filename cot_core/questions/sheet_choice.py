@@ -11,8 +11,8 @@ from cot_core.questions.folders import Files
 from cot_core.questions.names import is_named
 from cot_core.questions.table import Table, as_text, within_limit
 
-_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet", ".pq")
-_DOCUMENTS = (".txt", ".md", ".gift", ".xml")
+_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".parquet", ".pq")
+_DOCUMENTS = (".docx", ".txt", ".md", ".gift", ".xml")
 _NOTES = re.compile(r"readme|licen[cs]e|changelog|dataset_?infos?$|dataset_dict$|state$", re.IGNORECASE)
 _SHARD = re.compile(r"-\d{5}-of-\d{5}.*|^\d{4}(?=\.parquet)")
 _SPLIT = re.compile(r"(?<![a-z])(testmini|test|val|dev|train)(?:ing|id|idation)?(?![a-z])")

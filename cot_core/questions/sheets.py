@@ -1,34 +1,26 @@
-"""Read spreadsheets: delimited text and Excel workbooks."""
+"""Read delimited text, such as CSV."""
 
 import csv
 import io
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import date, time
 from itertools import dropwhile, islice
-from typing import Any
 
 from cot_core.errors import InputError
 from cot_core.questions.header import HEADER_DEPTH, Rows, named_header, sheet_table
 from cot_core.questions.table import (
     MAX_COLUMNS,
-    MAX_QUESTIONS,
-    MAX_UNPACKED_BYTES,
     MAX_VALUES,
     Table,
     as_text,
     within_limit,
 )
 
-_MAX_TAGS = 8_000_000  # about two million cells
 _MAX_SEPARATORS = 500_000
 _LONG_LINE = re.compile(rf"^.{{{_MAX_SEPARATORS},}}", re.MULTILINE)
 _TOO_WIDE = f"There are more than {MAX_COLUMNS} columns, which is the limit."
-_LAST_EXCEL_ROW = 2**20
-_FILLED_ROW = re.compile(rb"</(?:v|is)></c>(?:<c [^<>]{0,80}/>){0,200}+</row>")
 
 
 def find_separator(text: str, *, needs_header: bool) -> str | None:
@@ -36,7 +28,7 @@ def find_separator(text: str, *, needs_header: bool) -> str | None:
     samples: dict[str, Rows] = {}
     for separator in "\t;|,":
         reader = csv.reader(io.StringIO(text[:100_000]), delimiter=separator, skipinitialspace=True)
-        samples[separator] = list(islice(_filled(enumerate(reader)), 200))
+        samples[separator] = list(islice(filled_rows(enumerate(reader)), 200))
     headers = {mark: rows[at][1] for mark, rows in samples.items() if (at := named_header(rows)) is not None}
     widest = max(reversed(headers), key=lambda mark: len(headers[mark]), default=None)
     if widest and len(headers[widest]) > 1:
@@ -71,7 +63,7 @@ def read_delimited(name: str, text: str, separator: str | None, header_row: int 
     # The csv module takes a line apart whole, into cells that need twenty times its room.
     if any(line[0].count(separator or ",") > _MAX_SEPARATORS for line in _LONG_LINE.finditer(text)):
         raise InputError(_TOO_WIDE)
-    rows = within_limit(_filled(_within_size(_split(text, separator or ","))), spare=HEADER_DEPTH)
+    rows = within_limit(filled_rows(_within_size(_split(text, separator or ","))), spare=HEADER_DEPTH)
     if separator is None:
         # In a file of one column, people do not quote their commas.
         lines = text.split("\n")
@@ -88,61 +80,6 @@ def _within_size(rows: Iterator[tuple[int, Sequence[object]]]) -> Iterator[tuple
         if (values := values + len(cells) - cells.count("")) > MAX_VALUES:
             raise InputError(f"There are more than {MAX_VALUES:,} values, which is the limit. Keep only the questions.")
         yield number, cells[:MAX_COLUMNS]
-
-
-def _check_size(archive: zipfile.ZipFile) -> None:
-    """On the raw XML, since parsing a workbook that is past a limit would take minutes."""
-    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise InputError(f"The workbook unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB, the limit.")
-    tags = 0
-    for xml in (archive.read(name) for name in archive.namelist() if name.endswith(".xml")):
-        if next(islice(_FILLED_ROW.finditer(xml), MAX_QUESTIONS + HEADER_DEPTH, None), None):
-            raise InputError(f"A sheet has more than {MAX_QUESTIONS:,} rows, which is the limit. Split the file.")
-        if re.search(rb">[^<]{1000000}", xml):
-            raise InputError("A cell has more than a million characters, far over the limit for a question.")
-        if (tags := tags + xml.count(b"<")) > _MAX_TAGS:
-            raise InputError("The workbook has more than 2 million cells, which is the limit. Keep only the questions.")
-        if any(row.count(b"</c>") > MAX_COLUMNS for row in xml.split(b"</row>", _LAST_EXCEL_ROW)):
-            raise InputError(f"A sheet has more than {MAX_COLUMNS} columns, which is the limit.")
-
-
-def read_workbook(name: str, data: bytes, header_row: int | None = None) -> Table:
-    """The first sheet with a question column, or else the first that holds anything."""
-    import openpyxl
-
-    try:
-        _check_size(zipfile.ZipFile(io.BytesIO(data)))
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-
-        def rows_of(title: str) -> Iterator[tuple[int, Sequence[object]]]:
-            book[title].reset_dimensions()  # the stated size is often wrong
-            cells = islice(book[title].iter_rows(), _LAST_EXCEL_ROW)
-            return _filled(enumerate((list(map(_shown, row[:MAX_COLUMNS])) for row in cells), 1))
-
-        tops = {sheet.title: list(islice(rows_of(sheet.title), HEADER_DEPTH)) for sheet in book.worksheets}
-        titles = [title for title, top in tops.items() if named_header(top) is not None]
-        titles = titles or [title for title, top in tops.items() if top]
-        rows = within_limit(rows_of(titles[0]), spare=HEADER_DEPTH) if titles else []
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl has no common error for a damaged file
-        raise InputError(f"It is not a readable Excel workbook ({error}). Save it again as .xlsx or CSV.") from error
-    # No separator can split a workbook's cell, so a column beyond the header's end only lacks a name.
-    width = max((len(cells) for _, cells in rows), default=0)
-    table = sheet_table(
-        name, [(number, [*cells, *[None] * (width - len(cells))]) for number, cells in rows], header_row
-    )
-    notes = [f"Only the sheet “{titles[0]}” was read, and not: {', '.join(titles[1:])}."] if titles[1:] else []
-    dates = [row.number for row in table.records if any(isinstance(cell, date | time) for cell in row.cells.values())]
-    if dates:
-        notes.append(f"Row {dates[0]} holds a date. If that was typed as a fraction, format the cell as text.")
-    return replace(table, warnings=(*table.warnings, *notes))
-
-
-def _shown(cell: Any) -> object:
-    """A percentage is stored as a fraction, but was typed, and will be answered, as shown."""
-    is_percentage = isinstance(cell.value, int | float) and "%" in cell.number_format
-    return f"{cell.value * 100:.12g}%" if is_percentage else cell.value
 
 
 def _split(text: str, separator: str) -> Iterator[tuple[int, Sequence[object]]]:
@@ -163,7 +100,7 @@ def _split(text: str, separator: str) -> Iterator[tuple[int, Sequence[object]]]:
     return parse(quoting=not unquoted)
 
 
-def _filled(rows: Iterator[tuple[int, Sequence[object]]]) -> Iterator[tuple[int, Sequence[object]]]:
+def filled_rows(rows: Iterator[tuple[int, Sequence[object]]]) -> Iterator[tuple[int, Sequence[object]]]:
     return ((number, cells) for number, cells in rows if any(as_text(cell).strip("-: ") for cell in cells))
 
 

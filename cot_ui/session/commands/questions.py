@@ -26,6 +26,7 @@ from cot_ui.session.workspaces import new_workspace, turn_to
 
 PASTED = "Your text"
 MOST_PICTURES_WHEN_SHARED = 200  # its visitors share its memory and its one vision model
+_UNREAD_IS_POOL = "role:unread-pool"  # a field, which goes with the other roles
 _Read = Callable[[Job], tuple[QuestionSet, Upload | None]]
 
 
@@ -60,34 +61,32 @@ def pick_sample(session: Session, given: Given) -> None:
 
 @command
 def set_header_row(session: Session, given: Given) -> None:
-    upload = replace(
-        upload_to_correct(session), header_row=whole_number(given["row"], "The row", 0, 10**6), columns=None
-    )
-    _open(session, lambda job: _read(session, job, upload), corrects=True)
+    row = whole_number(given["row"], "The row", 0, 10**6)
+    _read_again(session, given, replace(_upload_of(session, given), header_row=row, columns=None))
 
 
 @command
 def correct_columns(session: Session, given: Given) -> None:
-    upload = upload_to_correct(session)
+    upload, prefix = _upload_of(session, given), "role:pool-" if given["of"] == "pool" else "role:"
     old = upload.columns or Columns("")
     roles = {
-        role: field(session, f"role:{role}", getattr(old, role) or "") or None
+        role: field(session, prefix + role, getattr(old, role) or "") or None
         for role in ("gold", "rationale", "context")
     }
     ticked = (
         name
         for at, name in enumerate(upload.headings)
-        if field(session, f"role:choice-{at}", "on" if name in old.choices else "")
+        if field(session, f"{prefix}choice-{at}", "on" if name in old.choices else "")
     )
     # Options that stay keep their order, which the reader may have given a meaning.
     choices = tuple(
         sorted(ticked, key=lambda name: old.choices.index(name) if name in old.choices else len(old.choices))
     )
-    columns = replace(old, question=field(session, "role:question", old.question), choices=choices, **roles)
-    kind: Any = field(session, "role:type", upload.answer_type or "") or None
+    columns = replace(old, question=field(session, f"{prefix}question", old.question), choices=choices, **roles)
+    kind: Any = field(session, f"{prefix}type", upload.answer_type or "") or None
     if not columns.question:
         raise InputError("Choose the question column.")
-    _open(session, lambda job: _read(session, job, replace(upload, columns=columns, answer_type=kind)), corrects=True)
+    _read_again(session, given, replace(upload, columns=columns, answer_type=kind))
 
 
 @command
@@ -105,19 +104,7 @@ def recluster(session: Session, given: Given) -> None:
 
 @command
 def upload_pool(session: Session, given: Given) -> None:
-    def work(job: Job) -> None:
-        now, (questions, _) = session.workspace, _read(session, job, given.upload, correctable=False)
-        encoder = encoder_for("auto" if now.atlas.encoder == "english" else now.atlas.encoder, questions.questions)
-        clusterer = clusterer_for(now, encoder)
-        clusterer.report = job.report
-        pool, undo = (
-            Dataset(questions, clusterer.vectors(questions.questions)),
-            f"Demonstrations now come from {questions.name}.",
-        )
-        _arrange(session, job, now, now.dataset, pool, 0, (now.atlas.k, now.atlas.seed, encoder), undo, clusterer)
-
-    check_room(session)
-    session.jobs.start("questions", work, queue=True)
+    _open_pool(session, given.upload)
 
 
 @command
@@ -154,11 +141,15 @@ def most_upload_bytes(session: Session) -> int:
     return MAX_BYTES if session.hosting.shared else 4 * MAX_BYTES
 
 
-def upload_to_correct(session: Session) -> Upload:
+def unread_upload(session: Session, *, of_pool: bool) -> Upload | None:
+    """The last file, if it could not be read and was meant as the pool, or as the questions."""
+    return session.unread if bool(session.work.fields.get(_UNREAD_IS_POOL)) == of_pool else None
+
+
+def upload_to_correct(session: Session, *, of_pool: bool) -> Upload | None:
     """The file that could not be read, if that was the last; else the one that is open."""
-    if upload := session.unread or session.workspace.dataset.upload:
-        return upload
-    raise InputError("Upload a file first.")
+    dataset = session.workspace.pool if of_pool else session.workspace.dataset
+    return unread_upload(session, of_pool=of_pool) or (dataset.upload if dataset else None)
 
 
 def forget_controls(session: Session) -> None:
@@ -168,15 +159,47 @@ def forget_controls(session: Session) -> None:
     session.unread = None
 
 
+def _upload_of(session: Session, given: Given) -> Upload:
+    if upload := upload_to_correct(session, of_pool=given["of"] == "pool"):
+        return upload
+    raise InputError("Upload a file first.")
+
+
+def _read_again(session: Session, given: Given, upload: Upload) -> None:
+    if given["of"] == "pool":
+        return _open_pool(session, upload)
+    return _open(session, lambda job: _read(session, job, upload), corrects=True)
+
+
+def _open_pool(session: Session, upload: Upload) -> None:
+    def work(job: Job) -> None:
+        now, (questions, read) = session.workspace, _read(session, job, upload, is_pool=True)
+        encoder = encoder_for("auto" if now.atlas.encoder == "english" else now.atlas.encoder, questions.questions)
+        clusterer = clusterer_for(now, encoder)
+        clusterer.report = job.report
+        pool = Dataset(questions, clusterer.vectors(questions.questions), read)
+        undo = f"Demonstrations now come from {questions.name}."
+        _arrange(session, job, now, now.dataset, pool, 0, (now.atlas.k, now.atlas.seed, encoder), undo, clusterer)
+
+    check_room(session)
+    session.jobs.start("questions", work, queue=True)
+
+
+def _is_new_version(new: QuestionSet, old: QuestionSet) -> bool:
+    """Whether most of the questions of the smaller set are in the other."""
+    these, those = ({question.identity for question in each.questions} for each in (new, old))
+    return len(these & those) > min(len(these), len(those)) / 2
+
+
 def _open(session: Session, read: _Read, *, sample: str = "", corrects: bool = False) -> None:
     check_room(session)
     k, seed = _clustering(session)
-    corrects = corrects and not session.unread
+    corrects = corrects and not unread_upload(session, of_pool=False)
 
     def work(job: Job) -> None:
         questions, upload = read(job)
         now = session.workspace
-        pool = now.pool if corrects or (now.pool and not sample) else None
+        pool = now.pool if corrects or (not sample and _is_new_version(questions, now.dataset.questions)) else None
         same = [old for old in session.work.workspaces if old.dataset.questions.signature == questions.signature]
         # A set that comes again keeps its language, which the visitor may have chosen.
         known: Encoder = same[-1].atlas.encoder if same and not sample and same[-1].pool is pool else "auto"
@@ -191,6 +214,8 @@ def _open(session: Session, read: _Read, *, sample: str = "", corrects: bool = F
             if corrects
             else f"{questions.name} took the place of {now.dataset.questions.name}."
         )
+        if now.pool and not pool:
+            undo += f" Demonstrations no longer come from {now.pool.questions.name}."
         keeps_split = corrects or questions.signature == now.dataset.questions.signature
         _arrange(session, job, now, dataset, pool, now.test_size * keeps_split, (k, seed, encoder), undo, clusterer)
 
@@ -260,23 +285,21 @@ def _go_back(session: Session, signature: str) -> None:
     turn_to(session, earlier[-1])
 
 
-def _read(session: Session, job: Job, upload: Upload, *, correctable: bool = True) -> tuple[QuestionSet, Upload]:
+def _read(session: Session, job: Job, upload: Upload, *, is_pool: bool = False) -> tuple[QuestionSet, Upload]:
     job.report(f"Reading {upload.name}")
-    table = _table(upload, for_pool=not correctable)
+    table = _table(upload, for_pool=is_pool)
     upload = replace(upload, headings=table.columns, header_row=table.header_row, preview=table.preview)
     try:
         most = MOST_PICTURES_WHEN_SHARED if session.hosting.shared else MAX_PICTURES
         questions = build_set(table, upload.columns, upload.answer_type, most_pictures=most)
     except InputError:
         # A wrong guess of the header or the columns is no dead end.
-        if (
-            correctable
-            and table.preview
-            and upload.content is not getattr(session.workspace.dataset.upload, "content", None)
-        ):
+        opened = session.workspace.pool if is_pool else session.workspace.dataset
+        if table.preview and not (opened and opened.upload and opened.upload.content is upload.content):
             with session.changing():
                 job.check()
                 session.unread = upload
+                session.set_fields({_UNREAD_IS_POOL: "on" if is_pool else None})
         raise
     return questions, replace(upload, columns=None if table.fixed_layout else upload.columns or recognise(table)[0])
 

@@ -3,7 +3,7 @@
 from cot_core.clustering.atlas import MAX_K
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.samples import GENERATORS, SAMPLES
-from cot_ui.session.commands.questions import most_upload_bytes
+from cot_ui.session.commands.questions import most_upload_bytes, unread_upload, upload_to_correct
 from cot_ui.session.session import Session
 from cot_ui.session.showing import answers_to
 from cot_ui.web.views.figures import demo_positions, explorer_data
@@ -23,7 +23,8 @@ def source(session: Session) -> str:
         generators=GENERATORS,
         most_bytes=most_upload_bytes(session),
         most_clusters=MAX_K,
-        upload=session.unread or dataset.upload,
+        uploads={of: upload_to_correct(session, of_pool=of == "pool") for of in ("set", "pool")},
+        unread={of: unread_upload(session, of_pool=of == "pool") for of in ("set", "pool")},
     )
 
 
