@@ -246,7 +246,8 @@ def test_a_pool_is_corrected_like_a_set_and_stays_only_with_its_questions():
     registry = new_registry()
     session, sums = registry.find(TICKET, is_owner=True), b"question,answer\nWhat is 1 + 1?,2\nWhat is 2 + 2?,4"
     do(session, "upload-questions", file=("sums.csv", sums))
-    dispatch(session, "upload-pool", {}, Given(file=Upload("pool.csv", b"question,answer,id\n,ask,b\n,What is 3 + 3?,6")))
+    pool = Upload("pool.csv", b"question,answer,id\n,ask,b\n,What is 3 + 3?,6")
+    dispatch(session, "upload-pool", {}, Given(file=pool))
     finish(session)
     assert (bool(session.unread), session.workspace.pool) == (True, None)
     do(session, "set-header-row", of="pool", row="2")
