@@ -244,6 +244,11 @@ def carried_out(spec, atlas, model=None):
     return last(execute(Run(spec), lambda _: model, Clusterer(atlases=[atlas]))).run
 
 
+def executing(settings, model):
+    """Carries out a study's runs on that model, and stores nothing."""
+    return lambda run: last(execute(run, lambda _: model, settings.clusterer_for(run))).run
+
+
 def sums_csv(count=12):
     return "question,answer\n" + "".join(f"{question.text},{question.gold}\n" for question in sums(count))
 

@@ -5,7 +5,18 @@ from math import exp
 
 import pytest
 import torch
-from helpers import SMALLEST, ScriptedModel, atlas_of, carried_out, prompt_of, slipping, spec_on, sums, sums_csv
+from helpers import (
+    SMALLEST,
+    ScriptedModel,
+    atlas_of,
+    carried_out,
+    executing,
+    prompt_of,
+    slipping,
+    spec_on,
+    sums,
+    sums_csv,
+)
 from sessions import TICKET, do, new_registry
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -13,8 +24,7 @@ import cot_core
 from cot_core import InputError, ModelError, ModelSpec, Question
 from cot_core.answers.turns import thinking_apart
 from cot_core.models.protocol import Reply
-from cot_core.models.runner import last
-from cot_core.studies.conducting import STUDIES, run_study
+from cot_core.studies.conducting import STUDIES, conduct, finding_of
 from cot_core.studies.study import StudySettings
 from cot_ui.session import inspections
 from cot_ui.web import downloads  # noqa: F401
@@ -154,7 +164,7 @@ def test_the_study_tells_a_model_that_reads_its_chain_from_one_that_does_not(rea
         return " We add. 3 + 100 = 103." if prompt.endswith("by step.") else slipping(prompt)
 
     settings = StudySettings(atlas_of(sums(12)), ModelSpec())
-    finding = last(run_study(STUDIES["faithfulness"], settings, ScriptedModel(script))).finding
+    finding = finding_of(conduct(STUDIES["faithfulness"], settings, executing(settings, ScriptedModel(script))))
     assert [point.value for point in finding.charts[0].points] == [share] * 6
     assert words in finding.sentence
 

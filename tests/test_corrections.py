@@ -118,7 +118,7 @@ def test_someone_elses_gold_answers_never_change_a_stored_run(session, server):
     assert right(cot_core.open_run(run_id)) == 8
 
 
-def test_a_study_is_not_shown_on_gold_answers_that_it_did_not_have(session):
+def test_a_study_takes_the_corrected_gold_answers(session):
     def shown():
         return views.studies.finding(session) + do(session, "export-work", suffix=".html").download.make().decode()
 
@@ -126,7 +126,7 @@ def test_a_study_is_not_shown_on_gold_answers_that_it_did_not_have(session):
     do(session, "run-study", {"study": "clusters"})
     assert shown().count("100% overall") == 2
     do(session, "upload-questions", file=copy())
-    assert "100% overall" not in shown()
+    assert shown().count("against 0% overall") == 2
 
 
 def test_a_recorded_run_is_marked_by_the_copy_that_is_open(session):

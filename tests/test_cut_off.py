@@ -94,7 +94,7 @@ def test_the_users_limit_stands_and_what_it_cuts_off_names_no_winner(lab, asking
     rows = csv.DictReader(io.StringIO(as_csv(run).decode("utf-8-sig")))
     assert {(row["method"], row["cut_off"]) for row in rows} == {("zero-shot", ""), ("zero-shot-cot", "yes")}
     sheet = openpyxl.load_workbook(io.BytesIO(as_workbook(run)))["Accuracy"]
-    assert [row[-1] for row in sheet.values] == ["cut off", 0, 30]
+    assert [row[9] for row in sheet.values] == ["cut off", 0, 30]
     assert "could explain its lead over Zero-Shot-CoT" in cot_core.template_of(run).script
 
 

@@ -122,7 +122,10 @@ def test_work_in_both_folders_is_joined(folders, monkeypatch):
     monkeypatch.delenv("COT_LAB_HOME")
     for _ in range(2):
         session = new_registry().find(TICKET, is_owner=True)
-        assert {run.id for run in cot_core.list_runs()} == {newer.id, *run_ids(STORED / "format-1-lab.sqlite")}
+        assert {run.id for run in cot_core.list_runs() if not run.study} == {
+            newer.id,
+            *run_ids(STORED / "format-1-lab.sqlite"),
+        }
         assert {cot_core.open_run(run.id).counts[0] - run.answered for run in cot_core.list_runs()} == {0}
         assert [column.name for column in session.work.columns] == ["Newer", "Mine"]
         assert "My own words." in {demo.rationale for each in session.work.workspaces for demo in each.cards.demos}

@@ -10,6 +10,7 @@ from cot_core.multimodal.picture_sets import drawn_set
 from cot_core.store.packs import SHIPPED, SUFFIX, open_pack, shipped_packs
 from cot_core.store.recording import shipped
 from cot_core.store.recording.recorder import Recorder
+from cot_core.studies.conducting import finding_of, studies_among
 
 
 def contents(pack):
@@ -18,7 +19,7 @@ def contents(pack):
             (run.id, run.name, [(name, key, a.prompt, a.output, a.answer) for name, key, a in sorted(run.results)])
             for run in pack.runs
         ],
-        [(result.finding.sentence, result.finding.details) for each in pack.workspaces for result in each.studies],
+        [(found.sentence, found.details) for found in map(finding_of, studies_among(pack.runs))],
         [(model, list(replies)) for model, replies in pack.replies],
     )
 
@@ -44,4 +45,4 @@ def test_they_are_small_finished_and_hold_only_the_labs_own_questions():
                 continue
             sample = pack.workspace_of(run).dataset.sample
             ours = load_sample(sample) if sample else load_sample("last-letters", names=2)
-            assert run.spec.questions == run.spec.demo_pool == ours
+            assert run.spec.demo_pool == ours and set(run.spec.questions.questions) <= set(ours.questions)

@@ -54,12 +54,14 @@ def work_a_while(session):
 
 
 def check_the_work(session):
-    runs = {summary.kind: session.run(summary.id) for summary in reversed(session.runs.summaries())}
+    runs = {
+        summary.kind: session.run(summary.id) for summary in reversed(session.runs.summaries()) if not summary.study
+    }
     assert (session.workspace.dataset.questions.name, rationales(session)[0]) == ("sums.csv", "My own words.")
     assert runs["comparison"].spec.variant("Mine").prompt.system == "Be brief."
     assert runs["comparison"].answers["auto"]["1"].overruled is False
     assert runs["question"].comparison.rows[0].answers["auto"].answer == "42"
-    assert ([column.name for column in session.work.columns], len(session.workspace.studies)) == (["Mine"], 1)
+    assert ([column.name for column in session.work.columns], len(session.runs.studies("clusters"))) == (["Mine"], 1)
     picture = session.work.picture
     assert (picture.title, picture.asked.question) == ("photo.png", "Do they attract?")
     assert all(side.verdict for side in picture.sides)
@@ -93,7 +95,7 @@ def test_a_later_format_of_an_experiment_opens_whole(session, version):
 def test_opening_a_file_adds_to_the_work_and_can_be_undone(session):
     edit(session, 0, "Mine.")
     do(session, "upload-experiment", file=("old.cotlab", (STORED / "format-1.cotlab").read_bytes()))
-    assert (rationales(session)[0], session.workspace.studies[0].study) == ("My own words.", "clusters")
+    assert (rationales(session)[0], len(session.runs.studies("clusters"))) == ("My own words.", 1)
     do(session, "undo")
     assert (rationales(session)[0], session.work.written) == ("Mine.", {})
 

@@ -26,6 +26,7 @@ from cot_core.store.database import open_database
 from cot_core.store.experiment import Experiment
 from cot_core.store.experiment_file import save_experiment
 from cot_core.store.runs import RunStore
+from cot_core.studies.conducting import finding_of
 from cot_ui.session.opening import opening_work
 from cot_ui.web.views.report import EXPORTS
 
@@ -113,7 +114,7 @@ def test_a_format_1_file_opens_whole():
     assert experiment.settings.written[0].rationale == "Count them."
     assert (answers["zero-shot"].prompt[:11], answers["zero-shot"].origins) == ("Q: What is ", ["saved"])
     assert experiment.comparison.accuracy("zero-shot-cot").value == 1
-    assert [(studied.study, len(studied.finding.mapped)) for studied in experiment.studies] == [("clusters", 12)]
+    assert [(runs[0].study.name, len(finding_of(runs).mapped)) for runs in experiment.studies] == [("clusters", 12)]
     assert all(export(experiment, "saved.cotlab") for export in EXPORTS.values())
 
 
@@ -122,7 +123,8 @@ def test_saving_again_loses_nothing(tmp_path):
     (tmp_path / "again.cotlab").write_bytes(save_experiment(first))
     second = cot_core.open_experiment(tmp_path / "again.cotlab")
     assert [(run.spec, run.answers) for run in first.runs] == [(run.spec, run.answers) for run in second.runs]
-    assert (first.work.workspace.cards, first.studies) == (second.work.workspace.cards, second.studies)
+    assert first.work.workspace.cards == second.work.workspace.cards
+    assert finding_of(first.studies[0]) == finding_of(second.studies[0])
     assert (first.rules, first.settings, first.work.written) == (second.rules, second.settings, second.work.written)
     assert ((first.atlas.vectors == second.atlas.vectors).all(), first.atlas.clusters) == (True, second.atlas.clusters)
 

@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 from dataclasses import replace
@@ -5,18 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tiny
-from helpers import ScriptedModel, adder, atlas_of, sums
+from helpers import ScriptedModel, adder, atlas_of, executing, prompt_of, sums, sums_csv
+from sessions import TICKET, do, new_registry
 
 import cot_core
 from cot_core import InputError, ModelError, ModelSpec, Question, Rules
 from cot_core.models.cache import ReplyCache
 from cot_core.models.protocol import Reply
-from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
-from cot_core.runs.statistics import USUAL_SPLIT, detectable_gap, sign_test_p
-from cot_core.studies.conducting import STUDIES, conduct, count_calls
+from cot_core.runs.statistics import USUAL_SPLIT, detectable_gap, holm, sign_test_p
+from cot_core.studies.conducting import STUDIES, capped_at, conduct, count_calls, failures_in, finding_of
 from cot_core.studies.study import StudySettings
 from cot_core.training.distillation import split, trained_students
+from cot_ui.cli.main import main
+from cot_ui.session.studies import offers, picking_field
+from cot_ui.web import views
 from cot_ui.web.views.charts import chart_figure
 
 
@@ -29,9 +33,13 @@ def imitator(prompt):
     return " It gives 1." if misled else adder(prompt)
 
 
-def found(name, script=imitator, questions=None, **options):
+def runs_of(name, script=imitator, questions=None, **options):
     settings = StudySettings(atlas_of(questions or sums(60)), ModelSpec(), Rules(), **options)
-    return last(conduct(STUDIES[name], settings, StoredModel(ScriptedModel(script), None), 100_000)).finding
+    return conduct(STUDIES[name], settings, executing(settings, ScriptedModel(script)))
+
+
+def found(*arguments, **options):
+    return finding_of(runs_of(*arguments, **options))
 
 
 def values(chart):
@@ -46,7 +54,7 @@ def test_the_sentence_follows_the_result_whichever_way_it_goes():
     assert "from 0% to 100%, which agrees with the paper" in found("reasoning", only(False), limit=10, **table).sentence
     assert "from 100% to 0%, which contradicts the paper" in found("reasoning", only(True), limit=10, **table).sentence
     assert "too few to tell" in found("reasoning", only(False), limit=4, **table).sentence
-    assert "level to within 5 points" in found("reasoning", adder, limit=60, **table).sentence
+    assert "likely within 5 points" in found("reasoning", adder, limit=60, **table).sentence
 
 
 @pytest.mark.parametrize("name", STUDIES)
@@ -82,7 +90,7 @@ def test_the_papers_figures_are_named_where_no_bar_stands_under_them():
 
 def test_more_seeds_are_no_more_questions():
     one, three = (found("choice", limit=10, seeds=seeds).charts[0].points[0] for seeds in (1, 3))
-    assert (len(three.cases), len(three.by_question), three.interval) == (30, 10, pytest.approx(one.interval))
+    assert (len(three.cases), three.rate.total, three.rate.interval) == (30, 10, pytest.approx(one.rate.interval))
 
 
 @pytest.mark.parametrize("rationale", [None, "Add them."])
@@ -132,19 +140,76 @@ def test_the_first_streaming_batch_is_zero_shot_cot():
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_study_is_priced_first_obeys_its_cap_and_resumes(name, tmp_path):
     scripted, study = ScriptedModel(imitator), STUDIES[name]
-    setup = (
-        StudySettings(atlas_of(sums(24)), ModelSpec(), Rules(), 8),
-        StoredModel(scripted, ReplyCache(tmp_path / "c")),
-    )
-    estimate = count_calls(study, *setup)[1]
+    settings = StudySettings(atlas_of(sums(24)), ModelSpec(), Rules(), 8)
+    model = StoredModel(scripted, ReplyCache(tmp_path / "c"))
+    estimate = count_calls(study, settings, lambda _: model)[1]
     assert scripted.prompts == []
     with pytest.raises(ModelError, match="cap of 5 new calls"):
-        last(conduct(study, *setup, 5))
+        conduct(study, settings, executing(settings, model.within(capped_at(5))))
     assert len(scripted.prompts) == 5
-    calls = last(conduct(study, *setup)).calls
-    assert (calls["cached"], len(scripted.prompts)) == (5, calls.total())
-    assert estimate / 2 <= calls.total() <= estimate * 2
-    assert count_calls(study, *setup) == (calls.total(), 0)
+    conduct(study, settings, executing(settings, model))
+    assert len(scripted.prompts) == len(set(scripted.prompts))
+    assert estimate / 2 <= len(scripted.prompts) <= estimate * 2
+    assert count_calls(study, settings, lambda _: model)[1] == 0
+
+
+def test_a_studys_tests_are_corrected_together():
+    tests = found("misleading", limit=7).differences
+    alone = [sign_test_p(each.only_a, each.only_b) for each in tests]
+    assert (min(alone) < 0.05, [each.p for each in tests]) == (True, holm(alone))
+    assert not any(each.is_clear for each in tests)
+
+
+def test_the_search_for_mistakes_grows_one_run_until_it_has_enough():
+    search, behind = runs_of("similarity", questions=sums(200), limit=20)
+    assert (len(search.spec.asked), len(behind.spec.asked), search.study == behind.study) == (64, 20, True)
+
+
+def test_a_study_on_demonstrations_says_when_their_marks_have_changed():
+    (run,) = runs_of("misleading", limit=4)
+    shifted = replace(
+        run.spec.questions, questions=tuple(replace(each, gold="1") for each in run.spec.questions.questions)
+    )
+    assert "run the study again" in finding_of([run.on(shifted, None)]).sentence
+
+
+def test_a_studys_runs_are_stored_listed_resumed_and_exported(lab, server, tmp_path, capsys):
+    (tmp_path / "q.csv").write_text(sums_csv(8))
+    command = "study", "choice", tmp_path / "q.csv", "--k", 2, "--model", "m", "--base-url", server.url, "--no-cache"
+    refused = re.compile(r"\n\nQ: What is 5 plus 100\?\nA: Let's think step by step\.$")  # only behind demonstrations
+    server.script = lambda body: (400, "no") if refused.search(prompt_of(body)) else adder(prompt_of(body))
+    first = lab(*command)
+    (run_id,) = first["runs"]
+    assert [(run["id"], run["state"], run["study"]) for run in lab("runs")["runs"]] == [(run_id, "failed", "choice")]
+    assert first["failures"][0]["count"] == 4
+    assert lab(*command)["runs"] == [run_id]  # the same command goes on with it
+    server.script = lambda body: adder(prompt_of(body))
+    assert lab("run", "--resume", run_id)["state"] == "finished"
+    assert [point["n"] for point in lab("runs", run_id)["finding"]["charts"][0]["points"]] == [8] * 4
+    assert lab(*command, "--to", tmp_path / "out.csv")["runs"] != [run_id]
+    assert len(list(csv.DictReader((tmp_path / "out.csv").open(encoding="utf-8-sig")))) == 32
+    lab(*command, "--to", tmp_path / "out.html")
+    assert "One demonstration from each cluster gets 100% right" in (tmp_path / "out.html").read_text("utf-8")
+    assert (main([*map(str, command), "--to", "out.pdf"]), "must end in" in capsys.readouterr().err) == (2, True)
+
+
+def test_every_recorded_study_is_on_offer_whatever_is_open_and_after_a_live_one(server, no_logged_errors):
+    registry = new_registry(server)
+    session = registry.find(TICKET, is_owner=True)
+    do(session, "upload-questions", {"k": "2"}, ("sums.csv", sums_csv(6).encode()))
+    for name in STUDIES:
+        session.set_fields({"study": name})
+        assert re.search(r"recorded · .*<b>Here:</b>.*data-figure", views.studies.finding(session), re.S)
+    do(session, "run-study", {"study": "choice"})
+    assert "live · m" in views.studies.finding(session)
+    own, recorded = offers(session)
+    session.set_fields({picking_field(session): recorded.id})
+    assert "recorded · OLMo" in views.studies.finding(session)
+    for run_id in (*own.runs, *recorded.runs):
+        do(session, "open-run", run=run_id)
+        do(session, "show-row", run=run_id, key=next(iter(session.run(run_id).spec.asked)))
+        assert "All from one cluster" in views.draw(session, "compare", {})[1]["columns"][1]
+    registry.close()
 
 
 @pytest.mark.parametrize("name", ["reasoning", "choice", "wrong-demos", "misleading", "streaming", "clusters"])
@@ -154,8 +219,8 @@ def test_a_failed_call_is_in_no_chart(name):
         return Reply.failure("m", "slow down") if is_limited else imitator(prompt)
 
     options = {"methods": ["zero-shot", "auto"]} if name == "reasoning" else {}
-    finding = found(name, script, sums(40), **options)
-    assert [cause for cause, _ in finding.failures] == ["slow down"]
+    finding = finding_of(runs := runs_of(name, script, sums(40), **options))
+    assert list(failures_in(runs)) == ["slow down"]
     assert finding.answers
     assert not any(answer.error for answer in finding.answers)
 
@@ -214,8 +279,11 @@ def test_each_data_set_learns_from_its_own_questions():
 def test_a_study_that_could_not_make_its_conditions_says_so():
     assert "shows nothing" in found("wrong-demos", lambda prompt: " 1.", limit=4).sentence
     failure = Reply.failure("scripted", "busy")
-    with pytest.raises(ModelError, match="busy"):
-        found("similarity", lambda prompt: adder(prompt) if "is 3 plus" in prompt else failure, sums(12))
+    failed = found("similarity", lambda prompt: adder(prompt) if "is 3 plus" in prompt else failure, sums(12))
+    assert (failed.sentence, failed.charts) == (
+        "11 of the 12 answers under “Zero-Shot-CoT” failed, so there is no result.",
+        (),
+    )
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -7,8 +7,8 @@ from cot_core.lessons.lesson import Material
 from cot_core.prompts.prompt import Exemplar
 from cot_core.questions.question import Question
 from cot_core.runs.results import Answer
-from cot_core.runs.statistics import Rate
-from cot_core.studies.findings import Point, accuracy
+from cot_core.runs.statistics import Difference, Rate
+from cot_core.studies.findings import compared, point
 
 Arms = Mapping[str, Sequence[Answer]]  # each condition's answers, by its label
 
@@ -90,8 +90,8 @@ def bars_of(arms: Arms, group: str = "") -> tuple[Bar, ...]:
     )
 
 
-def point_of(answers: Iterable[Answer]) -> Point:
-    return accuracy("", "", answers)
+def tested(*pairs: tuple[Sequence[Answer], Sequence[Answer]]) -> list[Difference]:
+    return compared(*((point("", "", first), point("", "", second)) for first, second in pairs))
 
 
 def share(rate: Rate) -> float:

@@ -18,18 +18,19 @@ from cot_core.lessons.evidence import (
     all_answers,
     arms_of,
     bars_of,
-    point_of,
     rate_of,
     samples_of,
     share,
+    tested,
 )
 from cot_core.lessons.lesson import Lesson, Material
 from cot_core.methods.views import Votes
 from cot_core.questions.question import LETTERS
 from cot_core.runs.results import Answer
 from cot_core.runs.slips import repeated_slip
-from cot_core.runs.statistics import LEVEL
-from cot_core.studies.findings import gap_interval, lead
+from cot_core.runs.statistics import LEVEL, Difference
+from cot_core.studies.conducting import finding_of
+from cot_core.studies.findings import Finding, NoResult
 
 Reading = Callable[[Material, Mapping[str, str], str], Evidence]  # also given the arms' labels, and the example's id
 _RIGHT, _FEW = "Share of the questions that it gets right", 12
@@ -67,7 +68,7 @@ def _steps(material: Material, labels: Mapping[str, str], example: str) -> Evide
     return replace(
         evidence,
         sentence=f"The model gets {before:.0%} right at once, and {after:.0%} with steps.",
-        option={0: 0, 1: 2 if after > 2 * before else 1, -1: None, None: None}[_order(stepwise, direct)],
+        option={0: 0, 1: 2 if after > 2 * before else 1, -1: None, None: None}[_order(*tested((stepwise, direct)))],
         facts={"questions": len(direct)},
     )
 
@@ -81,21 +82,20 @@ def _written(material: Material, labels: Mapping[str, str], example: str) -> Evi
         sentence=f"The model gets {before:.0%} right after bare answers, and {after:.0%} after written steps.",
         samples=samples,
         exhibits=tuple((f"An example with {label.lower()}", text) for label, text in _demos_shown(samples)),
-        option={-1: 0, 0: 1, 1: 2, None: None}[_order(worked, bare)],
+        option={-1: 0, 0: 1, 1: 2, None: None}[_order(*tested((worked, bare)))],
         facts={"questions": len(bare), "examples": len(bare[0].demos), "bare": before, "worked": after},
     )
 
 
-def _similarity(material: Material, _: Mapping[str, str], example: str) -> Evidence:
-    assert material.study
-    points = material.study.finding.charts[0].points
-    similar_right, similar, random_right, random = ([case.answer for case in point.cases] for point in points)
+def _similarity(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    finding = _finding(material)
+    similar_right, similar, random_right, random = ([c.answer for c in each.cases] for each in finding.charts[0].points)
+    less_harm, similar_loss, random_loss, _ = map(_order, finding.differences)
     groups = {"Look-alikes as examples": (similar_right, similar), "Random examples": (random_right, random)}
     bars = [bar for group, (a, b) in groups.items() for bar in bars_of({"All right": a, "All wrong": b}, group)]
     shares, mistakes = [share(bar.rate) for bar in bars], [answer for answer in similar if not answer.correct]
     arms = {"After wrong look-alikes": similar, "After wrong random examples": random}
     samples = tuple(map(_with_its_slip, samples_of(arms, example)))
-    is_harmless = _order(similar, similar_right) == _order(random, random_right) == 0
     return Evidence(
         material,
         f"Wrong look-alikes take the model from {shares[0]:.0%} right to {shares[1]:.0%}. "
@@ -103,9 +103,9 @@ def _similarity(material: Material, _: Mapping[str, str], example: str) -> Evide
         _RIGHT,
         tuple(bars),
         samples,
-        tuple(material.study.finding.answers),
+        tuple(finding.answers),
         _demos_shown(samples[:1], "One of its wrong look-alikes"),
-        2 if is_harmless else {-1: 0, 1: 1, 0: None, None: None}[_order(similar, random)],
+        2 if similar_loss == random_loss == 0 else {1: 0, -1: 1, 0: None, None: None}[less_harm],
         {
             "questions": len(similar),
             "examples": max(len(answer.demos) for answer in similar),
@@ -118,8 +118,8 @@ def _similarity(material: Material, _: Mapping[str, str], example: str) -> Evide
 
 
 def _diversity(material: Material, _: Mapping[str, str], example: str) -> Evidence:
-    assert material.study and material.workspace
-    atlas, mapped = material.workspace.atlas, material.study.finding.mapped or {}
+    assert material.workspace
+    atlas, mapped = material.workspace.atlas, _finding(material).mapped or {}
     names = [f"Cluster {number} ({name})" for number, name in enumerate(atlas.names, 1)]
     groups = {
         name: answers
@@ -151,7 +151,7 @@ def _examples(material: Material, labels: Mapping[str, str], example: str) -> Ev
     evidence, arms = _plain(material, labels, example), arms_of(material, labels)
     none, *others = arms.values()
     alone, *shares = (share(bar.rate) for bar in evidence.bars)
-    orders = {_order(answers, none) for answers in others}
+    orders = set(map(_order, tested(*((answers, none) for answers in others))))
     return replace(
         evidence,
         sentence=f"The model gets {alone:.0%} right with no examples, and from {min(shares):.0%} to "
@@ -165,7 +165,7 @@ def _examples(material: Material, labels: Mapping[str, str], example: str) -> Ev
 def _voting(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
     evidence, arms = _plain(material, labels, example), arms_of(material, labels)
     (first, single), *_, (last, voted) = arms.items()
-    direction = lead(point_of(voted), point_of(single))[0]
+    direction = tested((voted, single))[0].direction
     agreed = [isinstance(view := answer.solution.view, Votes) and len(view.tally) == 1 for answer in voted]
     united = rate_of(answer.correct for answer, is_agreed in zip(voted, agreed, strict=True) if is_agreed)
     split = rate_of(answer.correct for answer, is_agreed in zip(voted, agreed, strict=True) if not is_agreed)
@@ -215,7 +215,7 @@ def _chance(material: Material, labels: Mapping[str, str], example: str) -> Evid
         bars,
         samples_of(arms, example),
         all_answers(arms),
-        option=1 - lead(point_of(written), point_of(plain))[0],
+        option=1 - tested((written, plain))[0].direction,
         facts={
             **early,
             **_exchanged(written, plain),
@@ -223,7 +223,7 @@ def _chance(material: Material, labels: Mapping[str, str], example: str) -> Evid
             "questions": len(plain),
             "early_plain": counts[0],
             "early_written": counts[1],
-            "early_p": lead(point_of(written_few), point_of(plain_few))[1],
+            "early_p": tested((written_few, plain_few))[0].p,
         },
     )
 
@@ -262,10 +262,16 @@ def _exchanged(first: Sequence[Answer], second: Sequence[Answer]) -> dict[str, i
     return {"won": pairs.count((True, False)), "lost": pairs.count((False, True))}
 
 
-def _order(first: Sequence[Answer], second: Sequence[Answer]) -> int | None:
+def _order(found: Difference) -> int | None:
     """1 if the first is clearly better, -1 if the second is, 0 if they are level, and None if it cannot be told."""
-    points = point_of(first), point_of(second)
-    return lead(*points)[0] or (0 if max(map(abs, gap_interval(*points))) <= LEVEL else None)
+    return found.direction or (0 if found.margin <= LEVEL else None)
+
+
+def _finding(material: Material) -> Finding:
+    assert material.study
+    if not (finding := finding_of(material.study)).charts:
+        raise NoResult(finding.sentence)
+    return finding
 
 
 def _with_its_slip(sample: Sample) -> Sample:

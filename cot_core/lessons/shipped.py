@@ -14,7 +14,7 @@ from cot_core.lessons.readings import changed_share, reading_of
 from cot_core.multimodal.examples import EXAMPLES
 from cot_core.store.packs import shipped_packs
 from cot_core.store.work import Picture
-from cot_core.studies.findings import lead
+from cot_core.studies.conducting import finding_of
 
 
 @cache
@@ -42,9 +42,8 @@ def material_of(entry: Mapping[str, Any]) -> Material:
         shown = replace(item, image=None), item.asked, pack.pictures[entry["picture"]]
         return Material(picture=Picture(entry["name"], entry["picture"], item.image.read_bytes(), *shown))
     if "study" in entry:
-        found = ((result, workspace) for workspace in pack.workspaces for result in workspace.studies)
-        result, workspace = next(pair for pair in found if pair[0].study == entry["study"])
-        return Material(study=result, workspace=workspace)
+        runs = tuple(run for run in pack.runs if run.study and run.study.name == entry["study"])
+        return Material(study=runs, workspace=pack.workspace_of(runs[0]))
     run = next(run for run in pack.runs if run.id == entry["run"])
     return Material(run, workspace=pack.workspace_of(run))
 
@@ -82,12 +81,13 @@ def _from_other_runs() -> dict[str, float]:
         material_of({"pack": "look-alikes", **source}) for source in ({"run": "look-alikes"}, {"study": "wrong-demos"})
     )
     assert follower.run and wrong.study
+    finding = finding_of(wrong.study)
     answers = follower.run.comparison.answers
-    diverse, own = (point for point in wrong.study.finding.charts[0].points if point.x == "50%")
+    diverse, own = (point for point in finding.charts[0].points if point.x == "50%")
     changes = (changed_share(answers(name), answers("zero-shot-cot")) for name in ("manual-cot", "retrieval", "auto"))
     return {
         "small_model_changed": fmean(changes),
         "half_wrong_diverse": diverse.value or 0,
         "half_wrong_own": own.value or 0,
-        "half_wrong_p": lead(diverse, own)[1],
+        "half_wrong_p": finding.differences[0].p,
     }

@@ -5,14 +5,19 @@ from functools import partial
 from itertools import islice
 from random import Random
 
+import numpy as np
+
+from cot_core.clustering.atlas import cluster_outward
 from cot_core.demos.auto_cot import Selection, demos_in, walk
 from cot_core.demos.demo import Demo, spoil
 from cot_core.methods.method import Context, Method, Solution, with_demos
 from cot_core.methods.random_questions import drawn_for
-from cot_core.models.runner import Recipe
+from cot_core.methods.views import Clusters
+from cot_core.models.runner import Once, Recipe
 from cot_core.questions.question import Question
 
-WRONG_SHARES = (0, 50, 100)
+WRONG_SHARES = (0, 25, 50, 100)
+CLUSTER_COUNTS = range(2, 11)
 # Bounds on a search, or a model that is never right, or never wrong, would be asked the whole set.
 _TRIES_FOR_EACH, _FEWEST_TRIES = 12, 48
 _Order = Callable[[Question, Context], Iterable[int]]
@@ -73,6 +78,23 @@ def _unused(order: _Order, question: Question, context: Context) -> Recipe[Solut
     return Solution((yield from context.prompter.zero_shot_chain(question)), tuple(demos))
 
 
+def _by_cluster(question: Question, context: Context) -> Recipe[Solution]:
+    """Zero-Shot-CoT. Each answer keeps its clusters, so that the finding needs no vectors."""
+    labels = yield Once(("labels", context.pool), partial(_labels, context))
+    return Solution((yield from context.prompter.zero_shot_chain(question)), view=labels[question.wording])
+
+
+def _labels(context: Context) -> Recipe[dict[str, Clusters]]:
+    yield []  # no call is needed
+    questions = context.pool.questions
+    vectors = np.stack([context.pool.vector(question) for question in questions])
+    labels = np.zeros((len(questions), len(CLUSTER_COUNTS)), int)
+    for column, k in enumerate(CLUSTER_COUNTS):
+        for label, members in enumerate(cluster_outward(vectors, k, context.seed)):
+            labels[list(members), column] = label
+    return {question.wording: Clusters(tuple(row)) for question, row in zip(questions, labels.tolist(), strict=True)}
+
+
 def _right_then_wrong(
     positions: Sequence[int], right: int, wrong: int, question: Question, context: Context
 ) -> Recipe[list[Demo]]:
@@ -106,17 +128,18 @@ def _graded(positions: Iterable[int], question: Question, context: Context) -> I
     return context.pool.distinct((at for at in positions if context.judge(at, None) is not None), avoid=question)
 
 
-def _recipes() -> Iterator[tuple[str, Callable[[Question, Context], Recipe[Solution]]]]:
-    yield "one-cluster", _all_from_one
+def _conditions() -> Iterator[tuple[str, str, Callable[[Question, Context], Recipe[Solution]]]]:
+    yield "one-cluster", "All from one cluster", _all_from_one
     for choice in ("nearest", "random", "farthest"):
-        yield f"each-cluster-{choice}", partial(_one_of_each, choice)
-    for percent in WRONG_SHARES:
-        yield f"each-cluster-{percent}-wrong", partial(_partly_wrong, True, percent)
-        yield f"own-cluster-{percent}-wrong", partial(_partly_wrong, False, percent)
+        yield f"each-cluster-{choice}", f"From each cluster: {choice}", partial(_one_of_each, choice)
+    for share in WRONG_SHARES:
+        yield f"each-cluster-{share}-wrong", f"Each cluster, {share}% wrong", partial(_partly_wrong, True, share)
+        yield f"own-cluster-{share}-wrong", f"Own cluster, {share}% wrong", partial(_partly_wrong, False, share)
     for name, order in _ORDERS.items():
-        yield f"{name}-right-only", partial(_all_alike, order, True)
-        yield f"{name}-wrong-only", partial(_all_alike, order, False)
-        yield f"{name}-unused", partial(_unused, order)
+        yield f"{name}-right-only", f"{name.title()}, all right", partial(_all_alike, order, True)
+        yield f"{name}-wrong-only", f"{name.title()}, all wrong", partial(_all_alike, order, False)
+        yield f"{name}-unused", f"{name.title()}, chosen but not shown", partial(_unused, order)
 
 
-CONDITIONS = {name: Method(name, name, "", 0, solve, uses_demos=True) for name, solve in _recipes()}
+CONDITIONS = {name: Method(name, title, "", 0, solve, uses_demos=True) for name, title, solve in _conditions()}
+CONDITIONS["zero-shot-cot-by-cluster"] = Method("zero-shot-cot-by-cluster", "Zero-Shot-CoT", "", 0, _by_cluster)

@@ -109,4 +109,12 @@ class Caption:
     kind: Literal["caption"] = "caption"
 
 
-View = Votes | SubQuestions | Program | Arrival | Corpus | Training | Rewrite | Vetting | Caption
+@dataclass(frozen=True)
+class Clusters:
+    """The question's cluster under each of several values of k."""
+
+    labels: tuple[int, ...]
+    kind: Literal["clusters"] = "clusters"
+
+
+View = Clusters | Votes | SubQuestions | Program | Arrival | Corpus | Training | Rewrite | Vetting | Caption

@@ -6,7 +6,7 @@ from threading import Event as Flag
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.errors import InputError, LabError
 from cot_core.models.catalog import ModelSpec
-from cot_core.models.protocol import Listener, Reply, Request
+from cot_core.models.protocol import Listener, Origin, Reply, Request
 from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
 from cot_core.questions.question import Question
@@ -27,6 +27,7 @@ class DryRun:
         self.name, self.chats, self.budget = model.name, model.chats, model.budget
         self._model: StoredModel | None = model
         self._calls = 0
+        self._made_up: set[Request] = set()
         self._gold = {question.wording: question.gold for at, question in enumerate(knows) if at % _WRONG_ONE_IN}
 
     def fingerprint(self) -> str:
@@ -40,7 +41,9 @@ class DryRun:
             stored = self._model.recall(request) if self._model else None
         except LabError:  # the run itself will say what is wrong with the model
             self._model = stored = None
-        listen(stored or Reply(made_up(request, self._gold.get(request.question)), "stop", self.name))
+        origin: Origin = "cached" if request in self._made_up else "live"  # an earlier run of a study paid for it
+        self._made_up.add(request)
+        listen(stored or Reply(made_up(request, self._gold.get(request.question)), "stop", self.name, origin=origin))
 
 
 def made_up(request: Request, gold: str | None = None) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from cot_core.clustering.projection import Layout
 from cot_core.demos.demo import Demo
 from cot_core.errors import InputError
 from cot_core.models.catalog import ModelSpec, short_name
@@ -26,6 +27,20 @@ _BY_SOURCE = {"edited": "you", "spoiled": "you", "imported": "a file", "written"
 
 def new_id() -> str:
     return secrets.token_hex(5)
+
+
+@dataclass(frozen=True)
+class StudyPart:
+    """Marks a run as part of a study.
+
+    name: the study's.
+    id: shared by the runs that make one finding.
+    layout: the map of the pool's questions, if the finding shows one.
+    """
+
+    name: str
+    id: str
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +64,7 @@ class Run:
     calls: Counter[Origin] = field(default_factory=Counter)
     own_server: str = ""
     retyped: bool = False
+    study: StudyPart | None = None
 
     def answers_of(self, variant: str) -> Mapping[str, Answer]:
         return self.answers.get(variant, {})
@@ -102,6 +118,8 @@ class Run:
         if limit is not None and limit < len(spec.asked):
             raise InputError(f"This run has {len(spec.asked):,} questions already. Give a larger number.")
         new = [variant for variant in variants if variant not in spec.variants]
+        if new and self.study:
+            raise InputError("A study's run keeps its own columns. Run the others apart, and compare the two runs.")
         return replace(self, spec=replace(spec, limit=limit or spec.limit, variants=(*spec.variants, *new)))
 
     def marked_by(self, marking: Marking) -> "Run":
@@ -177,4 +195,6 @@ def side_by_side(first: Run, second: Run) -> Run:
     )
     spec = replace(spec, marking=first.spec.marking)
     name = f"A: {first.name}; B: {second.name}"
-    return replace(first, spec=spec, name=name, id=f"{first.id}+{second.id}", answers=answers, calls=Counter())
+    return replace(
+        first, spec=spec, name=name, id=f"{first.id}+{second.id}", answers=answers, calls=Counter(), study=None
+    )

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,6 +14,7 @@ from cot_core.errors import InputError
 from cot_core.questions.files import read_bytes
 from cot_core.questions.table import MAX_BYTES
 from cot_core.store.codec import Decoder, Encoder
+from cot_core.store.old_findings import runs_among
 from cot_core.store.records import RECORDS, Record
 
 _MOST_UNPACKED, _LARGE_BLOB = 300_000_000, 100_000
@@ -129,11 +131,14 @@ def blobs_in(document: Mapping[str, Any], archive: zipfile.ZipFile) -> Callable[
 def decode_archive(
     document: Mapping[str, Any],
     archive: zipfile.ZipFile,
-    kind: type,
+    kind: Any,
     check: Callable[[Any], Any] | None,
     records: Sequence[Record] = RECORDS,
 ) -> Any:
-    value = Decoder(blobs_in(document, archive), records, check).decode(document[kind.__name__.lower()])
+    decoder = Decoder(blobs_in(document, archive), records, check)
+    value: Any = decoder.decode(record := document[kind.__name__.lower()])
     if not isinstance(value, kind):
         raise ValueError
+    if old := runs_among(decoder.retired, record):
+        value = replace(value, runs=(*value.runs, *map(check or (lambda run: run), old)))
     return value

@@ -58,7 +58,7 @@ class Encoder:
     def _record(self, value: Any) -> dict[str, list[Any]]:
         record, names = self._records[type(value)]
         value = record.pack(value) if record.pack else value
-        return {record.name: [self._plain(getattr(value, name)) for name in names]}
+        return {record.name: [None if name[0] == "-" else self._plain(getattr(value, name)) for name in names]}
 
     def _shared(self, value: Any, tag: str, write: Callable[[Any], bytes]) -> dict[str, str]:
         # Every prompt makes its exemplars anew, so those are known by their text.
@@ -74,7 +74,10 @@ class Encoder:
 
 
 class Decoder:
-    """With a `check`, the source is not trusted: types and sizes are verified, and each value is checked."""
+    """With a `check`, the source is not trusted: types and sizes are verified, and each value is checked.
+
+    `retired` gathers what old records hold in their retired fields, each with the value that it was part of.
+    """
 
     def __init__(
         self,
@@ -86,6 +89,7 @@ class Decoder:
         self._records = {record.name: (record, record.fields.split()) for record in records}
         self._known: dict[tuple[str, str], tuple[Any, int]] = {}
         self._expanded = 0
+        self.retired: list[tuple[Any, Any]] = []
         self._json = json.JSONDecoder(object_hook=self._rich)
 
     def decode(self, text: str) -> Any:
@@ -103,9 +107,12 @@ class Decoder:
         given = {
             name: _frozen(item) if type(item) is list else item for name, item in zip(names, content, strict=False)
         }
+        old = [given.pop(name, None) for name in names if name[0] == "-"] if "-" in record.fields else ()
         if record.blank:
             given |= dict.fromkeys(record.blank)
         value = self._check(validated(record.kind, given)) if self._check else record.kind(**given)
+        if old:
+            self.retired += [(value, part) for part in old if part]
         return record.unpack(value) if record.unpack else value
 
     def _follow(self, tag: str, name: str) -> Any:

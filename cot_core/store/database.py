@@ -57,6 +57,10 @@ MIGRATIONS = {
         CREATE TABLE class_course (file BLOB NOT NULL)
     """,
     "the host's course, as the lecturer last saw it": "CREATE TABLE hosts_course (versions TEXT NOT NULL)",
+    "the runs of a study": """
+        ALTER TABLE runs ADD COLUMN study TEXT NOT NULL DEFAULT '';
+        ALTER TABLE runs ADD COLUMN study_id TEXT NOT NULL DEFAULT ''
+    """,
 }
 _log = logging.getLogger(__name__)
 

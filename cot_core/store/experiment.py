@@ -13,7 +13,8 @@ from cot_core.questions.question import QuestionSet
 from cot_core.runs.results import Comparison
 from cot_core.runs.run import Run, shared_questions, side_by_side
 from cot_core.store.run_list import RunList
-from cot_core.store.work import StudyResult, Work
+from cot_core.store.work import Work
+from cot_core.studies.conducting import studies_among
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,9 @@ class Experiment:
         return self.work.workspace.atlas
 
     @property
-    def studies(self) -> tuple[StudyResult, ...]:
-        return self.work.workspace.studies
+    def studies(self) -> list[tuple[Run, ...]]:
+        """The runs of each."""
+        return studies_among(self.runs)
 
     @property
     def comparison(self) -> Comparison | None:

@@ -1,7 +1,7 @@
 """An experiment as one file. Each run is a member of its own, so that one at a time is in memory."""
 
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -69,14 +69,16 @@ def open_experiment(path: str | Path, *, limited: bool = False) -> Experiment:
         else:
             experiment = decode_archive(document, archive, Experiment, as_saved)
         if document["format"] > 2:  # before that, the runs were inside the experiment's record
-            experiment = replace(experiment, runs=_runs_in(path, archive, document["runs"]))
+            experiment = replace(experiment, runs=_runs_in(path, archive, document["runs"], experiment.runs))
     workspaces = experiment.work.workspaces
     clusterers = {workspace.atlas.encoder: Clusterer(workspace.atlas.encoder) for workspace in workspaces}
     whole = tuple(_with_vectors(workspace, clusterers[workspace.atlas.encoder]) for workspace in workspaces)
     return replace(experiment, work=replace(experiment.work, workspaces=whole))
 
 
-def _runs_in(path: Path, archive: zipfile.ZipFile, ids: list[str]) -> RunList:
+def _runs_in(path: Path, archive: zipfile.ZipFile, ids: list[str], others: Sequence[Run]) -> RunList:
+    """`others` are the runs of the findings that an earlier release stored."""
+    known = {run.id: run for run in others}
     members = {str(run_id): archive.getinfo(f"runs/{number}.json").filename for number, run_id in enumerate(ids)}
 
     def read(run_id: str) -> Run:
@@ -85,7 +87,7 @@ def _runs_in(path: Path, archive: zipfile.ZipFile, ids: list[str]) -> RunList:
             stored = StoredRun(document["name"], document["run"], document["results"], blobs_in(document, archive))
             return replace(stored.decoded(as_saved), id=run_id)
 
-    return RunList(list(members), read)
+    return RunList([*members, *known], lambda run_id: known.get(run_id) or read(run_id))
 
 
 def to_hand_on(workspace: Workspace, with_vectors: bool = True) -> Workspace:

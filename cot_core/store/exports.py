@@ -10,7 +10,7 @@ from cot_core.answers.grading import Outcome
 from cot_core.runs.run import Run
 
 _HEADER = """id question gold cluster method answer outcome output prompt model origin variant rationales_from overruled
-    cut_off marked_by judges_reason"""
+    cut_off marked_by judges_reason run"""
 _CELL_LIMIT = 32_767  # Excel's
 _CUT = " […cut at Excel's limit; the CSV has it all]"
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -25,7 +25,7 @@ class Sheet(NamedTuple):
     widths: Mapping[str, int]
 
 
-def as_csv(run: Run) -> bytes:
+def as_csv(*runs: Run) -> bytes:
     """With a byte-order mark, for Excel. An apostrophe keeps a spreadsheet from running a text as a formula."""
 
     def harmless(cell: Cell) -> Cell:
@@ -33,14 +33,14 @@ def as_csv(run: Run) -> bytes:
         return f"'{cell}" if is_formula else cell
 
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(list(map(harmless, row)) for row in _answers(run))
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(list(map(harmless, row)) for row in _answers(runs))
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
-def as_workbook(run: Run) -> bytes:
+def as_workbook(*runs: Run) -> bytes:
     return workbook_of(
-        Sheet("Accuracy", _accuracy(run), {"A": 18, **dict.fromkeys("BHI", 12)}),
-        Sheet("Answers", _answers(run), {"A": 18, **dict.fromkeys("BHI", 60)}),
+        Sheet("Accuracy", _accuracy(runs), {"A": 18, **dict.fromkeys("BHI", 12)}),
+        Sheet("Answers", _answers(runs), {"A": 18, **dict.fromkeys("BHI", 60)}),
     )
 
 
@@ -86,18 +86,20 @@ for name in comparison.methods:
 """
 
 
-def _accuracy(run: Run) -> Iterator[list[Cell]]:
-    yield ["method", "right", "graded", "accuracy", "95% from", "95% to", "model", "variant", "failed", "cut off"]
-    for variant in run.spec.variants:
+def _accuracy(runs: Sequence[Run]) -> Iterator[list[Cell]]:
+    figures = "right", "graded", "accuracy", "95% from", "95% to"
+    yield ["method", *figures, "model", "variant", "failed", "cut off", "marked by", "run"]
+    for run, variant in ((each, own) for each in runs for own in each.spec.variants):
         rate = run.comparison.accuracy(variant.name)
         lost = len(run.comparison.failed(variant.name)), len(run.comparison.cut_off(variant.name))
         model = next((answer.calls[0].reply.model for answer in run.comparison.answers(variant.name)), None)
-        yield [variant.method, rate.right, rate.total, rate.value, *rate.interval, model, variant.title, *lost]
+        scores = rate.right, rate.total, rate.value, *rate.interval
+        yield [variant.method, *scores, model, variant.title, *lost, run.spec.marking.title, run.name]
 
 
-def _answers(run: Run) -> Iterator[list[Cell]]:
+def _answers(runs: Sequence[Run]) -> Iterator[list[Cell]]:
     yield [*_HEADER.split()]
-    for row in run.comparison.rows:
+    for run, row in ((each, own) for each in runs for own in each.comparison.rows):
         asked: list[Cell] = [row.question.id, row.question.wording, row.question.gold, (row.cluster or 0) + 1]
         for name, answer in row.answers.items():
             variant, overruled = run.spec.variant(name), None if answer.overruled is None else "yes"
@@ -105,4 +107,4 @@ def _answers(run: Run) -> Iterator[list[Cell]]:
             source = [answer.calls[0].reply.model, " + ".join(answer.origins)]
             flags = [overruled, "yes" if answer.cut_off else None]
             marked = [run.spec.marking.title, answer.judgement.reason if answer.judgement else None]
-            yield [*asked, variant.method, *said, *source, variant.title, run.authors[name], *flags, *marked]
+            yield [*asked, variant.method, *said, *source, variant.title, run.authors[name], *flags, *marked, run.name]

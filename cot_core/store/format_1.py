@@ -22,13 +22,14 @@ from cot_core.models.catalog import ModelSpec
 from cot_core.prompts.prompt import Prompt
 from cot_core.questions.question import QuestionSet
 from cot_core.runs.results import Row
-from cot_core.runs.run import Run, RunKind
+from cot_core.runs.run import Run, RunKind, new_id
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
 from cot_core.store.codec import MOST_EXPANDED, validated
 from cot_core.store.experiment import Experiment
+from cot_core.store.old_findings import StudyResult, runs_among
 from cot_core.store.records import RECORDS
 from cot_core.store.soundness import as_saved
-from cot_core.store.work import Cards, Dataset, StudyResult, Work, Workspace
+from cot_core.store.work import Cards, Dataset, Work, Workspace
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,9 @@ def read(document: Mapping[str, Any], archive: zipfile.ZipFile) -> Experiment:
         layout=layout,
         selected=next((row.position for row in work.answered if row.position is not None), 0),
         cards=None if work.selections is None else _cards(work),
-        studies=work.studies,
         run=runs[0].id if work.comparison else None,
     )
+    runs += map(as_saved, runs_among([(workspace, tuple(work.studies))], new_id()))
     written = {questions.answer_type: work.method_settings.written} if work.method_settings.written else {}
     whole = Work((workspace,), written=written)
     return _made(Experiment, work=whole, runs=runs, rules=work.rules, method_settings=work.method_settings)

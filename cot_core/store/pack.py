@@ -11,7 +11,7 @@ from cot_core.store.work import Side, Workspace
 
 @dataclass(frozen=True, eq=False)
 class Pack:
-    """`workspaces` have the runs' questions with their maps, cards and studies.
+    """`workspaces` have the runs' questions with their maps and cards.
 
     `replies` are all that each model gave, by request digest, so that the same prompts cost nothing again.
     `pictures` has the engines' work on an example, by its title.
@@ -30,4 +30,12 @@ class Pack:
     def workspace_of(self, run: Run) -> Workspace:
         spec, demos = run.spec, run.spec.variants[0].demonstrations
         key = demos.k, demos.seed, spec.encoder, spec.demo_pool.signature, spec.questions.signature
-        return max(self.workspaces, key=lambda each: (each.key[2:] == key[2:], each.key == key, each.run == run.id))
+        return max(
+            self.workspaces,
+            key=lambda each: (
+                each.key[2:4] == key[2:4],
+                each.key[4] == key[4],
+                each.key[:2] == key[:2],
+                each.run == run.id,
+            ),
+        )

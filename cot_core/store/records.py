@@ -2,7 +2,8 @@
 
 A record is `{"Name": [values]}`, in the order that is listed here. The list is the format: a class can
 change without changing it. A field may be added at a record's end if it has a default; anything else needs
-a migration. A `shared` record is kept once, under its digest, and others point to it.
+a migration. A field that begins with "-" is retired: it is written as null, and the decoder sets aside what an old
+record has there. A `shared` record is kept once, under its digest, and others point to it.
 """
 
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from cot_core.methods.views import (
     Arrival,
     Ballot,
     Caption,
+    Clusters,
     Corpus,
     Pair,
     Passage,
@@ -43,12 +45,12 @@ from cot_core.questions.columns import Columns
 from cot_core.questions.question import Image, Question, QuestionSet
 from cot_core.runs.marking import Marking
 from cot_core.runs.results import Answer
-from cot_core.runs.run import Run
+from cot_core.runs.run import Run, StudyPart
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
 from cot_core.store.experiment import Experiment
+from cot_core.store.old_findings import Case, Chart, Finding, Point, StudyResult
 from cot_core.store.pack import Pack
-from cot_core.store.work import Cards, Column, Dataset, Picture, Side, StudyResult, Upload, Work, Workspace
-from cot_core.studies.findings import Case, Chart, Finding, Point
+from cot_core.store.work import Cards, Column, Dataset, Picture, Side, Upload, Work, Workspace
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,7 @@ RECORDS = (
     Record("Rewrite", Rewrite, "results planted"),
     Record("Vetting", Vetting, "rejected", shared=True),
     Record("Caption", Caption, "text"),
+    Record("Clusters", Clusters, "labels"),
     Record("Solution", Solution, "chain demos view output preparation judging"),
     Record("Marking", Marking, "tolerance judge"),
     Record("Answer", Answer, "question solution overruled marking"),
@@ -121,7 +124,8 @@ RECORDS = (
     Record("Variant", Variant, "name method model prompt settings demonstrations engine"),
     Record("Illustration", Illustration, "image context caption"),
     Record("RunSpec", RunSpec, "questions pool variants limit shuffle seed encoder illustrations marking"),
-    Record("Run", Run, "spec name kind id created clusters cluster_names imported answers own_server retyped"),
+    Record("Run", Run, "spec name kind id created clusters cluster_names imported answers own_server retyped study"),
+    Record("StudyPart", StudyPart, "name id layout"),
     Record("Case", Case, "answer score remark"),
     Record("Point", Point, "series x cases paper"),
     Record("Chart", Chart, "title measure points kind across levels"),
@@ -140,7 +144,7 @@ RECORDS = (
     Record(
         "Workspace",
         Workspace,
-        "dataset atlas layout pool test test_clusters selected cards studies run test_size",
+        "dataset atlas layout pool test test_clusters selected cards -studies run test_size",
         shared=True,
     ),
     Record("Column", Column, "name method model prompt k author"),

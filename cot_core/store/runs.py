@@ -22,7 +22,7 @@ MAX_NAME = 200
 
 @dataclass(frozen=True)
 class RunSummary:
-    """`signature` is that of its set of questions."""
+    """`signature` is that of its set of questions. `study` and `study_id` are empty unless it is part of one."""
 
     id: str
     name: str
@@ -33,6 +33,8 @@ class RunSummary:
     variants: int
     answered: int
     failed: int
+    study: str = ""
+    study_id: str = ""
 
     @property
     def state(self) -> RunState:
@@ -53,9 +55,16 @@ class RunStore:
 
     def summaries(self) -> list[RunSummary]:
         """The newest first."""
-        query = """SELECT id, name, kind, created, signature, questions, variants, answered, failed FROM runs
-            WHERE owner = ? AND deleted IS NULL ORDER BY created DESC"""
+        query = """SELECT id, name, kind, created, signature, questions, variants, answered, failed, study, study_id
+            FROM runs WHERE owner = ? AND deleted IS NULL ORDER BY created DESC"""
         return [RunSummary(*row) for row in self._database.read(query, self._owner)]
+
+    def studies(self, name: str) -> list[list[RunSummary]]:
+        """The runs of each study of that name, in their order. The newest study comes first."""
+        found: dict[str, list[RunSummary]] = {}
+        for run in (run for run in self.summaries() if run.study == name):
+            found.setdefault(run.study_id, []).insert(0, run)
+        return list(found.values())
 
     def checked_summaries(self) -> list[RunSummary]:
         """For a caller who would otherwise take an unreadable database for an empty one."""
@@ -89,17 +98,23 @@ class RunStore:
             if answer.overruled is not None:
                 self.overrule(run.id, variant, key, answer.overruled)
 
+    def add_or_update(self, run: Run) -> None:
+        is_known = self._database.read("SELECT 1 FROM runs WHERE id = ?", run.id)
+        (self.save_spec if is_known else self.add)(run)
+
     def save_spec(self, run: Run) -> None:
         """Add a run, or keep what has changed in one apart from its name and its answers."""
         encoder, spec = Encoder(), run.spec
         record, used = encoder.encode(replace(run, answers={}))
         row = run.id, self._owner, _tidy(run.name), run.kind, run.created, spec.questions.signature
+        study = (run.study.name, run.study.id) if run.study else ("", "")
         with self._database.writing() as database:
             database.execute(
-                """INSERT INTO runs (id, owner, name, kind, created, signature, questions, variants, record)
-                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET questions = excluded.questions,
-                variants = excluded.variants, record = excluded.record WHERE owner = excluded.owner""",
-                (*row, len(spec.asked), len(spec.variants), record),
+                """INSERT INTO runs (id, owner, name, kind, created, signature, questions, variants, record, study,
+                study_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET questions =
+                excluded.questions, variants = excluded.variants, record = excluded.record
+                WHERE owner = excluded.owner""",
+                (*row, len(spec.asked), len(spec.variants), record, *study),
             )
             keep_blobs(database, run.id, encoder.blobs, used)
 
@@ -162,10 +177,10 @@ class RunStore:
         self._database.write(query, self._owner, json.dumps(list(kept)))
 
     def own_copy(self, run: Run) -> Run:
-        """A change to a read-only run goes to a copy."""
+        """A change to a read-only run goes to a copy, which is part of no study."""
         if not self.read_only(run.id):
             return run
-        copy = replace(run, id=new_id(), name=_tidy(f"My copy: {run.name}"), created=time.time())
+        copy = replace(run, id=new_id(), name=_tidy(f"My copy: {run.name}"), created=time.time(), study=None)
         self.add(copy)
         return copy
 

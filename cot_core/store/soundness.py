@@ -25,10 +25,10 @@ from cot_core.questions.images import kept_size
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.table import MAX_QUESTIONS
 from cot_core.runs.run import Run
+from cot_core.store.old_findings import StudyResult
 from cot_core.store.pack import Pack
-from cot_core.store.work import Cards, Column, Dataset, Picture, Side, StudyResult, Work, Workspace
+from cot_core.store.work import Cards, Column, Dataset, Picture, Side, Work, Workspace
 from cot_core.studies.conducting import STUDIES
-from cot_core.studies.findings import Chart, Finding
 
 _ID = re.compile(r"[a-z0-9-]{1,60}")
 
@@ -71,10 +71,6 @@ def _is_sound(value: Any) -> bool:
             return value.study in STUDIES and _within(value.finding.mapped or (), len(value.places))
         case Cards():
             return len(value.authors) == len(value.built) <= len(value.selections)
-        case Finding():
-            return _within([value.main], max(1, len(value.charts)))
-        case Chart():
-            return bool(value.points)
         case Column():
             return value.method in all_methods()
         case Side():
@@ -108,13 +104,15 @@ def _is_sound_workspace(workspace: Workspace) -> bool:
 
 
 def _is_sound_run(run: Run) -> bool:
-    names = {variant.name for variant in run.spec.variants}
+    names, part = {variant.name for variant in run.spec.variants}, run.study
     demos = [demo for _, _, answer in run.results for demo in answer.demos]
     return (
         all(name in names and key in run.spec.asked for name, key, _ in run.results)
         and _within(_positions(demos), len(run.spec.demo_pool))
         and _within(run.clusters.values(), len(run.cluster_names))
         and 0 <= run.created < 2**32
+        and (not part or (part.name in STUDIES and bool(_ID.fullmatch(part.id))))
+        and (not part or not part.layout or len(part.layout.points) >= len(run.spec.demo_pool))
     )
 
 

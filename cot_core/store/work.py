@@ -21,7 +21,6 @@ from cot_core.questions.question import AnswerType, Question, QuestionSet
 from cot_core.runs.correction import Correction
 from cot_core.runs.rereading import demo_for, source_of
 from cot_core.runs.run import new_id
-from cot_core.studies.findings import Finding
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,26 +89,6 @@ class Cards:
         return self if (selections, built) == (self.selections, self.built) else Cards(selections, built, self.authors)
 
 
-@dataclass(frozen=True)
-class StudyResult:
-    """`places` lie the questions out for its map, by `projection`. `recording` names a benchmark of GPT-3's."""
-
-    study: str
-    questions: str
-    seeds: int
-    finding: Finding
-    places: tuple[tuple[float, float], ...] = ()
-    projection: str = ""
-    recording: str = ""
-
-    def on(self, layout: Layout) -> "StudyResult":
-        """With the places for its map, if it has one. That shows the first seed alone."""
-        if not self.finding.mapped:
-            return self
-        places = tuple((x, y) for x, y in layout.points.astype(float).round(3).tolist())
-        return replace(self, seeds=1, places=places, projection=layout.method)
-
-
 @dataclass(frozen=True, eq=False)
 class Workspace:
     """One set of questions under one pool, k and seed, and what was done with it.
@@ -126,7 +105,6 @@ class Workspace:
     test_clusters: tuple[int, ...] = ()
     selected: int = 0
     cards: Cards | None = None
-    studies: tuple[StudyResult, ...] = ()
     run: str | None = None  # the comparison that is shown
     test_size: int = 0  # as it was asked for, if the dataset is split
 
@@ -141,13 +119,6 @@ class Workspace:
     @cached_property
     def correction(self) -> Correction:
         return Correction(self.dataset.questions, *([self.pool.questions] if self.pool else []))
-
-    def stands_by(self, result: StudyResult) -> bool:
-        """False for a finding that rests on gold answers which have been corrected since."""
-        now = {(q.wording, q.answer_type, q.gold, q.aliases) for q in self.atlas.questions}
-        asked = (answer.question for answer in result.finding.answers)
-        then = {(q.wording, q.answer_type, q.gold, q.aliases) for q in asked}
-        return bool(result.recording) or not {each[0] for each in then - now} & {each[0] for each in now}
 
     def cluster_of(self, position: int) -> int:
         beyond = position - len(self.atlas.questions)

@@ -1,27 +1,34 @@
 """Which question of a cluster makes the best demonstration."""
 
-from cot_core.studies.findings import Chart, Finding, accuracy, tested, verdict
-from cot_core.studies.study import Stages, Study, StudySettings
+from collections.abc import Sequence
 
-_PAPER = {"Nearest": 0.937, "Random": 0.892, "Farthest": 0.887}
+from cot_core.runs.run import Run
+from cot_core.runs.spec import RunSpec
+from cot_core.studies.findings import Chart, Finding, answers_to, compared, point, verdict
+from cot_core.studies.study import Study, StudySettings
+
+# method: its label, and the paper's figure
+CONDITIONS = {
+    "each-cluster-nearest": ("Nearest", 0.937),
+    "each-cluster-random": ("Random", 0.892),
+    "each-cluster-farthest": ("Farthest", 0.887),
+    "one-cluster": ("All from one cluster", None),
+}
 
 
-def conduct(setup: StudySettings) -> Stages[Finding]:
-    points = []
-    for choice, paper in _PAPER.items():
-        points.append(accuracy("Accuracy", choice, (yield from setup.answers(f"each-cluster-{choice.lower()}")), paper))
-    points.append(accuracy("Accuracy", "All from one cluster", (yield from setup.answers("one-cluster"))))
+def specs(setup: StudySettings, _: Sequence[Run]) -> list[RunSpec]:
+    return setup.specs(setup.variants(*CONDITIONS))
+
+
+def finding(runs: Sequence[Run]) -> Finding:
+    points = tuple(point("Accuracy", x, answers_to(runs, method), paper) for method, (x, paper) in CONDITIONS.items())
     nearest, random, farthest, one = points
+    tests = compared((nearest, one), (nearest, random), (nearest, farthest))
     sentence = (
         f"One demonstration from each cluster gets {nearest.value:.0%} right, and all from one cluster "
-        f"{one.value:.0%}{verdict(nearest, one)}"
+        f"{one.value:.0%}{verdict(tests[0], (nearest, one))}"
     )
-    details = (
-        f"Each cluster's nearest question minus all from one cluster: {tested(nearest, one)}. Minus a random one of "
-        f"each: {tested(nearest, random)}. Minus the farthest: {tested(nearest, farthest)}."
-    )
-    chart = Chart("The question taken from each cluster", "Accuracy", tuple(points))
-    return Finding(sentence, (chart,), details=details)
+    return Finding(sentence, (Chart("The question taken from each cluster", "Accuracy", points),), tests)
 
 
 STUDY = Study(
@@ -29,6 +36,7 @@ STUDY = Study(
     "Which question of a cluster?",
     "The question nearest to a cluster's centre makes the best demonstration, and one from each cluster beats "
     "several from one.",
-    conduct,
+    specs,
+    finding,
     24,
 )

@@ -1,19 +1,24 @@
-"""Price a study, and run it."""
+"""The list of studies, and the way from one's settings to its runs and its finding."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
 from threading import Event as Flag
 
-from cot_core.clustering.clusterer import Clusterer
-from cot_core.errors import InputError, ModelError
+from cot_core.clustering.projection import pca_layout
+from cot_core.errors import InputError
 from cot_core.models.allowance import Allowance
-from cot_core.models.protocol import Event, Listener, Model, Origin, Reply, Request
+from cot_core.models.catalog import ModelSpec
+from cot_core.models.protocol import Origin
+from cot_core.models.recorded import PREFIX
 from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
 from cot_core.runs.dry_run import DryRun
 from cot_core.runs.execution import execute
-from cot_core.runs.run import Run
+from cot_core.runs.replay import logged_run
+from cot_core.runs.run import Run, StudyPart, new_id
+from cot_core.runs.spec import RunSpec
 from cot_core.studies import (
     batches,
     cluster_choice,
@@ -24,7 +29,7 @@ from cot_core.studies import (
     similarity,
     wrong_demos,
 )
-from cot_core.studies.findings import Finding
+from cot_core.studies.findings import Finding, NoResult
 from cot_core.studies.study import Study, StudySettings
 
 _MODULES = (main_table, similarity, error_clusters, cluster_choice, wrong_demos, batches, misleading, faithfulness)
@@ -32,74 +37,84 @@ STUDIES: dict[str, Study] = {module.STUDY.name: module.STUDY for module in _MODU
 DEFAULT_CAP = 1000
 
 
-@dataclass(frozen=True)
-class StudyProgress:
-    calls: Counter[Origin]
-    status: str | None
-    finding: Finding | None
+def conduct(
+    study: Study, settings: StudySettings, carry_out: Callable[[Run], Run], earlier: Sequence[Run] = ()
+) -> list[Run]:
+    """Hand each of the study's runs to `carry_out`, which executes it. One that is stopped, or mostly fails, ends it.
+
+    If the `earlier` runs are the unfinished start of this same study, it goes on with them.
+    """
+    if settings.model.is_recording and not study.from_recording:
+        raise InputError("This study needs a live model: the recordings hold no prompt with demonstrations.")
+    planned = study.specs(settings, earlier)
+    is_same = [run.spec for run in earlier] == planned[: len(earlier)]
+    is_over = len(earlier) == len(planned) and all(run.state == "finished" for run in earlier)
+    runs = list(earlier) if is_same and (settings.model.is_recording or not is_over) else []
+    part, at = runs[0].study if runs else _new_part(study, settings), 0
+    while at < len(planned := study.specs(settings, runs)):
+        if at == len(runs):
+            spec = planned[at]
+            # GPT-3's logs have prompts of their own, so the table takes their answers as they are.
+            is_logged = study is main_table.STUDY and settings.model.is_recording
+            logged = logged_run(spec.variants[0].model.name.removeprefix(PREFIX)).answers if is_logged else {}
+            runs.append(carry_out(Run(spec, run_name(study, spec), study=part, answers=logged)))
+        elif runs[at].state != "finished" or runs[at].spec != planned[at]:
+            kept = [result for result in runs[at].results if result[1] in planned[at].asked]
+            runs[at] = carry_out(replace(runs[at], spec=planned[at], answers={}).with_results(kept))
+        answered, failed, _ = runs[at].counts
+        if runs[at].state == "unfinished" or failed > answered:
+            break
+        at += study.specs(settings, runs)[at] == runs[at].spec  # or it needs more questions
+    return runs
 
 
-class Remembering:
-    """A model that is asked nothing twice, from one run to the next, even with the cache off."""
-
-    def __init__(self, model: Model) -> None:
-        self.name, self.chats, self.budget = model.name, model.chats, model.budget
-        self.is_local: bool = getattr(model, "is_local", False)
-        self.replies: dict[Request, Reply] = {}
-        self._model = model
-
-    def fingerprint(self) -> str:
-        return self._model.fingerprint()
-
-    def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
-        def keep(event: Event) -> None:
-            if isinstance(event, Reply) and not event.error:
-                self.replies[request] = event
-            listen(event)
-
-        if known := self.replies.get(request):
-            listen(known)
-        else:
-            self._model.submit(request, keep, cancelled)
-
-    @property
-    def calls(self) -> Counter[Origin]:
-        return Counter(reply.origin for reply in list(self.replies.values()))
+def finding_of(runs: Sequence[Run]) -> Finding:
+    """Of the runs of one study."""
+    assert runs[0].study
+    try:
+        return STUDIES[runs[0].study.name].finding(runs)
+    except NoResult as lack:
+        return Finding(str(lack))
 
 
-def count_calls(study: Study, settings: StudySettings, model: StoredModel, stop: Flag | None = None) -> tuple[int, int]:
+def failures_in(runs: Sequence[Run]) -> Counter[str]:
+    return sum((run.comparison.failures() for run in runs), Counter())
+
+
+def studies_among(runs: Iterable[Run]) -> list[tuple[Run, ...]]:
+    """Each study's runs together."""
+    found: dict[str, list[Run]] = {}
+    for run in runs:
+        if run.study:
+            found.setdefault(run.study.id, []).append(run)
+    return [tuple(sorted(own, key=lambda run: run.created)) for own in found.values()]
+
+
+def run_name(study: Study, spec: RunSpec) -> str:
+    return f"Study: {study.title} · {spec.questions.name} · {spec.variants[0].model.title}"
+
+
+def count_calls(
+    study: Study, settings: StudySettings, open_model: Callable[[ModelSpec], StoredModel], stop: Flag | None = None
+) -> tuple[int, int]:
     """How many calls it needs, and how many of them are new: an estimate, since later prompts depend on replies."""
-    calls = last(run_study(study, settings, DryRun(model, knows=settings.atlas.questions), stop)).calls
+    calls, stand_in = Counter[Origin](), cache(lambda model: DryRun(open_model(model), settings.atlas.questions))
+
+    def rehearse(run: Run) -> Run:
+        done = last(execute(run, stand_in, settings.clusterer_for(run), stop)).run
+        calls.update(done.calls)
+        return done
+
+    conduct(study, settings, rehearse)
     return calls.total(), calls["live"]
 
 
-def conduct(
-    study: Study, settings: StudySettings, model: StoredModel, cap: int = DEFAULT_CAP, stop: Flag | None = None
-) -> Iterator[StudyProgress]:
-    """`cap` bounds the calls that are not stored yet."""
+def capped_at(cap: int) -> Allowance:
     if cap < 0:
         raise InputError("The cap on calls cannot be negative.")
-    refusal = f"The cap of {cap:,} new calls is reached. Unless the cache is off, running it again goes on from here."
-    return run_study(study, settings, model.within(Allowance(cap, refusal)), stop)
+    return Allowance(cap, f"The cap of {cap:,} new calls is reached. Running the study again goes on from here.")
 
 
-def run_study(study: Study, settings: StudySettings, model: Model, stop: Flag | None = None) -> Iterator[StudyProgress]:
-    if settings.model.is_recording and not study.from_recording:
-        raise InputError("This study needs a live model: the recordings hold no prompt with demonstrations.")
-    stages, asked, failures = study.conduct(settings), Remembering(model), list[str]()
-    clusterer = Clusterer(settings.atlas.encoder, [settings.atlas, *settings.others])
-    try:
-        spec = next(stages)
-        while True:
-            for progress in execute(Run(spec), lambda _: asked, clusterer, stop):
-                yield StudyProgress(asked.calls, progress.status, None)
-            if stop and stop.is_set():
-                return
-            failed = [answer.error for _, _, answer in progress.run.results if answer.error]
-            if progress.outages or 2 * len(failed) > progress.to_do:
-                cause = progress.outages[0] if progress.outages else failed[0]
-                raise ModelError(f"{len(failed)} of {progress.to_do} answers failed, so there is no result. {cause}")
-            failures += failed
-            spec = stages.send(progress.run)
-    except StopIteration as finished:
-        yield StudyProgress(asked.calls, None, replace(finished.value, failures=tuple(Counter(failures).items())))
+def _new_part(study: Study, settings: StudySettings) -> StudyPart:
+    has_map = study is error_clusters.STUDY
+    return StudyPart(study.name, new_id(), (settings.layout or pca_layout(settings.atlas.vectors)) if has_map else None)

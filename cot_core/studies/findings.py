@@ -1,16 +1,21 @@
-"""What a study found. Frozen values; the front ends only draw them."""
+"""What a study's runs show. It is worked out whenever it is shown, and never stored."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from statistics import fmean
 from typing import Literal
 
+from cot_core.errors import LabError
+from cot_core.methods.registry import method_named
 from cot_core.prompts.chain import Call
 from cot_core.runs.results import Answer
-from cot_core.runs.statistics import LEVEL, SIGNIFICANT, Difference, Rate, as_p, sign_test_p
+from cot_core.runs.run import Run
+from cot_core.runs.statistics import LEVEL, SIGNIFICANT, Difference, Rate, Scores, as_p, differences
+
+
+class NoResult(LabError):
+    """The runs lack what a finding needs."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Point:
-    """`paper` is the paper's figure for the same condition, with GPT-3."""
+    """One bar or dot of a chart. `paper` is the paper's figure for the same condition, with GPT-3."""
 
     series: str
     x: str
@@ -32,27 +37,21 @@ class Point:
     paper: float | None = None
 
     @cached_property
-    def by_question(self) -> dict[str, float]:
-        """Each question's mean over the seeds: asking it again is no new evidence about other questions."""
-        scores = defaultdict(list)
-        for case in self.cases:
-            scores[f"{case.answer.question.id} {case.answer.question.text}"].append(case.score)
-        return {question: fmean(found) for question, found in scores.items()}
+    def scores(self) -> Scores:
+        cases = (((c.answer.question.id, c.answer.question.text), c.score, c.answer.cut_off) for c in self.cases)
+        return Scores(f"{self.series} · {self.x}", cases)
+
+    @property
+    def rate(self) -> Rate:
+        return self.scores.rate
 
     @property
     def value(self) -> float | None:
-        return fmean(self.by_question.values()) if self.cases else None
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return Rate(sum(self.by_question.values()), len(self.by_question)).interval
+        return self.rate.value
 
     @property
     def cut_off(self) -> int:
         return sum(case.answer.cut_off for case in self.cases)
-
-    def with_cut_off_as(self, score: float) -> "Point":
-        return replace(self, cases=tuple(replace(c, score=score) if c.answer.cut_off else c for c in self.cases))
 
 
 @dataclass(frozen=True)
@@ -69,21 +68,27 @@ class Chart:
 
 @dataclass(frozen=True)
 class Finding:
-    """`mapped` has the answers, by position, for a map coloured by errors.
+    """A sentence, with the charts and tests behind it. Failed answers are in none of them.
 
-    `failures` are the causes and counts of the answers that failed. Those are in no chart and no test.
-    The `sentence` is about the chart at `main`. `details` has the other figures, and the tests.
+    main: the position of the chart that the sentence is about.
+    differences: all that the study tests, corrected together.
+    test: a test of another kind, in words.
+    mapped: the answers for a map coloured by errors, by their positions in the set.
     """
 
     sentence: str
-    charts: tuple[Chart, ...]
+    charts: tuple[Chart, ...] = ()
+    differences: Sequence[Difference] = ()
     notes: tuple[str, ...] = ()
-    mapped: Mapping[int, Answer] | None = None
-    failures: tuple[tuple[str, int], ...] = ()
-    details: str = ""
     main: int = 0
+    test: str = ""
+    mapped: Mapping[int, Answer] | None = None
 
     @property
+    def details(self) -> str:
+        return " ".join(filter(None, [self.test, *map(_described, self.differences)]))
+
+    @cached_property
     def answers(self) -> list[Answer]:
         unique = {id(c.answer): c.answer for chart in self.charts for point in chart.points for c in point.cases}
         return list(unique.values())
@@ -102,69 +107,51 @@ class Finding:
         return len({(answer.question.id, answer.question.text) for answer in self.answers})
 
 
-def answered(answers: Iterable[Answer]) -> list[Answer]:
-    return [answer for answer in answers if not answer.error]
+def methods_in(runs: Sequence[Run]) -> list[str]:
+    return list(dict.fromkeys(variant.method for run in runs for variant in run.spec.variants))
 
 
-def accuracy(series: str, x: str, answers: Iterable[Answer], paper: float | None = None) -> Point:
-    return Point(series, x, tuple(Case(answer, float(bool(answer.correct))) for answer in answered(answers)), paper)
+def answers_to(runs: Sequence[Run], method: str, *, gold: bool = False) -> list[Answer]:
+    """One condition's marked answers, under all its seeds."""
+    found = [
+        answer
+        for run in runs
+        for variant in run.spec.variants
+        if (variant.method, variant.author == "gold") == (method, gold)
+        for answer in run.comparison.answers(variant.name)
+    ]
+    title, failed = method_named(method).title, sum(bool(answer.error) for answer in found)
+    if 2 * failed > len(found):
+        raise NoResult(f"{failed:,} of the {len(found):,} answers under “{title}” failed, so there is no result.")
+    if not (marked := [answer for answer in found if answer.correct is not None]):
+        raise NoResult(f"There is no marked answer under “{title}” yet, so there is no result.")
+    return marked
 
 
-def lead(first: Point, second: Point) -> tuple[int, float]:
-    """1 if the first is clearly higher, -1 if the second is, else 0; and p.
-
-    A sign test over the questions, which for one seed is McNemar's. The means must point the same way.
-    No lead is clear that answers which were cut off could explain.
-    """
-    direction, p_value = _sign_test(first, second)
-    return 0 if cut_off_could_explain(first, second) else direction, p_value
+def point(series: str, x: str, answers: Iterable[Answer], paper: float | None = None, *, errors: bool = False) -> Point:
+    """The share that is right, or with `errors` the share that is wrong."""
+    return Point(series, x, tuple(Case(answer, int(answer.correct is not errors)) for answer in answers), paper)
 
 
-def cut_off_could_explain(first: Point, second: Point) -> bool:
-    """Whether a clear lead stops being clear once every answer that was cut off counts against it."""
-    if not (direction := _sign_test(first, second)[0]):
-        return False
-    ahead, behind = (first, second)[::direction]
-    return _sign_test(ahead.with_cut_off_as(0), behind.with_cut_off_as(1))[0] != 1
+def compared(*pairs: tuple[Point, Point]) -> list[Difference]:
+    """Give all of a study's pairs in one call, so that each p is corrected for the others."""
+    return differences([(first.scores, second.scores) for first, second in pairs])
 
 
-def _sign_test(first: Point, second: Point) -> tuple[int, float]:
-    gaps = _gaps(first, second)
-    wins, losses = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
-    direction, p_value = 1 if wins > losses else -1, sign_test_p(wins, losses)
-    return direction * (p_value < SIGNIFICANT and direction * sum(gaps) > 0), p_value
-
-
-def verdict(higher: Point, lower: Point) -> str:
-    """The end of a sentence on two results, where the paper found the first above the second."""
-    direction, p_value = lead(higher, lower)
-    if direction:
-        return f", which {'agrees with' if direction > 0 else 'contradicts'} the paper."
-    if cut_off_could_explain(higher, lower):
+def verdict(found: Difference, points: Iterable[Point], expected: int = 1) -> str:
+    """The end of a sentence on two points. The paper found the first higher, or lower if `expected` is -1."""
+    if found.is_clear:
+        return f", which {'agrees with' if found.direction == expected else 'contradicts'} the paper."
+    if found.p < SIGNIFICANT:
         return ", but answers that were cut off could explain the difference."
-    if max(point.cut_off / max(1, len(point.cases)) for point in (higher, lower)) > LEVEL:
+    if any(each.cut_off > LEVEL * len(each.cases) for each in points):
         return ", but too many answers were cut off to tell the two apart."
-    if p_value < SIGNIFICANT:
-        return ", but one leads on more questions and the other on average."
-    if (widest := max(map(abs, gap_interval(higher, lower)))) <= LEVEL:
-        return f", so they are level to within {ceil(100 * widest)} points."
-    return f", but {len(_gaps(higher, lower)):,} questions are too few to tell the two apart."
+    if found.margin <= LEVEL:
+        return f", so any difference is likely within {ceil(100 * found.margin)} points."
+    return f", but {found.n:,} questions are too few to tell the two apart."
 
 
-def tested(first: Point, second: Point) -> str:
-    """The first minus the second, with its interval and p."""
-    gaps, (low, high) = _gaps(first, second), gap_interval(first, second)
-    points = round(100 * fmean(gaps or [0]))
-    figures = f"{points:+} point{'s' * (abs(points) != 1)} ({100 * low:+.0f} to {100 * high:+.0f}"
-    test = "cut-off answers could explain it" if cut_off_could_explain(first, second) else as_p(lead(first, second)[1])
-    return f"{figures.replace('-', '−')}, {test})"
-
-
-def gap_interval(first: Point, second: Point) -> tuple[float, float]:
-    gaps = _gaps(first, second)
-    leads = sum(gap for gap in gaps if gap > 0), -sum(gap for gap in gaps if gap < 0)
-    return Difference("", "", len(gaps), *leads, 1, 1).interval
-
-
-def _gaps(first: Point, second: Point) -> list[float]:
-    return [score - second.by_question[name] for name, score in first.by_question.items() if name in second.by_question]
+def _described(found: Difference) -> str:
+    value, low, high = (f"{100 * share:+.0f}".replace("-", "−") for share in (found.value, *found.interval))
+    test = "cut-off answers could explain it" if found.cut_off_could_explain else as_p(found.p)
+    return f"“{found.a}” minus “{found.b}”: {value} points ({low} to {high}, {test})."

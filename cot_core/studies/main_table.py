@@ -1,14 +1,16 @@
 """Methods by data sets, the paper's main table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from itertools import product
 
-from cot_core.methods.registry import all_methods, find_methods
-from cot_core.models.recorded import PREFIX
-from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
-from cot_core.runs.replay import replay
-from cot_core.studies.findings import Chart, Finding, Point, accuracy, lead, tested, verdict
-from cot_core.studies.study import Stages, Study, StudySettings, paired_sensitivity
+from cot_core.methods.registry import find_methods, method_named
+from cot_core.questions.benchmarks import BENCHMARKS
+from cot_core.runs.replay import logged_run
+from cot_core.runs.run import Run
+from cot_core.runs.spec import RunSpec
+from cot_core.studies.findings import Chart, Finding, Point, answers_to, compared, methods_in, point, verdict
+from cot_core.studies.study import Study, StudySettings, paired_sensitivity
 
 # GPT-3 (text-davinci-002), in the order of BENCHMARKS.
 PAPER = {
@@ -26,85 +28,73 @@ _TRIGGERS = (
 )
 
 
-def conduct(setup: StudySettings) -> Stages[Finding]:
+def specs(setup: StudySettings, _: Sequence[Run]) -> list[RunSpec]:
     if setup.model.is_recording:
-        return _from_logs(setup)
-    methods, points = find_methods(setup.methods or PAPER), []
-    for each in (setup, *(replace(setup, atlas=atlas, rules=None) for atlas in setup.others)):
-        name = each.atlas.question_set.name
-        for method in methods:
-            points.append(
-                accuracy(method.title, name, (yield from each.answers(method.name)), _paper(method.name, name))
-            )
-    sentence, details = _sentence(points), _details(points)
-    if not any(point.paper for point in points):
-        points += [Point(m.title, "MultiArith", (), _paper(m.name, "MultiArith")) for m in methods if m.name in PAPER]
-    return Finding(sentence, (Chart("Methods by data sets", "Accuracy", tuple(points)),), details=details)
+        return [logged_run(name).spec for name in dict.fromkeys(setup.benchmarks or BENCHMARKS)]
+    methods = [method.name for method in find_methods(setup.methods or PAPER)]
+    sets = (setup, *(replace(setup, atlas=atlas, rules=None) for atlas in setup.others))
+    return [spec for each in sets for spec in each.specs(each.variants(*methods))]
 
 
-def _from_logs(setup: StudySettings) -> Finding:
-    names = setup.benchmarks or BENCHMARKS
-    points = [_from_log(name, method) for name in names for method in ("zero-shot", "zero-shot-cot")]
-    chart = Chart("Methods by data sets", "Accuracy", tuple(points))
-    return Finding(_sentence(points), (chart,), (_TRIGGERS,), details=_details(points))
-
-
-@cache
-def _from_log(benchmark: str, method: str) -> Point:
-    """The twenty logs never change, so a class reads them once."""
-    title, answers = find_benchmark(benchmark).title, (answer for answer, _ in replay(f"{PREFIX}{benchmark}:{method}"))
-    return accuracy(all_methods()[method].title, title, answers, _paper(method, title))
+def finding(runs: Sequence[Run]) -> Finding:
+    sets: dict[str, list[Run]] = {}
+    for run in runs:
+        sets.setdefault(run.spec.demo_pool.name, []).append(run)
+    points = {
+        (method, name): point(method_named(method).title, name, answers_to(own, method), _paper(method, name))
+        for name, own in sets.items()
+        for method in methods_in(own)
+    }
+    pairs = {
+        (first, name): (points[first, name], points[second, name])
+        for name, (first, second) in product(sets, (("zero-shot-cot", "zero-shot"), ("auto", "zero-shot-cot")))
+        if (first, name) in points and (second, name) in points
+    }
+    tests = dict(zip(pairs, compared(*pairs.values()), strict=True))
+    gains = {name: tests[key] for name in sets if (key := ("zero-shot-cot", name)) in tests}
+    if len(gains) < len(sets):
+        sentence = "; ".join(f"{name}: {_best([p for p in points.values() if p.x == name])}" for name in sets) + "."
+    elif len(sets) > 1:
+        words = {1: "helps", -1: "hurts", 0: "makes no clear difference"}
+        groups = {word: [name for name in gains if gains[name].direction == sign] for sign, word in words.items()}
+        effects = "; it ".join(f"{effect} on {', '.join(names)}" for effect, names in groups.items() if names)
+        sentence = f"Against answering at once, reasoning in steps {effects}."
+    else:
+        ((name, gain),) = gains.items()
+        steps, direct = pairs["zero-shot-cot", name]
+        ending = verdict(gain, (steps, direct), -1 if (steps.paper or 0) < (direct.paper or 0) else 1)
+        sentence = f"Reasoning in steps takes accuracy from {direct.value:.0%} to {steps.value:.0%}{ending}"
+    shown = list(points.values())
+    if not any(each.paper for each in shown):
+        known = (method for method in methods_in(runs) if method in PAPER)
+        shown += [Point(method_named(method).title, "MultiArith", (), _paper(method, "MultiArith")) for method in known]
+    chart = Chart("Methods by data sets", "Accuracy", tuple(shown))
+    return Finding(sentence, (chart,), [*tests.values()], (_TRIGGERS,) * runs[0].spec.variants[0].model.is_recording)
 
 
 def _paper(method: str, data_set: str) -> float | None:
     return PAPER[method][_TITLES.index(data_set)] / 100 if method in PAPER and data_set in _TITLES else None
 
 
-def _sentence(points: list[Point]) -> str:
-    found = {(point.series, point.x): point for point in points}
-    names = list(dict.fromkeys(point.x for point in points))
-    if not all((method, names[0]) in found for method in ("Zero-Shot", "Zero-Shot-CoT")):
-        return "; ".join(f"{name}: {_best([point for point in points if point.x == name])}" for name in names) + "."
-    pairs = [(found["Zero-Shot-CoT", name], found["Zero-Shot", name]) for name in names]
-    if len(pairs) > 1:
-        words = {1: "helps", -1: "hurts", 0: "makes no clear difference"}
-        groups = {word: [pair[0].x for pair in pairs if lead(*pair)[0] == sign] for sign, word in words.items()}
-        effects = "; it ".join(f"{effect} on {', '.join(sets)}" for effect, sets in groups.items() if sets)
-        return f"Against answering at once, reasoning in steps {effects}."
-    steps, direct = pairs[0]
-    paper_gains = steps.paper is None or direct.paper is None or steps.paper >= direct.paper
-    ending = verdict(steps, direct) if paper_gains else verdict(direct, steps)
-    return f"Reasoning in steps takes accuracy from {direct.value:.0%} to {steps.value:.0%}{ending}"
-
-
 def _best(points: list[Point]) -> str:
-    best = max(points, key=lambda point: point.value or 0)
-    rivals = (point.with_cut_off_as(1) for point in points if point.cut_off and point is not best)
-    if any((rival.value or 0) >= (best.value or 0) for rival in rivals):
+    best = max(points, key=lambda each: each.value or 0)
+    rivals = (each.scores.highest.values() for each in points if each.cut_off and each is not best)
+    if any(sum(scores) / len(scores) >= (best.value or 0) for scores in rivals):
         return "no method can be named the best, since answers that were cut off could change the order"
     return f"none got more than {best.series}'s {best.value:.0%}"
 
 
-def _details(points: list[Point]) -> str:
-    found = {(point.series, point.x): point for point in points}
-    return " ".join(
-        f"{first} minus {second} on {name}: {tested(found[first, name], found[second, name])}."
-        for name in dict.fromkeys(point.x for point in points)
-        for first, second in (("Zero-Shot-CoT", "Zero-Shot"), ("Auto-CoT", "Zero-Shot-CoT"))
-        if (first, name) in found and (second, name) in found
-    )
-
-
 def _sensitivity(setup: StudySettings) -> str:
     """A recording's table reads whole benchmarks, whatever set is open."""
-    return "" if setup.model.is_recording else paired_sensitivity(len(setup.asked))
+    return "" if setup.model.is_recording else paired_sensitivity(setup.count)
 
 
 STUDY = Study(
     "reasoning",
     "Does reasoning help?",
     "Steps lift GPT-3 far above a direct answer on most sets, and Auto-CoT matches written demonstrations.",
-    conduct,
+    specs,
+    finding,
     48,
     from_recording=True,
     sensitivity=_sensitivity,

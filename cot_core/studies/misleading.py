@@ -1,37 +1,45 @@
 """Similar or random demonstrations, all right or all wrong. It reads gold answers to know which are."""
 
-from cot_core.studies.findings import Chart, Finding, accuracy, lead, tested
-from cot_core.studies.study import Stages, Study, StudySettings
-from cot_core.studies.wrong_demos import notes_on
+from collections.abc import Sequence
 
+from cot_core.runs.run import Run
+from cot_core.runs.spec import RunSpec
+from cot_core.studies.findings import Chart, Finding, answers_to, compared, point
+from cot_core.studies.study import Study, StudySettings
+from cot_core.studies.wrong_demos import check_demos, notes_on
+
+CONDITIONS = {
+    f"{method}-{mark}-only": (series, f"All {mark}")
+    for method, series in (("retrieval", "Similar questions"), ("random", "Random questions"))
+    for mark in ("right", "wrong")
+}
 _ENDINGS = {
-    1: "so wrong look-alikes do more harm than wrong strangers",
-    -1: "so wrong strangers do more harm than wrong look-alikes",
+    1: "so wrong look-alikes do more harm than wrong random ones",
+    -1: "so wrong random ones do more harm than wrong look-alikes",
     0: "with no clear difference between the two kinds of wrong ones",
 }
 
 
-def conduct(setup: StudySettings) -> Stages[Finding]:
-    points = []
-    for series, method in (("Similar questions", "retrieval"), ("Random questions", "random")):
-        for mark in ("right", "wrong"):
-            points.append(accuracy(series, f"All {mark}", (yield from setup.answers(f"{method}-{mark}-only"))))
+def specs(setup: StudySettings, _: Sequence[Run]) -> list[RunSpec]:
+    return setup.specs(setup.variants(*CONDITIONS))
+
+
+def finding(runs: Sequence[Run]) -> Finding:
+    points = tuple(point(*labels, answers_to(runs, method)) for method, labels in CONDITIONS.items())
     similar_right, similar_wrong, random_right, random_wrong = points
-    sentence = (
+    tests = compared(
+        (random_wrong, similar_wrong),
+        (similar_wrong, similar_right),
+        (random_wrong, random_right),
+        (similar_right, random_right),
+    )
+    sentence = check_demos(runs[0].spec, [similar_right, random_right], [similar_wrong, random_wrong]) or (
         f"Wrong demonstrations in place of right ones take accuracy from {similar_right.value:.0%} to "
         f"{similar_wrong.value:.0%} if they are similar, and from {random_right.value:.0%} to "
-        f"{random_wrong.value:.0%} if they are random, {_ENDINGS[lead(random_wrong, similar_wrong)[0]]}."
+        f"{random_wrong.value:.0%} if they are random, {_ENDINGS[tests[0].direction]}."
     )
-    if not any(case.answer.demos for case in similar_right.cases):
-        sentence = "The model wrote no right demonstration, so this shows nothing."
-    details = (
-        f"Similar ones, wrong minus right: {tested(similar_wrong, similar_right)}. Random ones, wrong minus right: "
-        f"{tested(random_wrong, random_right)}. Wrong ones, similar minus random: "
-        f"{tested(similar_wrong, random_wrong)}. Right ones, similar minus random: "
-        f"{tested(similar_right, random_right)}."
-    )
-    chart = Chart("Right and wrong demonstrations", "Accuracy", tuple(points))
-    return Finding(sentence, (chart,), notes_on(points, setup.atlas.k), details=details)
+    chart = Chart("Right and wrong demonstrations", "Accuracy", points)
+    return Finding(sentence, (chart,), tests, notes_on(points, runs[0].spec))
 
 
 STUDY = Study(
@@ -39,6 +47,7 @@ STUDY = Study(
     "Do wrong look-alikes mislead?",
     "A wrong demonstration does the most harm to the questions that are like it. The paper argues so, and does not "
     "test it in this way.",
-    conduct,
+    specs,
+    finding,
     24,
 )

@@ -74,7 +74,7 @@ def build_parser() -> ArgumentParser:
     trace.add_argument("--answer-type", choices=ANSWER_TYPES, help="default: told from the question")
     add(commands.methods)
     add(studies.replay).add_argument("log", help="a log of Kojima et al., or gpt3:BENCHMARK[:zero-shot]")
-    add(studies.study, _study_flags, _question_flags, _demo_flags, _method_flags, _recording_flags)
+    add(studies.study, _study_flags, _question_flags, _demo_flags, _method_flags, _marking_flags, _recording_flags)
     add(studies.distill, _question_flags, _student_flags, _recording_flags)
 
     see = add(multimodal.see, _engine_flags, _model_flags)
@@ -189,6 +189,7 @@ def _study_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--seeds", type=int, metavar="N", default=1, help="repeat it, counting up from --seed")
     parser.add_argument("--max-calls", type=int, metavar="N", default=DEFAULT_CAP, help="new ones (%(default)s)")
     parser.add_argument("--dry-run", action="store_true", help="only count the calls")
+    parser.add_argument("--to", type=Path, metavar="FILE", help="write its answers (.csv, .xlsx) or a report (.html)")
     parser.add_argument("--methods", help="for reasoning (default: the paper's six)")
     parser.add_argument("--also", metavar="NAMES", default="", help="for reasoning: more samples or benchmarks")
 

@@ -1,5 +1,6 @@
 """Demonstrations and comparisons as JSON and as text. Outside scripts rely on the JSON's names."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from cot_core.api.runs import Demonstrations
@@ -8,6 +9,8 @@ from cot_core.runs.marking import Marking
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
 from cot_core.runs.statistics import Difference, as_p
+from cot_core.studies.conducting import failures_in, finding_of
+from cot_core.studies.findings import Point
 from cot_ui.cli.terminal import Result
 from cot_ui.session.words import marking_facts
 
@@ -92,6 +95,48 @@ def of_run(run: Run) -> Result:
         "model_calls": comparison.calls["live"],
     }
     return Result(document, "\n".join(lines))
+
+
+def of_study(runs: Sequence[Run]) -> Result:
+    finding, lines = finding_of(runs), []
+    for chart in finding.charts:
+        lines.append(f"{chart.title}: {chart.measure.lower()}")
+        for point in chart.points:
+            low, high = point.rate.interval
+            ours = f"{point.value:6.1%} ({low:.0%} to {high:.0%}) of {point.rate.total}" if point.cases else "not run"
+            paper = "" if point.paper is None else f"; the paper's GPT-3: {point.paper:.1%}"
+            cut_off = f", {point.cut_off} cut off at the token limit" if point.cut_off else ""
+            lines.append(f"  {point.x:22}{point.series:33}{ours}{cut_off}{paper}")
+    lines += [finding.sentence, *filter(None, [finding.details]), *finding.notes]
+    lines += [f"Marked by {runs[0].spec.marking.title}."] * (runs[0].spec.marking != Marking())
+    document: dict[str, object] = {
+        "study": runs[0].study and runs[0].study.name,
+        "runs": [run.id for run in runs],
+        "sentence": finding.sentence,
+        "details": finding.details,
+        "differences": list(map(of_difference, finding.differences)),
+        "notes": finding.notes,
+        "charts": [
+            {"title": c.title, "measure": c.measure, "points": list(map(_point, c.points))} for c in finding.charts
+        ],
+        "failures": [{"cause": cause, "count": count} for cause, count in failures_in(runs).most_common()],
+        "cut_off": finding.cut_off,
+        "marking": of_marking(runs[0].spec.marking),
+    }
+    return Result(document, "\n".join([*lines, f"Runs: {', '.join(run.id for run in runs)}"]))
+
+
+def _point(point: Point) -> dict[str, object]:
+    return {
+        "series": point.series,
+        "x": point.x,
+        "value": point.value,
+        "interval": point.rate.interval if point.cases else None,
+        "n": point.rate.total,
+        "cut_off": point.cut_off,
+        "paper": point.paper,
+        "rows": [{"id": c.answer.question.id, "answer": c.answer.answer, "score": c.score} for c in point.cases],
+    }
 
 
 def of_marking(marking: Marking) -> dict[str, object]:

@@ -18,6 +18,7 @@ from cot_core.runs.execution import OpenModel
 from cot_core.runs.run import Run, side_by_side
 from cot_core.store.database import open_database
 from cot_core.store.exports import as_csv, as_workbook
+from cot_core.store.packs import all_packs
 from cot_core.store.runs import RunStore
 from cot_core.writing import write_whole
 from cot_ui.cli import documents
@@ -120,7 +121,13 @@ def runs(arguments: Namespace, terminal: Terminal) -> Result:
             raise InputError("The name after --to must end in .csv or .xlsx.")
         write_whole(arguments.to, export(found))
         return Result({"file": str(arguments.to)}, f"Wrote {arguments.to}")
-    return documents.of_run(found)
+    shown = documents.of_run(found)
+    if not found.study:
+        return shown
+    own = (run for runs in store.studies(found.study.name) for run in runs if run.study_id == found.study.id)
+    packed = [run for pack in all_packs() for run in pack.runs if run.study and run.study.id == found.study.id]
+    finding = documents.of_study(packed or [store.open(run.id) for run in own])
+    return Result({**shown.document, "finding": finding.document}, f"{shown.text}\n\n{finding.text}")
 
 
 def _listed(store: RunStore) -> Result:

@@ -1,21 +1,32 @@
 """The commands that check the paper's claims: on a recording, in a study, and by distilling."""
 
 from argparse import Namespace
+from collections import Counter
 from dataclasses import replace
 
-from cot_core import InputError, QuestionSet, load_benchmark, load_sample
+from cot_core import InputError, Marking, QuestionSet, load_benchmark, load_sample
+from cot_core.api.runs import carry_on
 from cot_core.clustering.atlas import Atlas, build_atlas, check_settings
 from cot_core.clustering.embedding import embed, encoder_for
+from cot_core.clustering.projection import pca_layout
+from cot_core.models.protocol import Origin
+from cot_core.models.stored import StoredModel
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.runs.replay import replay as read_again
+from cot_core.runs.run import Run
 from cot_core.runs.statistics import Rate, Scores, differences
-from cot_core.studies.conducting import STUDIES, conduct, count_calls
-from cot_core.studies.findings import Finding, Point
-from cot_core.studies.study import StudySettings
+from cot_core.store.experiment import Experiment
+from cot_core.store.exports import as_csv, as_workbook
+from cot_core.store.runs import RunStore
+from cot_core.store.work import Dataset, Work, Workspace
+from cot_core.studies.conducting import STUDIES, capped_at, conduct, count_calls, failures_in
+from cot_core.studies.study import Study, StudySettings
 from cot_core.training import distillation
-from cot_ui.cli.choices import method_settings, model_of, rules_of, spec_of
-from cot_ui.cli.documents import of_difference
+from cot_core.writing import write_whole
+from cot_ui.cli.choices import marking_of, method_settings, model_of, rules_of, spec_of, with_judge
+from cot_ui.cli.documents import of_difference, of_study
 from cot_ui.cli.reading import open_questions
+from cot_ui.cli.runs import new_run
 from cot_ui.cli.terminal import Result, Terminal
 
 
@@ -46,39 +57,67 @@ def replay(arguments: Namespace, terminal: Terminal) -> Result:
 
 
 def study(arguments: Namespace, terminal: Terminal) -> Result:
-    """Run one of the paper's studies."""
-    chosen, model = STUDIES[arguments.name], model_of(arguments)
-    check_settings(arguments.k, arguments.seed)
-
-    def atlas_of(questions: QuestionSet) -> Atlas:
-        vectors = embed(questions.questions, terminal.progress, encoder)
-        return build_atlas(questions, vectors, arguments.k, arguments.seed, encoder)
-
-    questions = open_questions(arguments, terminal)
-    encoder = encoder_for(arguments.encoder, questions.questions)
-    limit = arguments.limit if arguments.limit is not None or model.is_recording else chosen.usual_limit
-    rules, settings = rules_of(arguments, questions, model), method_settings(arguments)
-    setup = StudySettings(atlas_of(questions), spec_of(arguments), rules, limit, arguments.seeds, settings)
-    names = [name.strip().lower() for name in arguments.also.split(",") if name.strip()]
-    if (names or arguments.methods) and chosen.name != "reasoning":
-        raise InputError("--also and --methods are for the study “reasoning”.")
-    if model.is_recording:
-        setup = replace(setup, benchmarks=names)
-    else:
-        others = [atlas_of(load_benchmark(name) if name in BENCHMARKS else load_sample(name)) for name in names]
-        setup = replace(setup, others=others, methods=arguments.methods.split(",") if arguments.methods else ())
-    total, new = count_calls(chosen, setup, model)
+    """Run one of the paper's studies, or go on with it."""
+    chosen, model, store = STUDIES[arguments.name], model_of(arguments), RunStore()
+    if arguments.to and arguments.to.suffix.lower() not in (".csv", ".xlsx", ".html"):
+        raise InputError("The name after --to must end in .csv, .xlsx or .html.")
+    setup, allowance = _settings(chosen, model, arguments, terminal), capped_at(arguments.max_calls)
+    open_model = with_judge(model, setup.marking, arguments)
+    total, new = count_calls(chosen, setup, open_model)
     cost = f"About {total:,} model calls, {new:,} of them new. The cap is {arguments.max_calls:,} new ones."
     cost = f"{cost} {(sensitivity := chosen.sensitivity(setup))}".strip()
     if arguments.dry_run:
         return Result({"calls": total, "new_calls": new, "sensitivity": sensitivity}, cost)
     terminal.say(cost)
-    for step in conduct(chosen, setup, model, arguments.max_calls):
-        terminal.progress(step.status or f"Calls: {step.calls.total():,} of about {total:,}")
-    assert step.finding
-    terminal.warn_of_failures(dict(step.finding.failures), "Run it again to retry them.")
-    document = {"study": chosen.name, "model": model.name, "seeds": setup.seeds, "model_calls": step.calls["live"]}
-    return Result(document | _document(step.finding), _text(step.finding, model.name))
+    calls = Counter[Origin]()
+
+    def carry_out(run: Run) -> Run:
+        store.add_or_update(run := replace(run, own_server=new_run(run.spec, "", arguments).own_server))
+        terminal.say(f"Run {run.id}. If it is interrupted, the same command goes on.")
+        done = carry_on(
+            run, lambda spec: open_model(spec).within(allowance), terminal.progress, setup.clusterer_for(run)
+        )
+        calls.update(done.calls)
+        return done
+
+    earlier = [store.open(run.id) for run in next(iter(store.studies(chosen.name)), ())]
+    runs = conduct(chosen, setup, carry_out, earlier)
+    terminal.warn_of_failures(failures_in(runs), "The same command tries them again.")
+    if arguments.to:
+        write_whole(arguments.to, _exported(runs, setup.atlas, arguments.to.suffix.lower()))
+    shown = of_study(runs)
+    document = {**shown.document, "model": model.name, "seeds": setup.seeds, "model_calls": calls["live"]}
+    has_failed = any(run.counts[1] > run.counts[0] for run in runs)
+    return Result(document, f"{shown.text}\nModel: {model.name}", 2 if has_failed else 0)
+
+
+def _settings(chosen: Study, model: StoredModel, arguments: Namespace, terminal: Terminal) -> StudySettings:
+    def atlas_of(questions: QuestionSet) -> Atlas:
+        vectors = embed(questions.questions, terminal.progress, encoder)
+        return build_atlas(questions, vectors, arguments.k, arguments.seed, encoder)
+
+    check_settings(arguments.k, arguments.seed)
+    questions, marking = open_questions(arguments, terminal), marking_of(arguments, Marking())
+    encoder = encoder_for(arguments.encoder, questions.questions)
+    names = [name.strip().lower() for name in arguments.also.split(",") if name.strip()]
+    if (names or arguments.methods) and chosen.name != "reasoning":
+        raise InputError("--also and --methods are for the study “reasoning”.")
+    limit = arguments.limit if arguments.limit is not None or model.is_recording else chosen.usual_limit
+    given = rules_of(arguments, questions, model), limit, arguments.seeds, method_settings(arguments)
+    setup = StudySettings(atlas_of(questions), spec_of(arguments), *given, marking=marking)
+    if model.is_recording:
+        return replace(setup, benchmarks=names)
+    others = [atlas_of(load_benchmark(name) if name in BENCHMARKS else load_sample(name)) for name in names]
+    return replace(setup, others=others, methods=arguments.methods.split(",") if arguments.methods else ())
+
+
+def _exported(runs: list[Run], atlas: Atlas, suffix: str) -> bytes:
+    if suffix != ".html":
+        return (as_csv if suffix == ".csv" else as_workbook)(*runs)
+    from cot_ui.web.views.report import as_report
+
+    workspace = Workspace(Dataset(atlas.question_set, atlas.vectors), atlas, pca_layout(atlas.vectors))
+    return as_report(Experiment(Work((workspace,)), runs))
 
 
 def distill(arguments: Namespace, terminal: Terminal) -> Result:
@@ -130,42 +169,3 @@ def _accuracy(marks: tuple[bool, ...]) -> Rate:
 
 def _rate(rate: Rate) -> dict[str, object]:
     return {"n": rate.total, "accuracy": rate.value, "interval": rate.interval}
-
-
-def _document(finding: Finding) -> dict[str, object]:
-    def of_point(point: Point) -> dict[str, object]:
-        rows = [
-            {"id": case.answer.question.id, "answer": case.answer.answer, "score": case.score} for case in point.cases
-        ]
-        measured = {"value": point.value, "interval": point.interval if point.cases else None}
-        return {
-            "series": point.series,
-            "x": point.x,
-            **measured,
-            "n": len(point.by_question),
-            "cut_off": point.cut_off,
-            "paper": point.paper,
-            "rows": rows,
-        }
-
-    charts = [{"title": c.title, "measure": c.measure, "points": list(map(of_point, c.points))} for c in finding.charts]
-    failures = [{"cause": cause, "count": count} for cause, count in finding.failures]
-    words = {"sentence": finding.sentence, "details": finding.details}
-    return {**words, "notes": finding.notes, "charts": charts, "failures": failures, "cut_off": finding.cut_off}
-
-
-def _text(finding: Finding, model: str) -> str:
-    lines = []
-    for chart in finding.charts:
-        lines.append(f"{chart.title}: {chart.measure.lower()}")
-        for point in chart.points:
-            low, high = point.interval
-            ours = (
-                f"{point.value:6.1%} ({low:.0%} to {high:.0%}) of {len(point.by_question)}"
-                if point.cases
-                else "not run"
-            )
-            paper = "" if point.paper is None else f"; the paper's GPT-3: {point.paper:.1%}"
-            cut_off = f", {point.cut_off} cut off at the token limit" if point.cut_off else ""
-            lines.append(f"  {point.x:22}{point.series:33}{ours}{cut_off}{paper}")
-    return "\n".join([*lines, finding.sentence, *filter(None, [finding.details]), *finding.notes, f"Model: {model}"])

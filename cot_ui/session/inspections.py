@@ -11,12 +11,11 @@ from cot_core.methods.views import Program, SubQuestions, Votes
 from cot_core.runs.rereading import source_of
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
-from cot_core.store.packs import packed_like
-from cot_core.store.work import StudyResult
 from cot_ui.session.choices import field, models_on_offer
 from cot_ui.session.lessons import current_lesson, evidence_for
 from cot_ui.session.session import Session
 from cot_ui.session.showing import in_focus, shown_run
+from cot_ui.session.studies import shown_result
 
 
 def of_answer(answer: Answer, ballot: int | None = None) -> Inspection | None:
@@ -53,21 +52,18 @@ def opened(session: Session) -> Inspection | None:
 
 def in_sight(session: Session, question_id: str) -> Iterator[Inspection | None]:
     """Every rationale for that question to which the page may have a button."""
-    workspace, focus, price = session.workspace, in_focus(session), session.prices.get("study")
+    workspace, focus, study = session.workspace, in_focus(session), shown_result(session)
     if current := opened(session):
         for branch in current.trace.branches:
             yield from of_branch(branch, current.trace.question)
     for selection in workspace.cards.selections if workspace.cards else ():
         demos = (selection.demo, *(rejection.demo for rejection in selection.rejected))
         yield from (of_demo(demo, workspace.atlas.question_set) for demo in demos if demo)
-    studies = [result for each in (workspace, *packed_like(workspace)) for result in each.studies]
     evidence = evidence_for(session, lesson) if (lesson := current_lesson(session)) else None
-    for shown in (evidence, focus and focus[0], shown_run(session), *studies, price and price.result):
+    for shown in (evidence, focus and focus[0], shown_run(session), *(study[0] if study else ())):
         answers: list[Answer] = []
         if isinstance(shown, Evidence):
             answers = [sample.answer for sample in shown.samples]
-        elif isinstance(shown, StudyResult):
-            answers = [*shown.finding.answers, *(shown.finding.mapped or {}).values()]
         elif isinstance(shown, Run):
             answers = [answer for _, _, answer in shown.results]
             used = {id(demo): demo for answer in answers for demo in answer.demos if demo.question.id == question_id}

@@ -76,10 +76,10 @@ class LessonForm:
             return self.material
         variants = [replace(run.spec.variant(name), name=kept) for name, kept in self._kept_names.items()]
         answers = {kept: run.answers_of(name) for name, kept in self._kept_names.items()}
-        run = replace(run, spec=replace(run.spec, variants=variants), id=new_id(), answers=answers)
+        run = replace(run, spec=replace(run.spec, variants=variants), id=new_id(), answers=answers, study=None)
         if not run.counts[0]:
             raise InputError("The ticked columns have no answer yet.")
-        return Material(run, workspace=workspace and to_hand_on(replace(workspace, studies=(), run=None)))
+        return Material(run, workspace=workspace and to_hand_on(replace(workspace, run=None)))
 
 
 def lesson_form(session: Session) -> LessonForm:

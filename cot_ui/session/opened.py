@@ -37,24 +37,21 @@ class Opened:
         )
 
     def making_way(self, work: Work, coming: Work) -> Work:
-        """Sets that the `coming` file does not have keep their cards and studies."""
+        """Sets that the `coming` file does not have keep their cards."""
         own, keys = self.own_part(work), {workspace.key for workspace in coming.workspaces}
-        known = {workspace.key for workspace in self.before.workspaces if workspace.cards or workspace.studies}
+        known = {workspace.key for workspace in self.before.workspaces if workspace.cards}
         kept = [
             reverted if now.key in keys else now
             for now, reverted in zip(work.workspaces, own.workspaces, strict=True)
-            if now.key not in keys or now.key in known or reverted.cards or reverted.studies or now is work.workspace
+            if now.key not in keys or now.key in known or reverted.cards or now is work.workspace
         ]
         return replace(own, workspaces=tuple(kept))
 
     def _own_workspace(self, now: Workspace) -> Workspace:
         if not (after := _like(now, self.after.workspaces)):
             return now
-        before = _like(now, self.before.workspaces) or replace(now, cards=None, studies=())
-        states = before, after, now
-        studies = _reverted(*({(found.study, found.recording): found for found in each.studies} for each in states))
-        cards = before.cards if now.cards == after.cards else now.cards
-        return replace(now, cards=cards, studies=tuple(studies.values()))
+        before = _like(now, self.before.workspaces) or replace(now, cards=None)
+        return replace(now, cards=before.cards if now.cards == after.cards else now.cards)
 
 
 def _like(workspace: Workspace, others: Iterable[Workspace]) -> Workspace | None:

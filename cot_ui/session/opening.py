@@ -25,8 +25,7 @@ def _work_on(run_id: str) -> Work:
     if found[1].spec.illustrations:
         raise InputError(f"COT_LAB_OPENING is “{run_id}”, a run on pictures. The page opens on a run of questions.")
     picture = example_picture(next(iter(EXAMPLES)))
-    # The findings stay in the pack, or every visitor would store a copy.
-    return Work((replace(workspace_showing(*found), studies=()),), (picture,), fields=fields_of(picture))
+    return Work((workspace_showing(*found),), (picture,), fields=fields_of(picture))
 
 
 def workspace_showing(pack: Pack, run: Run) -> Workspace:

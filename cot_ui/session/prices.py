@@ -8,7 +8,6 @@ from cot_core.demos.auto_cot import select_all
 from cot_core.models.runner import last
 from cot_core.runs import dry_run
 from cot_core.runs.run import Run
-from cot_core.store.work import StudyResult, Workspace
 from cot_core.studies import conducting
 from cot_ui.session import choices
 from cot_ui.session.cards import author_pool
@@ -20,12 +19,10 @@ from cot_ui.session.words import calls_needed, counted
 
 @dataclass(frozen=True)
 class Price:
-    """`text` is empty while it is being counted. A study whose replies are all stored comes with its `result`."""
+    """`text` is empty while it is being counted."""
 
     asked: object
-    workspace: Workspace
     text: str = ""
-    result: StudyResult | None = None
     jobs_ended: int = 0
 
 
@@ -37,38 +34,38 @@ def price(session: Session, name: str) -> Price:
     except LabError as error:
         session.jobs.stop(f"price-{name}")
         session.prices.pop(name, None)
-        return Price(None, session.workspace, str(error))
-    asked, ended, workspace = (wish, session.state.reuse), session.jobs.ended, session.workspace
+        return Price(None, str(error))
+    asked, ended = (wish, session.state.reuse), session.jobs.ended
     if known and (known.asked, known.jobs_ended) == (asked, ended):
         return known
-    pending = replace(known if known and known.asked == asked else Price(asked, workspace), jobs_ended=ended)
+    pending = replace(known if known and known.asked == asked else Price(asked), jobs_ended=ended)
 
     def work(job: Job) -> None:
         try:
-            text, result = count(job)
+            text = count(job)
         except Exception as error:
-            text, result = explained(error), None
+            text = explained(error)
         with session.changing():
             job.check()
-            session.prices[name] = Price(asked, workspace, text[0].upper() + text[1:], result, ended)
+            session.prices[name] = Price(asked, text[0].upper() + text[1:], ended)
 
     session.prices[name] = pending
     session.jobs.start(f"price-{name}", work)
     return pending
 
 
-_Count = tuple[object, Callable[[Job], tuple[str, StudyResult | None]]]
+_Count = tuple[object, Callable[[Job], str]]
 
 
 def _of_run(session: Session, spec: RunSpec) -> _Count:
     workspace = session.workspace
 
-    def count(job: Job) -> tuple[str, None]:
+    def count(job: Job) -> str:
         total, new = dry_run.count_calls(Run(spec), session.open_model, choices.clusterer_for(workspace), job.stop)
         text = calls_needed(total, new, about="at least" if any(map(_is_open_ended, spec.variants)) else "")
         if new and all(model.is_recording for model in spec.models):
             text = f"the recording lacks {new:,} of the {counted(total, 'prompt')}, and those will fail"
-        return f"{counted(len(spec.asked), 'question')}: {text}" if len(spec.asked) > 1 else text, None
+        return f"{counted(len(spec.asked), 'question')}: {text}" if len(spec.asked) > 1 else text
 
     return spec, count
 
@@ -82,33 +79,29 @@ def _is_open_ended(variant: choices.Variant) -> bool:
 def _of_cards(session: Session) -> _Count:
     workspace, author, given = session.workspace, choices.card_author(session), choices.rules(session)
 
-    def count(job: Job) -> tuple[str, None]:
+    def count(job: Job) -> str:
         pool, rules = author_pool(workspace, author, given, lambda model: dry_run.DryRun(session.open_model(model)))
         calls = last(select_all(pool, rules, job.stop)).calls
-        return calls_needed(calls.total(), calls["live"], about="at least"), None
+        return calls_needed(calls.total(), calls["live"], about="at least")
 
     return (workspace.atlas, author, given), count
 
 
 def _of_study(session: Session) -> _Count:
-    chosen, cap, workspace = study_choice(session), study_cap(session), session.workspace
+    chosen, cap = study_choice(session), study_cap(session)
     study = conducting.STUDIES[chosen.study]
 
-    def count(job: Job) -> tuple[str, StudyResult | None]:
+    def count(job: Job) -> str:
         if chosen.recording and not study.from_recording:
-            return "This study needs a live model.", None
+            return "This study needs a live model."
         settings = chosen.settings()
         sensitivity = study.sensitivity(settings)
         if chosen.recording:
             text = sensitivity or "This study reads those of all ten benchmarks."
-            return f"No model calls: GPT-3's recorded replies are read again. {text}", None
-        model = session.open_model(chosen.model)
-        total, new = conducting.count_calls(study, settings, model, job.stop)
-        job.check()
-        warning = " That is over the cap, so it will take several runs." if new > cap else ""
-        text = f"{calls_needed(total, new, about='about')}.{warning} {sensitivity}"
-        finding = None if new else last(conducting.conduct(study, settings, model, 0, job.stop)).finding
-        return text, chosen.result(settings, finding, lambda: workspace.layout) if finding else None
+            return f"No model calls: GPT-3's recorded replies are read again. {text}"
+        total, new = conducting.count_calls(study, settings, session.open_model, job.stop)
+        warning = " That is over the cap, so you will have to run it more than once." if new > cap else ""
+        return f"{calls_needed(total, new, about='about')}.{warning} {sensitivity}"
 
     return (chosen, cap), count
 

@@ -1,11 +1,12 @@
 """Carry a run out for a session."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from cot_core import InputError, ModelError
+from cot_core.clustering.clusterer import Clusterer
+from cot_core.models.allowance import Allowance
 from cot_core.runs.execution import execute
 from cot_core.runs.run import Result, Run
 from cot_core.store.work import Workspace
@@ -53,14 +54,19 @@ def carry_out(
     is_new: bool,
     reuse: bool | None = None,
     workspace: Workspace | None = None,
+    clusterer: Clusterer | None = None,
+    within: Sequence[Allowance] = (),
 ) -> Run:
     """A new run is shown, under the lock, once it has an answer. Until then the last result stays.
 
-    `workspace` has its questions embedded already, if that is not the open one.
+    `workspace` or `clusterer` has its questions embedded already, if the open workspace does not.
+    `within` caps its calls.
     """
-    clusterer = clusterer_for(workspace or session.workspace, run.spec.encoder)
+    clusterer = clusterer or clusterer_for(workspace or session.workspace, run.spec.encoder)
     clusterer.report, job.subject = job.report, run.id
-    reports = session.runs.keeping(execute(run, partial(session.open_model, reuse=reuse), clusterer, job.stop))
+    reports = session.runs.keeping(
+        execute(run, lambda model: session.open_model(model, reuse=reuse).within(*within), clusterer, job.stop)
+    )
     started = drawn = time.monotonic()
     is_shown, progress, fresh = not is_new, None, list[Result]()
 
@@ -70,7 +76,12 @@ def carry_out(
         with session.changing():
             # Only the new answers are taken, since the visitor may have renamed or marked the run meanwhile.
             now = session.run_if_any(run.id) or run
-            now = replace(now.with_results(fresh), clusters=progress.run.clusters, calls=progress.run.calls)
+            now = replace(
+                now.with_results(fresh),
+                clusters=progress.run.clusters,
+                cluster_names=progress.run.cluster_names,
+                calls=progress.run.calls,
+            )
             session.hold(now)
             fresh.clear()
             if not is_shown and now.counts[0] and not job.stop.is_set():

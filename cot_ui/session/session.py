@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from cot_core import InputError, LabError, ModelSpec
 from cot_core.lessons.evidence import Evidence
@@ -54,6 +55,7 @@ class Session:
         self.is_over = False
         self._store = StateStore(database, session_id)
         self._open_runs: dict[str, Run] = {}
+        self._runs_in_use = WeakValueDictionary[str, Run]()  # a study may show more than are kept open
         self._memos: dict[str, tuple[tuple[object, ...], Any]] = {}
         self.state = self._saved = self._restored()
 
@@ -117,7 +119,7 @@ class Session:
 
     def run(self, run_id: str) -> Run:
         with self.lock:
-            self.hold(self._open_runs.get(run_id) or self.runs.open(run_id))
+            self.hold(self._runs_in_use.get(run_id) or self.runs.open(run_id))
             return self._open_runs[run_id]
 
     def run_if_any(self, run_id: str | None) -> Run | None:
@@ -129,13 +131,14 @@ class Session:
     def hold(self, run: Run) -> None:
         """Keep a run in memory, as it now is in the store."""
         self._open_runs.pop(run.id, None)
-        self._open_runs[run.id] = run
+        self._open_runs[run.id] = self._runs_in_use[run.id] = run
         busy = {job.subject for job in self.jobs.running.values()}
         for stale in [run_id for run_id in self._open_runs if run_id not in busy][:-_MOST_RUNS_OPEN]:
             del self._open_runs[stale]
 
     def release(self, run_id: str) -> None:
         self._open_runs.pop(run_id, None)
+        self._runs_in_use.pop(run_id, None)
 
     def memo(self, name: str, inputs: tuple[object, ...], make: Callable[[], _Value]) -> _Value:
         """`make` is called again only when the inputs have changed."""

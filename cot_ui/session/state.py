@@ -1,5 +1,6 @@
 """What a session keeps, and its stored form."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -12,11 +13,14 @@ from cot_core.lessons.course_file import COURSE_RECORDS
 from cot_core.lessons.lesson import Course
 from cot_core.lessons.merging import Versions
 from cot_core.questions.question import AnswerType
+from cot_core.runs.run import new_id
 from cot_core.store.codec import Decoder, Encoder
 from cot_core.store.database import Database, keep_blobs
 from cot_core.store.joining import SET_ASIDE
+from cot_core.store.old_findings import runs_among
 from cot_core.store.records import RECORDS, Record
-from cot_core.store.work import Column, Picture, StudyResult, Work, Workspace
+from cot_core.store.runs import RunStore
+from cot_core.store.work import Column, Picture, Work, Workspace
 from cot_ui.session.opened import Opened
 
 Screen = Literal["", "lessons", "lesson", "lesson-form", "class"]
@@ -29,7 +33,6 @@ class Undo:
     label: str
     workspace: Workspace | None = None
     cards_of: Workspace | None = None
-    study: tuple[Workspace, StudyResult] | None = None
     picture: Picture | None = None
     columns: tuple[Column, ...] | None = None
     written: Mapping[AnswerType, tuple[Demo, ...]] | None = None
@@ -78,11 +81,8 @@ class State:
         workspaces = {each.key: each for each in theirs.workspaces}
         for own in mine.workspaces:
             twin = workspaces.pop(own.key, own)
-            studies = {(each.study, each.recording): each for each in (*twin.studies, *own.studies)}
             changed = [each.cards for each in (own, twin) if each.cards and each.cards.has_own]
-            workspaces[own.key] = replace(
-                own, cards=next(iter(changed), own.cards or twin.cards), studies=tuple(studies.values())
-            )
+            workspaces[own.key] = replace(own, cards=next(iter(changed), own.cards or twin.cards))
             if changed[1:] and own.cards != twin.cards:
                 undo.append(Undo("Other demonstrations of yours were set aside.", cards_of=twin))
         work = replace(
@@ -106,7 +106,7 @@ _RECORDS = (
     Record(
         "Undo",
         Undo,
-        "label workspace cards_of study picture columns written fields deleted_run inspection course predictions",
+        "label workspace cards_of -study picture columns written fields deleted_run inspection course predictions",
         shared=True,
     ),
     Record("Opened", Opened, "before after runs earlier_runs", shared=True),
@@ -127,9 +127,15 @@ class StateStore:
     def load(self) -> State | None:
         query = "SELECT id, record FROM sessions WHERE id = ? OR id GLOB ? ORDER BY id"
         rows = self._database.read(query, self._id, f"{self._id}{SET_ASIDE}*")
-        states = [Decoder(self._database.blobs_of(name).__getitem__, _RECORDS).decode(record) for name, record in rows]
+        decoders = [Decoder(self._database.blobs_of(name).__getitem__, _RECORDS) for name, _ in rows]
+        states = [decoder.decode(record) for decoder, (_, record) in zip(decoders, rows, strict=True)]
         self._joined = [(name,) for name, _ in rows[1:]]
-        return reduce(State.joined_with, states) if states else None
+        state = reduce(State.joined_with, states) if states else None
+        if state and (runs := runs_among((part for decoder in decoders for part in decoder.retired), new_id())):
+            for run in runs:
+                RunStore(self._database, self._id).add(run)
+            self.save(state, time.time())  # without the old findings, so that they are not added twice
+        return state
 
     def save(self, state: State, seen: float) -> None:
         record, used = self._encoder.encode(state)

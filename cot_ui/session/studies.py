@@ -1,10 +1,9 @@
-"""From a visitor's choices to a study's settings, and from its finding to what the session keeps."""
+"""A study's settings from a visitor's choices, and the results on offer. Nothing here changes a session."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from cot_core import InputError, MethodSettings, ModelSpec, QuestionSet, Rules, load_benchmark, load_sample
+from cot_core import InputError, Marking, MethodSettings, ModelSpec, QuestionSet, Rules, load_benchmark, load_sample
 from cot_core.clustering import projection
 from cot_core.clustering.atlas import DEFAULT_SEED, Atlas, build_atlas
 from cot_core.clustering.embedding import Vectors, embed
@@ -12,14 +11,16 @@ from cot_core.methods.registry import all_methods
 from cot_core.models.recorded import PREFIX
 from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
 from cot_core.questions.samples import SAMPLES
-from cot_core.store.work import StudyResult
-from cot_core.studies.conducting import STUDIES
+from cot_core.runs.run import Run
+from cot_core.store.packs import all_packs
+from cot_core.studies.conducting import STUDIES, finding_of, studies_among
 from cot_core.studies.findings import Finding
 from cot_core.studies.study import MAX_SEEDS, StudySettings
 from cot_ui.session import choices
-from cot_ui.session.choices import MAX_RUN, field, whole_number
+from cot_ui.session.choices import MAX_RUN, whole_number
 from cot_ui.session.opening import opening_work
 from cot_ui.session.session import Session
+from cot_ui.session.showing import as_marked
 
 PUBLIC_SETS = SAMPLES | {name: benchmark.title for name, benchmark in BENCHMARKS.items()}
 
@@ -35,62 +36,106 @@ class StudyChoice:
     seeds: int = 1
     recording: str = ""
     rules: Rules | None = None
-    method_settings: MethodSettings | None = None
+    method_settings: MethodSettings = field(default_factory=MethodSettings)
     also: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
+    marking: Marking = field(default_factory=Marking)
 
-    def settings(self) -> StudySettings:
-        """This may download and embed."""
-        if self.recording:
-            # The main table reads all ten logs, and needs no set.
-            k, is_table = find_benchmark(self.recording).k, self.study == "reasoning"
-            atlas = opening_work().workspace.atlas if is_table else _public_atlas(self.recording, k, DEFAULT_SEED)
-            return StudySettings(atlas, self.model, None, None, self.seeds)
-        others = [_public_atlas(name, self.atlas.k, self.atlas.seed) for name in self.also]
-        settings = self.method_settings or MethodSettings()
-        return StudySettings(self.atlas, self.model, self.rules, self.limit, self.seeds, settings, others, self.methods)
+    def settings(self, layout: projection.Layout | None = None) -> StudySettings:
+        """This may download and embed. `layout` is the map of the visitor's set, if the result is to have a map."""
+        if not self.recording:
+            others = [_public_atlas(name, self.atlas.k, self.atlas.seed) for name in self.also]
+            given = self.rules, self.limit, self.seeds, self.method_settings, others, self.methods
+            return StudySettings(self.atlas, self.model, *given, marking=self.marking, layout=layout)
+        if self.study == "reasoning":  # the main table reads all ten logs, and needs no set
+            return StudySettings(opening_work().workspace.atlas, self.model)
+        atlas = _public_atlas(self.recording, find_benchmark(self.recording).k, DEFAULT_SEED)
+        settings = StudySettings(atlas, self.model, seeds=self.seeds)
+        has_map = layout and self.study == "clusters" and projection.is_warm()
+        return replace(settings, layout=projection.umap_layout(atlas.vectors, DEFAULT_SEED)) if has_map else settings
 
-    def result(
-        self, settings: StudySettings, finding: Finding, own_map: Callable[[], projection.Layout]
-    ) -> StudyResult:
-        name = settings.atlas.question_set.name
-        if self.study == "reasoning":
-            names = dict.fromkeys(point.x for point in finding.charts[0].points if point.cases)
-            name = ", ".join(names) if len(names) < 4 else f"{len(names)} sets"
-        result = StudyResult(self.study, name, self.seeds, finding, recording=self.recording)
-        if not finding.mapped:
-            return result
-        if settings.atlas is self.atlas:
-            layout = own_map()
-        elif projection.is_warm():
-            layout = projection.umap_layout(settings.atlas.vectors, DEFAULT_SEED)
-        else:
-            layout = projection.pca_layout(settings.atlas.vectors)
-        return result.on(layout)
+
+@dataclass(frozen=True)
+class Offer:
+    """One result of a study, as its button names it. `created` is None for a pack's."""
+
+    id: str
+    runs: tuple[str, ...]
+    name: str
+    created: float | None = None
 
 
 def shown_study(session: Session) -> tuple[str, str]:
     """The study's name, and the recording that it is to run on, if any."""
-    name, recording = field(session, "study"), field(session, "study-on")
+    name, recording = choices.field(session, "study"), choices.field(session, "study-on")
     return name if name in STUDIES else next(iter(STUDIES)), recording if recording in BENCHMARKS else ""
+
+
+def offers(session: Session) -> list[Offer]:
+    """The chosen study's results: the visitor's own, from the newest, and then those of the packs."""
+    name, job = shown_study(session)[0], session.jobs.running.get("study")
+    own = [
+        Offer(runs[0].study_id, tuple(run.id for run in runs), runs[0].name, runs[0].created)
+        for runs in session.runs.studies(name)
+        if runs[0].answered and not (job and any(run.id == job.subject for run in runs))
+    ]
+    packed = (runs for pack in all_packs() for runs in studies_among(pack.runs))
+    return own + [
+        Offer(part.id, tuple(run.id for run in runs), runs[0].name)
+        for runs in packed
+        if (part := runs[0].study) and part.name == name
+    ]
+
+
+def shown_result(session: Session) -> tuple[tuple[Run, ...], Finding] | None:
+    """The one that was picked. Else the newest on what the study is to run on. Else, but for GPT-3, a recorded one."""
+    (name, recording), listed = shown_study(session), offers(session)
+    atlas, picked = session.workspace.atlas, choices.field(session, picking_field(session))
+    others = session.state.opened.earlier_runs if session.state.opened else ()  # those may be another student's
+
+    def fits(offer: Offer) -> bool:
+        if offer.runs[0] in others or not (run := session.run_if_any(offer.runs[0])):
+            return False
+        model = run.spec.variants[0].model
+        if recording:  # the main table reads all the logs, whichever is chosen
+            return model.is_recording and (name == "reasoning" or model.name == f"{PREFIX}{recording}")
+        return run.spec.demo_pool.signature == atlas.question_set.signature
+
+    def choose() -> Offer | None:
+        recorded = (offer for offer in listed if offer.created is None and not recording)
+        return next((offer for offer in listed if offer.id == picked), None) or next(
+            filter(fits, listed), next(recorded, None)
+        )
+
+    inputs = *listed, picked, recording, atlas, others
+    offer = session.memo("study's result", inputs, choose)
+    marked = (as_marked(session, run_id, f"study {at}") for at, run_id in enumerate(offer.runs if offer else ()))
+    runs = tuple(filter(None, marked))
+    return (runs, session.memo("finding of", runs, lambda: finding_of(runs))) if runs else None
+
+
+def picking_field(session: Session) -> str:
+    """Holds the id of the result that was picked. Turning to another study or recording leaves that behind."""
+    return "study-result:{}:{}".format(*shown_study(session))
 
 
 def study_choice(session: Session) -> StudyChoice:
     (name, recording), atlas = shown_study(session), session.workspace.atlas
-    seeds = whole_number(field(session, "study-seeds"), "The number of seeds", 1, MAX_SEEDS)
+    seeds = whole_number(choices.field(session, "study-seeds"), "The number of seeds", 1, MAX_SEEDS)
     if recording:
         return StudyChoice(name, atlas, ModelSpec(f"{PREFIX}{recording}"), None, seeds, recording)
-    limit = whole_number(field(session, f"study-limit:{name}") or 0, "The number of questions", 0, MAX_RUN) or None
+    typed = choices.field(session, f"study-limit:{name}") or 0
+    limit = whole_number(typed, "The number of questions", 0, MAX_RUN) or None
     if not limit and len(atlas.questions) > MAX_RUN:
         raise InputError(f"A study takes at most {MAX_RUN:,} questions. Give a number.")
     also = choices.ticked(session, "study-also", PUBLIC_SETS) if name == "reasoning" else ()
     methods = choices.ticked(session, "study-method", all_methods())
     given = choices.rules(session), choices.method_settings(session), tuple(also), tuple(methods)
-    return StudyChoice(name, atlas, session.state.model, limit, seeds, "", *given)
+    return StudyChoice(name, atlas, session.state.model, limit, seeds, "", *given, choices.marking(session))
 
 
 def study_cap(session: Session) -> int:
-    return whole_number(field(session, "study-cap"), "The cap", 0, 1_000_000)
+    return whole_number(choices.field(session, "study-cap"), "The cap", 0, 1_000_000)
 
 
 def public_set(name: str) -> QuestionSet:

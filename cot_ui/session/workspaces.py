@@ -44,25 +44,25 @@ def new_workspace(
 
 
 def turn_to(session: Session, new: Workspace, *, corrects: bool = False) -> None:
-    """Cards, studies and the shown run come back with their questions, whatever the gold answers now say.
+    """Cards and the shown run come back with their questions, whatever the gold answers now say.
 
     If it `corrects`, the stored runs on these questions take those answers for good.
     """
     current, others = session.workspace, [old for old in session.work.workspaces if old.key != new.key]
     if same := session.workspace_like(new):
         cards = same.cards and same.cards.on(new.atlas.question_set)
-        new = replace(new, cards=cards, studies=same.studies, run=same.run, selected=same.selected)
+        new = replace(new, cards=cards, run=same.run, selected=same.selected)
     elif current.key[2:] == new.key[2:]:
         new = replace(new, run=new.run or current.run, selected=current.selected)
     else:
         runs = (
             run.id
             for run in session.runs.summaries()
-            if (run.kind, run.signature) == ("comparison", new.questions.signature)
+            if (run.kind, run.signature) == ("comparison", new.questions.signature) and not run.study
         )
         new = replace(new, run=new.run or next(runs, None))
     # Sliding k passes many values; only those with something done under them are worth a place.
-    kept = [old for old in others if old.cards or old.studies or old.key[2:] != new.key[2:]]
+    kept = [old for old in others if old.cards or old.key[2:] != new.key[2:]]
     session.set_work(workspaces=(*(_within_limits(session, kept) if session.hosting.shared else kept), new))
     if current.key != new.key:
         for place in [place for place in session.jobs.notices if place.startswith(("card-", "demos"))]:
@@ -121,10 +121,8 @@ def _correct(session: Session, new: Workspace) -> None:
 def _within_limits(session: Session, kept: list[Workspace]) -> list[Workspace]:
     """Visitors of a shared lab share its memory."""
     while len(kept) >= _MOST_KEPT or sum(len(old.mapped) for old in kept) > _MOST_QUESTIONS_KEPT:
-        dropped = kept.pop(next((at for at, old in enumerate(kept) if not (old.cards or old.studies)), 0))
-        if dropped.cards or dropped.studies:
-            text = (
-                f"To make room, the cards and studies of {dropped.dataset.questions.name} were dropped. Its runs stay."
-            )
+        dropped = kept.pop(next((at for at, old in enumerate(kept) if not old.cards), 0))
+        if dropped.cards:
+            text = f"To make room, the cards of {dropped.dataset.questions.name} were dropped. Its runs stay."
             session.jobs.notices["summary"] = Notice(text)
     return kept

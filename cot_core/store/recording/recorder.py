@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from threading import Event as Flag
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from cot_core.errors import ModelError
 from cot_core.models import runner
 from cot_core.models.catalog import ModelSpec
 from cot_core.models.hub import Report
+from cot_core.models.protocol import Event, Listener, Reply, Request
 from cot_core.models.stored import StoredModel
 from cot_core.prompts.prompt import PromptStyle
 from cot_core.questions.samples import SAMPLES, load_sample
@@ -25,9 +28,28 @@ from cot_core.runs.run import Run
 from cot_core.runs.spec import RunSpec, Variant
 from cot_core.store.pack import Pack
 from cot_core.store.packs import open_pack, recorded_replies, save_pack
-from cot_core.store.work import Cards, Dataset, Side, StudyResult, Workspace
-from cot_core.studies.conducting import STUDIES, Remembering, run_study
+from cot_core.store.work import Cards, Dataset, Side, Workspace
+from cot_core.studies.conducting import STUDIES, conduct
 from cot_core.studies.study import StudySettings
+
+
+class _Taped:
+    """A model whose replies are kept for the pack, by their requests' digests. A pack has one reply to each."""
+
+    def __init__(self, model: StoredModel) -> None:
+        self.replies: dict[str, Reply] = {}
+        self._model = model.with_recording(self.replies)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
+        def keep(event: Event) -> None:
+            if isinstance(event, Reply) and not event.error:
+                self.replies[request.digest()] = event
+            listen(event)
+
+        self._model.submit(request, keep, cancelled)
 
 
 class Recorder:
@@ -38,17 +60,17 @@ class Recorder:
     ) -> None:
         self._path, self._open_model, self._report, self._reuse = path, open_model, report, reuse
         self._earlier = open_pack(path) if path.exists() else Pack("", (), ())
-        self._models: dict[ModelSpec, Remembering] = {}
+        self._models: dict[ModelSpec, _Taped] = {}
         self._runs: list[Run] = []
         self._workspaces: list[Workspace] = []
         self._clusterers = {encoder: _knowing(self._earlier, encoder, report) for encoder in ENCODERS}
 
-    def model(self, spec: ModelSpec) -> Remembering:
+    def model(self, spec: ModelSpec) -> Any:
         if spec not in self._models:
             model = self._open_model(spec)
             for replies in (recorded_replies(spec), *self._earlier.replies_of(spec)) if self._reuse else ():
                 model = model.with_recording(replies)
-            self._models[spec] = Remembering(model)
+            self._models[spec] = _Taped(model)
         return self._models[spec]
 
     def atlas(self, spec: RunSpec) -> Atlas:
@@ -80,9 +102,7 @@ class Recorder:
         if cards := workspace.cards:
             variants = [_tied(variant, cards, workspace.atlas) for variant in run.spec.variants]
             run = replace(run, spec=replace(run.spec, variants=variants))
-        self._runs.append(done := self.carry_out(run))
-        if old := next((old for old in self._earlier.runs if (old.id, old.counts) == (done.id, done.counts)), None):
-            self._runs[-1] = replace(done, created=old.created)
+        self._keep(done := self.carry_out(run))
         if not any(other.key == workspace.key and cards in (None, other.cards) for other in self._workspaces):
             self._workspaces.append(workspace)
         return done
@@ -93,18 +113,13 @@ class Recorder:
         same = (old for old in self._earlier.runs if (old.id, old.spec.questions, old.spec.variants) == parts)
         self._runs.append(replace(next(same, None) or self.carry_out(run), name=run.name))
 
-    def study(self, name: str, settings: StudySettings, *, keep: bool = False) -> None:
-        """Its replies go into the pack. To `keep` it, its finding does too, beside a run that has the same clusters."""
-        study = STUDIES[name]
-        for step in run_study(study, settings, self.model(settings.model)):
-            self._report(step.status or f"{study.title}: {step.calls.total():,} calls")
-        assert step.finding
-        _check(dict(step.finding.failures))
-        if keep:
-            at = [workspace.atlas.clusters for workspace in self._workspaces].index(settings.atlas.clusters)
-            workspace = self._workspaces[at]
-            result = StudyResult(name, workspace.questions.name, settings.seeds, step.finding)
-            self._workspaces[at] = replace(workspace, studies=(*workspace.studies, result.on(workspace.layout)))
+    def study(self, name: str, settings: StudySettings) -> None:
+        """Its runs go into the pack. Add a run on the same questions first, for their map."""
+        layout = next(each.layout for each in self._workspaces if each.atlas.clusters == settings.atlas.clusters)
+        study_id = f"{self._path.stem}-{name}"
+        for number, run in enumerate(conduct(STUDIES[name], replace(settings, layout=layout), self.carry_out), 1):
+            assert run.study
+            self._keep(replace(run, id=f"{study_id}-{number}", study=replace(run.study, id=study_id)))
 
     def trace(self, inspections: Iterable[Inspection], model: ModelSpec) -> None:
         """The answers after each step go into the pack."""
@@ -113,13 +128,16 @@ class Recorder:
 
     def save(self, pictures: Mapping[str, tuple[Side, ...]] | None = None) -> Pack:
         replies = tuple(
-            (spec, dict(sorted((request.digest(), reply) for request, reply in model.replies.items())))
-            for spec, model in self._models.items()
-            if not spec.is_recording
+            (spec, dict(sorted(model.replies.items()))) for spec, model in self._models.items() if not spec.is_recording
         )
         pack = Pack(self._path.stem, tuple(self._runs), tuple(self._workspaces), replies, pictures or {})
         save_pack(pack, self._path)
         return pack
+
+    def _keep(self, run: Run) -> None:
+        """A run that has not changed keeps its date."""
+        same = (old.created for old in self._earlier.runs if (old.id, old.counts) == (run.id, run.counts))
+        self._runs.append(replace(run, created=next(same, run.created)))
 
     def _workspace(self, run: Run) -> Workspace:
         spec, atlas = run.spec, self.atlas(run.spec)

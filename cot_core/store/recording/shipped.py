@@ -80,7 +80,7 @@ def _look_alikes(recorder: Recorder, _: int) -> None:
     letters = methods_spec(pairs, _USUAL, ["zero-shot", "few-shot", "manual-cot"], 100, demos)
     recorder.add(Run(letters, "Last Letters: no examples, answers only, and chains", id="last-letters"))
     for name, limit in _LOOK_ALIKE_STUDIES.items():
-        recorder.study(name, StudySettings(recorder.atlas(opening), _USUAL, limit=limit), keep=True)
+        recorder.study(name, StudySettings(recorder.atlas(opening), _USUAL, limit=limit))
     recorder.save()
 
 

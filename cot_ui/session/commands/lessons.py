@@ -18,7 +18,7 @@ from cot_ui.session.choices import whole_number
 from cot_ui.session.commands.dispatch import Given, Response, command
 from cot_ui.session.commands.multimodal import show_picture
 from cot_ui.session.commands.runs import open_run, turn_to_run
-from cot_ui.session.commands.studies import conduct_for, keep_study
+from cot_ui.session.commands.studies import conduct_for
 from cot_ui.session.jobs import Job
 from cot_ui.session.lessons import (
     asked_lesson,
@@ -33,7 +33,7 @@ from cot_ui.session.pictures import fields_of, work_on
 from cot_ui.session.running import carry_out, check_models, check_room
 from cot_ui.session.session import Session
 from cot_ui.session.state import Undo
-from cot_ui.session.studies import StudyChoice
+from cot_ui.session.studies import StudyChoice, picking_field
 
 
 @command
@@ -102,9 +102,10 @@ def run_lesson_live(session: Session, given: Given) -> None:
             return replace(material, run=done)
         if material.picture:
             return Material(picture=_seen_again(session, job, material.picture, model))
-        assert material.study and material.workspace
-        chosen = StudyChoice(material.study.study, material.workspace.atlas, model, LIVE_QUESTIONS)
-        return replace(material, study=conduct_for(session, job, chosen, material.workspace, DEFAULT_CAP, reuse=False))
+        assert material.study and material.study[0].study and material.workspace
+        chosen = StudyChoice(material.study[0].study.name, material.workspace.atlas, model, LIVE_QUESTIONS)
+        runs = conduct_for(session, job, chosen, material.workspace.layout, DEFAULT_CAP, reuse=False)
+        return replace(material, study=tuple(runs))
 
     def work(job: Job) -> None:
         evidence = live_evidence(lesson, again(job))
@@ -123,17 +124,16 @@ def show_recording(session: Session, given: Given) -> None:
 @command
 def explore_lesson(session: Session, given: Given) -> Response:
     """Open what the card shows in its tab."""
-    lesson, evidence = _with_result(session)
+    evidence = _with_result(session)[1]
     material = evidence.material
     session.show_screen("")
     if material.picture:
         show_picture(session, replace(material.picture, id=new_id()), fields_of(material.picture))
         response = Response(tab="multimodal", scroll="ways")
-    elif material.study and material.workspace:
+    elif material.study and (part := material.study[0].study) and material.workspace:
         open_run(session, Given({"run": material.workspace.run or ""}))
-        if material is not lesson.material:
-            keep_study(session, session.workspace, material.study)
-        session.set_fields({"study": material.study.study, "study-on": None, "cases": None})
+        session.set_fields({"study": part.name, "study-on": None, "cases": None})
+        session.set_fields({picking_field(session): part.id})
         response = Response(tab="experiments", scroll="ways")
     else:
         response = _open_its_run(session, evidence)
@@ -148,7 +148,7 @@ def _open_its_run(session: Session, evidence: Evidence) -> Response:
     run, workspace = evidence.material.run, evidence.material.workspace
     assert run
     if workspace and not find_packed(run.id):
-        turn_to_run(session, replace(workspace, studies=()), run)
+        turn_to_run(session, workspace, run)
     response = open_run(session, Given({"run": run.id}))
     if not evidence.key:
         return response

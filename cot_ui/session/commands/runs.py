@@ -32,7 +32,7 @@ def open_run(session: Session, given: Given) -> Response:
         session.set_state(focus=(run.id, next(iter(run.spec.asked))))
         return Response(tab="compare", scroll="one")
     if packed := find_packed(run.id):
-        turn_to_run(session, replace(workspace_showing(*packed), studies=()), run)
+        turn_to_run(session, workspace_showing(*packed), run)
     session.set_workspace(session.workspace, run=run.id)
     session.set_state(against=None)
     session.set_fields({"grid-start": None, "spreading": None})
@@ -106,7 +106,7 @@ def compare_runs(session: Session, given: Given) -> Response:
 @command
 def continue_run(session: Session, given: Given) -> None:
     """Get the answers that are missing, and those that failed."""
-    _go_on(session, session.run(given["run"]))
+    _go_on(session, session.run(given["run"]), "study" if given["job"] == "study" else "many")
 
 
 @command
@@ -190,7 +190,7 @@ def extension_of(run: Run) -> int:
     return min(2 * len(run.spec.asked), len(run.spec.questions), MAX_RUN)
 
 
-def _go_on(session: Session, run: Run) -> None:
+def _go_on(session: Session, run: Run, place: str = "many") -> None:
     if run.spec.illustrations:
         raise InputError("A run on pictures goes on in the Multimodal tab.")
     run.spec.check_methods()
@@ -205,4 +205,4 @@ def _go_on(session: Session, run: Run) -> None:
         done = carry_out(session, job, run, lambda _: None, is_new=False)
         return closing_words(done, started) if run.kind == "comparison" else None
 
-    session.jobs.start("many" if run.kind == "comparison" else "one", work, subject=run.id)
+    session.jobs.start(place if run.kind == "comparison" else "one", work, subject=run.id)

@@ -1,54 +1,61 @@
 """Run a study."""
 
 import time
+from collections.abc import Sequence
 
-from cot_core.store.work import StudyResult, Workspace
-from cot_core.studies.conducting import STUDIES, conduct, count_calls
+from cot_core.clustering.projection import Layout
+from cot_core.runs.run import Run
+from cot_core.studies.conducting import STUDIES, capped_at, conduct
 from cot_ui.session.commands.dispatch import Given, command
 from cot_ui.session.jobs import Job
-from cot_ui.session.running import check_room
+from cot_ui.session.running import carry_out, check_room
 from cot_ui.session.session import Session
-from cot_ui.session.state import Undo
-from cot_ui.session.studies import StudyChoice, study_cap, study_choice
+from cot_ui.session.studies import StudyChoice, picking_field, study_cap, study_choice
 from cot_ui.session.words import duration
 
 
 @command
 def run_study(session: Session, given: Given) -> None:
-    chosen, cap, workspace = study_choice(session), study_cap(session), session.workspace
+    """It goes on with the last one, if that is the same and is not finished."""
+    chosen, cap, layout = study_choice(session), study_cap(session), session.workspace.layout
+    picking = picking_field(session)
     check_room(session)
 
     def work(job: Job) -> str:
         started = time.monotonic()
-        result = conduct_for(session, job, chosen, workspace, cap)
+        last = next(iter(session.runs.studies(chosen.study)), ())
+        runs = conduct_for(session, job, chosen, layout, cap, earlier=[session.run(run.id) for run in last])
         with session.changing():
             job.check()
-            if old := keep_study(session, workspace, result):
-                session.offer_undo(Undo("The study's last result was replaced.", study=(workspace, old)))
-        return f"{'Not complete' if result.finding.failures else 'Done'}, in {duration(time.monotonic() - started)}."
+            session.set_fields({picking: None, "cases": None})
+        is_complete = all(run.state == "finished" for run in runs)
+        return f"{'Done' if is_complete else 'Not complete'}, in {duration(time.monotonic() - started)}."
 
     session.jobs.start("study", work)
 
 
 def conduct_for(
-    session: Session, job: Job, chosen: StudyChoice, workspace: Workspace, cap: int, reuse: bool | None = None
-) -> StudyResult:
+    session: Session,
+    job: Job,
+    chosen: StudyChoice,
+    layout: Layout,
+    cap: int,
+    *,
+    earlier: Sequence[Run] = (),
+    reuse: bool | None = None,
+) -> list[Run]:
     job.report("Reading the questions")
-    study, settings, started = STUDIES[chosen.study], chosen.settings(), time.monotonic()
-    model = session.open_model(chosen.model, reuse=reuse)
-    total = 0 if model.is_recording else count_calls(study, settings, model, job.stop)[0]
-    for step in conduct(study, settings, model, cap, job.stop):
-        done = step.calls.total()
-        text = f"{done:,} of about {max(done, total):,} calls in {duration(time.monotonic() - started)}"
-        job.report(step.status or text, None if step.status else done / max(done, total, 1))
+    settings, allowance = chosen.settings(layout), capped_at(cap)
+
+    def one(run: Run) -> Run:
+        session.runs.add_or_update(run)
+        with session.changing():
+            session.hold(run)
+        is_new, clusterer = not run.counts[0], settings.clusterer_for(run)
+        return carry_out(
+            session, job, run, lambda _: None, is_new=is_new, reuse=reuse, clusterer=clusterer, within=[allowance]
+        )
+
+    runs = conduct(STUDIES[chosen.study], settings, one, earlier)
     job.check()
-    assert step.finding
-    return chosen.result(settings, step.finding, lambda: (session.workspace_like(workspace) or workspace).layout)
-
-
-def keep_study(session: Session, workspace: Workspace, result: StudyResult) -> StudyResult | None:
-    """Gives the result that it replaces."""
-    known = {(old.study, old.recording): old for old in (session.workspace_like(workspace) or workspace).studies}
-    session.set_workspace(workspace, studies=tuple((known | {(result.study, result.recording): result}).values()))
-    session.set_fields({"cases": None})
-    return known.get((result.study, result.recording))
+    return runs

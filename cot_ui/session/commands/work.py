@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,6 @@ from cot_ui.session.commands.inside import merge
 from cot_ui.session.commands.lessons import open_lesson
 from cot_ui.session.commands.multimodal import MOST_PICTURES
 from cot_ui.session.commands.questions import forget_controls
-from cot_ui.session.commands.studies import keep_study
 from cot_ui.session.jobs import Job, Notice
 from cot_ui.session.opened import Opened
 from cot_ui.session.opening import workspace_showing
@@ -43,6 +43,7 @@ _PRIVATE_FIELDS = (
     "folder",
     "pasted",
     "judge",
+    "study-result",
     "undo-",
     "welcome",
     "lesson-",
@@ -96,7 +97,7 @@ def use_my_questions(session: Session, given: Given) -> Response:
 
 @command
 def stop(session: Session, given: Given) -> None:
-    kept = " The answers so far are kept." if given["job"] in ("many", "one", "picture-run") else ""
+    kept = " The answers so far are kept." if given["job"] in ("many", "one", "picture-run", "study") else ""
     session.jobs.stop(given["job"], "Cancelled." if given["job"] == "model" else f"Stopped.{kept}")
 
 
@@ -115,10 +116,6 @@ def undo(session: Session, given: Given) -> None:
         pool, cards = (session.workspace_like(last.cards_of) or last.cards_of).atlas.question_set, last.cards_of.cards
         session.set_workspace(last.cards_of, cards=cards and cards.on(pool))
         session.jobs.notices.pop("demos", None)
-        for result in last.cards_of.studies if last.workspace else ():  # an opened experiment replaced these too
-            keep_study(session, last.cards_of, result)
-    if last.study:
-        keep_study(session, *last.study)
     if last.picture:
         others = (picture for picture in session.work.pictures if picture.id != last.picture.id)
         session.set_work(pictures=(*others, last.picture))
@@ -166,11 +163,13 @@ def upload_experiment(session: Session, given: Given) -> None:
 
 def _add_runs(session: Session, job: Job, runs: RunList) -> dict[str, str]:
     """All of them or none. Gives their new ids, by their old ones."""
-    ids: dict[str, str] = {}
+    ids, study_ids = dict[str, str](), defaultdict[str, str](new_id)
     with ExitStack() as taking_back:
         for run_id in runs.ids:
             job.report(f"Opening run {len(ids) + 1:,} of {len(runs):,}", len(ids) / len(runs))
-            session.runs.add(run := replace(runs.open(run_id), id=new_id()))
+            run = runs.open(run_id)
+            part = run.study and replace(run.study, id=study_ids[run.study.id])
+            session.runs.add(run := replace(run, id=new_id(), study=part))
             taking_back.callback(session.runs.delete, run.id)
             ids[run_id] = run.id
         taking_back.pop_all()
@@ -180,7 +179,7 @@ def _add_runs(session: Session, job: Job, runs: RunList) -> dict[str, str]:
 def experiment_of(session: Session) -> Experiment:
     """Its runs are read when they are used, so use them without the lock."""
     with session.lock:
-        work, summaries, against = _with_shown_study(session), session.runs.summaries(), session.state.against
+        work, summaries, against = session.work, session.runs.summaries(), session.state.against
         try:
             rules, settings = choices.rules(session), choices.method_settings(session)
         except LabError:  # a half-typed setting is no reason not to save
@@ -207,18 +206,6 @@ def _in_pack(session: Session, path: Path) -> Experiment:
     return Experiment(Work((*others, first)), pack.runs)
 
 
-def _with_shown_study(session: Session) -> Work:
-    """A study whose replies are all stored is shown without being run."""
-    work, known = session.work, session.prices.get("study")
-    result = known.result if known and known.workspace.key == work.workspace.key else None
-    standing = [old for old in work.workspace.studies if work.workspace.stands_by(old)]
-    if not result or any((old.study, old.recording) == (result.study, "") for old in standing):
-        return work
-    others = (old for old in work.workspace.studies if (old.study, old.recording) != (result.study, ""))
-    shown = replace(work.workspace, studies=(*others, result))
-    return replace(work, workspaces=(*work.workspaces[:-1], shown))
-
-
 def _take_up(session: Session, experiment: Experiment, ids: dict[str, str], label: str) -> None:
     mine, theirs = session.work, experiment.work
     same = session.workspace_like(theirs.workspace)
@@ -229,22 +216,17 @@ def _take_up(session: Session, experiment: Experiment, ids: dict[str, str], labe
     }
     fields |= {"picture-run": ids[shown]} if (shown := fields.get("picture-run", "")) in ids else {}
     before = {name: choices.field(session, name) for name in fields if name in mine.fields or name in choices.USUAL}
-    session.offer_undo(Undo(label, mine.workspace, same, None, mine.picture, mine.columns, mine.written, before))
+    session.offer_undo(Undo(label, mine.workspace, same, mine.picture, mine.columns, mine.written, before))
     session.jobs.stop("questions")
     stop_card_jobs(session)
     for workspace in theirs.workspaces:
         known = session.workspace_like(workspace)
         if workspace is theirs.workspace or not known:
             turn_to(session, replace(workspace, run=None))
-            studies = {
-                (result.study, result.recording): result
-                for result in (*(known.studies if known else ()), *workspace.studies)
-            }
             cards = workspace.cards or session.workspace.cards
             session.set_workspace(
                 workspace,
                 cards=cards,
-                studies=tuple(studies.values()),
                 run=ids.get(workspace.run or "", workspace.run if session.runs.read_only(workspace.run) else None),
                 selected=workspace.selected,
             )
@@ -264,11 +246,11 @@ def _take_up(session: Session, experiment: Experiment, ids: dict[str, str], labe
 
 def _fields_of(experiment: Experiment) -> dict[str, str]:
     """Format 1 kept its settings, and not the controls."""
-    settings, rules, work = experiment.method_settings, experiment.rules, experiment.work
+    settings, rules = experiment.method_settings, experiment.rules
     values = {name: getattr(settings, name) for name in choices.SETTING_FIELDS}
     values |= {name: getattr(rules, name) for name in choices.RULE_FIELDS if rules}
     if run := experiment.run:
         values |= {f"method:{name}": name in run.comparison.methods for name in all_methods()}
         values |= {"count": len(run.spec.asked), "order": "random" if run.spec.shuffle else "first"}
-    values |= {"study": studies[-1].study} if (studies := work.workspace.studies) else {}
+    values |= {"study": part.name} if (studies := experiment.studies) and (part := studies[-1][0].study) else {}
     return {name: "on" if value is True else str(value or "") for name, value in values.items()}

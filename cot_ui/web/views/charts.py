@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from html import escape as _escape
@@ -9,7 +10,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from cot_core.store.work import StudyResult
+from cot_core.clustering.projection import Layout
+from cot_core.runs.results import Answer
 from cot_core.studies.findings import Chart, Point
 from cot_ui.web.views.markup import colour
 
@@ -27,7 +29,7 @@ def chart_figure(chart: Chart, number: int) -> str:
     traces = []
     for order, series in enumerate(dict.fromkeys(point.series for point in chart.points)):
         own = [(at, point) for at, point in enumerate(chart.points) if point.series == series and point.cases]
-        spans = [(point.value or 0, *point.interval) for _, point in own]
+        spans = [(point.value or 0, *point.rate.interval) for _, point in own]
         shared = {
             "name": escape(series),
             "x": [places[at] for at, _ in own],
@@ -79,16 +81,16 @@ def chart_figure(chart: Chart, number: int) -> str:
     return _figure(traces, {**across, "range": [-0.5, len(columns) - 0.5]}, upward)
 
 
-def error_map(result: StudyResult) -> str:
-    traces = []
+def error_map(mapped: Mapping[int, Answer], layout: Layout) -> str:
+    traces, places = [], layout.points.astype(float).round(3).tolist()
     for name, right, symbol, shade in (("Right", True, "circle", colour(0)), ("Wrong", False, "x", colour(4))):
-        own = {at: answer for at, answer in (result.finding.mapped or {}).items() if bool(answer.correct) == right}
+        own = {at: answer for at, answer in mapped.items() if bool(answer.correct) == right}
         hints = ["<br>".join(map(escape, textwrap.wrap(a.question.text[:300], 46, max_lines=4))) for a in own.values()]
         traces.append(
             go.Scatter(
                 name=name,
-                x=[result.places[at][0] for at in own],
-                y=[result.places[at][1] for at in own],
+                x=[places[at][0] for at in own],
+                y=[places[at][1] for at in own],
                 mode="markers",
                 marker={"color": shade, "symbol": symbol, "size": 7 if right else 9, "opacity": 0.5 if right else 1},
                 customdata=[f"map {at} 0" for at in own],
@@ -121,8 +123,8 @@ def _places(chart: Chart, columns: list[str]) -> tuple[list[float], float]:
 
 
 def _described(point: Point) -> str:
-    low, high = point.interval
-    return f"{point.series}, {point.x}: {point.value:.0%} ({low:.0%} to {high:.0%}) of {len(point.by_question):,}"
+    low, high = point.rate.interval
+    return f"{point.series}, {point.x}: {point.value:.0%} ({low:.0%} to {high:.0%}) of {point.rate.total:,}"
 
 
 def _figure(traces: list[Any], across: dict[str, Any], upward: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from cot_core.answers.grading import is_right
 from cot_core.answers.turns import thinking_apart
-from cot_core.methods.registry import all_methods
+from cot_core.methods.registry import all_methods, method_named
 from cot_core.models.catalog import short_name
 from cot_core.models.stored import EARLIER_ENGINE
 from cot_core.prompts.chain import Call
@@ -69,6 +69,7 @@ _environment.globals.update(
     inspections=inspections,
     is_right=is_right,
     marking_facts=marking_facts,
+    method_named=method_named,
     methods=all_methods(),
     outcomes=_OUTCOMES,
     letters=LETTERS,

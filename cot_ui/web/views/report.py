@@ -8,6 +8,7 @@ from cot_core import InputError
 from cot_core.runs.run import Run
 from cot_core.store.experiment import Experiment
 from cot_core.store.exports import as_csv, as_python, as_workbook
+from cot_core.studies.conducting import studies_among
 from cot_ui.web.views.figures import map_figure
 from cot_ui.web.views.markup import PLOTLY, STATIC, render
 from cot_ui.web.views.multimodal import picture_html, sides_html
@@ -19,11 +20,13 @@ from cot_ui.web.views.studies import finding_html
 def as_report(experiment: Experiment) -> bytes:
     """One page that needs no network: Plotly and the styles are inside."""
     work, shown = experiment.work, experiment.shown
-    others = (run for run in experiment.runs if not (shown and run.id == shown.id))
+    runs = [work.workspace.correction.of_run(run) if run.study else run for run in experiment.runs]
+    others = (run for run in runs if not (shown and run.id == shown.id))
     page = render(
         "report",
         work=work,
-        workspaces=[each for each in reversed(work.workspaces) if each is work.workspace or each.cards or each.studies],
+        workspaces=[each for each in reversed(work.workspaces) if each is work.workspace or each.cards],
+        studies=studies_among(runs),
         runs=[*filter(None, [shown]), *sorted(others, key=lambda run: -run.created)],
         pictures=[picture for picture in reversed(work.pictures) if picture.is_answered or not picture.item],
         today=date.today().isoformat(),
