@@ -5,24 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from itertools import pairwise
+from itertools import pairwise, product, takewhile
 
-from cot_core.chains.expressions import MOST_WORDS, Expression, expression_at
-from cot_core.chains.tokens import Token, tokens_of
-from cot_core.chains.units import may_convert
+from cot_core.chains.doubts import IN_WORDS, is_doubtful
+from cot_core.chains.expressions import MOST_WORDS, Expression, expression_at, may_be_rounded
+from cot_core.chains.tokens import ROOT, SUPERSCRIPTS, Token, tokens_of
 
 _MOST_TOKENS = 80  # on one side of an equals sign
 _ROUGHLY = {"about", "approximately", "approx", "roughly", "around", "nearly", "almost"}
-_ROUNDS = re.compile(r"round|nearest|\b(?:full|whole|complete)\b", re.IGNORECASE)
+_ROUNDS = re.compile(
+    r"\baround|\bround(?:ed|ing|s? (?:\w+ ){0,2}(?:up|down|to|off))|nearest|\b(?:full|whole|complete)\b", re.IGNORECASE
+)
 _REMAINDER = re.compile(
-    r"\}?(?:,? [^\W\d]+){0,3}?,? ?(?:\\text\{ ?)?\(?(?:(?:remainder|rem|r)\.?(?: of| is)? ?\}? ?(?P<after>\d{1,30})"
+    r"\}?(?:,? [^\W\d]+){0,3}?,? ?(?:\\text\{ ?)?\(?"
+    r"(?:(?<![a-z])(?:remainder|rem|r)\.?(?: of| is)? ?\}? ?(?P<after>\d{1,30})"
     r"|(?:with|and) (?P<before>\d{1,30})(?: [^\W\d]+){0,2} (?:left|remain|spare|extra))",
     re.IGNORECASE,
-)
-# Words that change a number's value, or say that the equation is not plain arithmetic.
-_CHANGES = re.compile(
-    r"half|halves|thirds?|quarters?|twice|thrice|doubled?|tripled?|squared?|cubed?|root|sqrt|log|ln|sin|cos|tan|pi"
-    r"|mod|modulo|choose|factorial|binary|base|than|times|average|mean|gcd|lcm|max|min|floor|ceil|[ap]m|not|[b-z]"
 )
 
 
@@ -37,20 +35,34 @@ class Calculation:
     end: int
 
 
-def calculations_in(step: str) -> Iterator[Calculation]:
-    """Those that it is sure about, in their order."""
+def calculations_in(step: str) -> Iterator[Calculation | None]:
+    """In their order. None stands for one that cannot be judged."""
     tokens = tokens_of(step)
     signs = [-1, *(at for at, token in enumerate(tokens) if token.kind == "equals"), len(tokens)]
     sides = [tokens[start + 1 : end] for start, end in pairwise(signs)]
     for at, (before, after) in zip(signs[1:], pairwise(sides), strict=False):
-        if found := _calculation(step, before[-_MOST_TOKENS:], tokens[at], after[:_MOST_TOKENS]):
+        found = _calculation(step, before[-_MOST_TOKENS:], tokens[at], after[:_MOST_TOKENS])
+        if found or _looks_calculated(before, tokens[at], after):
             yield found
+
+
+def _looks_calculated(before: Sequence[Token], sign: Token, after: Sequence[Token]) -> bool:
+    """Whether something is done with a number on the left, and a number stands on the right."""
+    left, right = (list(takewhile(lambda token: token.kind != "stop", side)) for side in (reversed(before), after))
+    if sign.text in IN_WORDS:
+        left, right = left[:3], right[:2]
+    is_worked = any(token.kind in ("operator", "odd") or token.parts or token.is_worked for token in left)
+    return is_worked and all(
+        any(token.kind == "number" or token.text[0].isdigit() for token in side) for side in (left, right)
+    )
 
 
 def _calculation(step: str, before: Sequence[Token], sign: Token, after: Sequence[Token]) -> Calculation | None:
     hedge = int(bool(after) and after[0].text in _ROUGHLY)
     right, (left, lead) = expression_at(after[hedge:]), _ending(before)
-    if not (left and right and left.values and right.values) or (left.is_number and not left.has("/")):
+    if not (left and right and left.values and right.values):
+        return None
+    if left.is_number and not (left.has("/") or (left.numbers[0].scale and set(left.values) & set(right.values))):
         return None
     rest, result = after[hedge + right.length :], right.numbers[0]
     start, end = (right.parts[0].start, right.parts[-1].end) if len(right.parts) > 1 else (result.start, result.end)
@@ -67,9 +79,7 @@ def _calculation(step: str, before: Sequence[Token], sign: Token, after: Sequenc
         verdict = _agrees(left, right, rough=bool(hedge) or "≈" in sign.text or "approx" in sign.text, step=step)
         if verdict is None:
             return None
-    if not verdict and (
-        _is_doubtful(lead, left, right, rest) or (sign.text == "is" and (left.words or right.length > 1))
-    ):
+    if not verdict and is_doubtful(step, lead, left, sign, right, rest):
         return None
     return Calculation(step[start:end], step[start:end] if verdict else value, bool(verdict), start, end)
 
@@ -86,62 +96,57 @@ def _ending(tokens: Sequence[Token]) -> tuple[Expression | None, Sequence[Token]
 
 
 def _agrees(left: Expression, right: Expression, *, rough: bool, step: str) -> bool | None:
-    """None where it may be rounding, or a change of units."""
+    """None where rounding may explain the difference."""
     if set(left.values) & set(right.values):
         return True
+    ours, theirs = min(product(left.readings, right.readings), key=lambda pair: abs(pair[0].value - pair[1].value))
+    gap, size, result = abs(ours.value - theirs.value), abs(theirs.value), right.numbers[0]
+    is_rough = rough or bool(_ROUNDS.search(step))
+    if gap < size / 10**9 and any(side.has(ROOT, "**") for side in (left, right)) and gap <= ours.error + theirs.error:
+        return True
     if not right.is_number:
-        # 3 + 4 = 7 * 2 = 14 is loosely put, and has no slip.
-        used = [value in left.values for number in right.numbers for value in (number.value, *(number.parts or ())[:1])]
-        return True if used[0] else None if any(used) else False
-    result = right.numbers[0]
-    if result.parts and result.parts[0] in left.values:
-        return True
-    unit = Fraction(1, 10 ** len(result.text.partition(".")[2]) * (100 if result.is_percent else 1))
-    gap = min(abs(value - right.values[0]) for value in left.values)
-    size = abs(right.values[0])
-    if gap < unit and "/" not in result.text and "frac" not in result.text:
-        is_nearest = 2 * gap <= unit
-        if rough or _ROUNDS.search(step) or (is_nearest and unit < 1):
+        # 3 + 4 = 7 * 2 = 14 is loosely put, and has no slip. Brackets around a side say that it is meant whole.
+        used = [any(_is_rounded(value, number) for value in left.values) for number in right.numbers]
+        if any(used) and not right.is_bracketed:
+            return used[0] or None
+        if gap <= theirs.error:
             return True
-        if (is_nearest and left.has("*")) or left.has("/") or unit < 1:
-            return None
-    has_rounded_input = any(re.search(r"\.(?:\d{3}|33|6[67]|14$)", number.text) for number in left.numbers)
-    slack = Fraction(1, 10) if rough or _ROUNDS.search(step) else Fraction(1, 50) if has_rounded_input else 0
-    return None if gap <= slack * size and slack else False
+        is_exact = not any(number.places for number in right.numbers)
+    elif result.parts and result.parts[0] in left.values:
+        return True
+    elif result.parts or re.search("/|frac", result.text):
+        is_exact = True
+    else:
+        unit = result.last_place * size / result.value if result.value else result.last_place
+        has_decimals = bool(result.places or result.scale or unit < 1)
+        if gap < unit:
+            is_nearest = 2 * gap <= unit
+            if is_rough or (is_nearest and has_decimals):
+                return True
+            if (is_nearest and left.has("*", "**", ROOT)) or left.has("/") or has_decimals:
+                return None
+        zeros = len(digits := re.sub(r"\D", "", result.text)) - len(digits.rstrip("0"))
+        if (
+            not has_decimals
+            and zeros
+            and (gap >= 10 or ours.value.denominator > 1)
+            and 2 * gap <= 10**zeros
+            and gap < size / 100
+        ):
+            return None  # to a few significant figures
+        # One division of whole numbers has no step between in which to round.
+        is_exact = (ours.value / unit).denominator == 1 or (gap < unit and not has_decimals) or bool(_division(left))
+    is_exact = is_exact and not any(may_be_rounded(number) for number in left.numbers)
+    slack = Fraction(1, 10) if is_rough else 0 if is_exact else Fraction(1, 50)
+    return None if gap <= slack * size + ours.error + theirs.error else False
 
 
-def _is_doubtful(lead: Sequence[Token], left: Expression, right: Expression, rest: Sequence[Token]) -> bool:
-    """Whether a side may be only a part of what the writer meant."""
-    last = [token for token in lead if token.text not in ("of", "the", "a", "an")][-1:]
-    if any(token.kind in ("operator", "odd") for token in lead) or any(
-        token.is_percent or token.parts for token in last
-    ):
-        return True
-    if lead and (lead[-1].kind == "number" or (lead[-1].kind != "open" and lead[-1].end == left.parts[0].start)):
-        return True
-    following = [token for token in rest[: MOST_WORDS + 1] if token.kind != "word"][:1]
-    if following and (
-        following[0].kind in ("operator", "odd") or (following[0].kind == "number" and following[0] in rest[:1])
-    ):
-        return True
-    near = [
-        *(token.text for token in last),
-        *left.words,
-        *right.words[:1],
-        *(word for word in right.words[1:2] if word == "than"),
-    ]
-    if any(_CHANGES.fullmatch(word) for word in near) and not _is_one_unit(left, right):
-        return True
-    mixes_percent = (
-        left.has("+", "-") and len({number.is_percent for number in left.numbers}) > 1 and not left.has("*", "/")
-    )
-    names_a_part = left.is_number and left.values[0] < 1 and (bool(left.words) or right.values[0] >= 1)
-    return mixes_percent or names_a_part or may_convert(left, right)
-
-
-def _is_one_unit(left: Expression, right: Expression) -> bool:
-    """As in 5 m + 3 m = 9 m, where the letter is no unknown to solve for."""
-    return len(left.words) == len(left.numbers) and len({*left.words, *right.words[:1]}) == 1 and not left.has("*", "/")
+def _is_rounded(value: Fraction, number: Token) -> bool:
+    """Whether the number, or its numerator, stands for this value."""
+    is_near = bool(number.places) and abs(value - number.value) < number.last_place
+    if number.places and "," in number.text[-3:]:  # in "5 * 79 = 395,4 * 79 = 316" the comma is no decimal one
+        is_near |= value == int(number.value)
+    return is_near or value in (number.value, *(number.parts or ())[:1])
 
 
 def _division(left: Expression) -> tuple[int, int] | None:
@@ -153,12 +158,26 @@ def _division(left: Expression) -> tuple[int, int] | None:
 
 
 def _written(value: Fraction, like: Expression) -> str:
-    """In the style of the result that it replaces."""
+    """In the style of the result that it replaces. A small value keeps three significant digits."""
     model = like.numbers[0]
     value *= 100 if like.is_number and model.is_percent and abs(value) <= 1 < model.value else 1
-    if value.denominator > 1 and like.is_number and ("/" in model.text or "frac" in model.text):
+    if 1 < value.denominator < 10**9 and like.is_number and ("/" in model.text or "frac" in model.text):
         return str(value)
-    places = next((places for places in range(7) if (value * 10**places).denominator == 1), 2 if abs(value) > 1 else 4)
+    decimal = Decimal(value.numerator) / value.denominator
+    if value and ((like.is_number and model.scale) or not -7 < decimal.adjusted() < 30):
+        return _scientific(decimal, model)
+    most = max(2 if abs(value) > 1 else 4, 2 - decimal.adjusted())
+    places = next((places for places in range(max(7, most)) if (value * 10**places).denominator == 1), most)
     places = 2 if model.is_money and (places == 1 or (not places and "." in model.text)) else places
     digits = Decimal(round(value * 10**places)).scaleb(-places) if places else int(value)
     return format(digits, f"{',' if ',' in model.text[:-3] else ''}{'f' if places else 'd'}")
+
+
+def _scientific(value: Decimal, model: Token) -> str:
+    digits, power = format(value, f".{max(2, model.places)}e").split("e")
+    power = power.lstrip("+")
+    if "\\" in model.text:
+        return rf"{digits} \times 10^{{{power}}}"
+    if model.text[-1] in SUPERSCRIPTS:
+        return f"{digits} × 10{power.translate(str.maketrans('0123456789-', SUPERSCRIPTS))}"
+    return f"{digits} × 10^{power}" if "^" in model.text else f"{digits}e{power}"

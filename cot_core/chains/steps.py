@@ -10,23 +10,31 @@ from typing import Literal
 
 from cot_core.answers.turns import said_and_thought, without_tags
 from cot_core.chains.calculations import Calculation, calculations_in
+from cot_core.chains.doubts import OTHER_ARITHMETIC
 from cot_core.demos.demo import SENTENCE_END
 from cot_core.questions.numbers import find_numbers, simplify
 
 _FEWEST_LINES, _LONGEST_LINE = 3, 200
 # A displayed formula is one line, and so is a calculation that goes on below.
 _LINE = re.compile(r"(?:\\\[(?s:.{0,600}?)\\\]|\$\$(?s:.{0,600}?)\$\$|\n(?=[ \t]*&?=)|.)+")
+_UNFINISHED = re.compile(r"(?:[^-*\s] [-+*/×÷]|\\(?:cdot|times|log|ln|exp|sin|cos|tan)) *\n\s*\Z")
+_CONTINUED = re.compile(r" *\n *(?:& *(?:\\quad *)?[-+]|\\(?:cdot|times)\b)")
 
 
 @dataclass(frozen=True)
 class Step:
-    """It lies from `start` to `end` of the rationale. A model's `thinking` is never checked."""
+    """It lies from `start` to `end` of the rationale. A model's `thinking` is never checked.
+
+    calculations: those that were recomputed, and found right or wrong.
+    unjudged: the number of others, such as algebra, or a result that may be rounded.
+    """
 
     text: str
     start: int
     end: int
     thinking: bool = False
     calculations: tuple[Calculation, ...] = ()
+    unjudged: int = 0
 
     @property
     def slip(self) -> Calculation | None:
@@ -48,6 +56,21 @@ class Checked:
     @property
     def first_wrong(self) -> int | None:
         return next((at for at, step in enumerate(self.steps) if step.slip), None)
+
+    @property
+    def unjudged(self) -> int:
+        return sum(step.unjudged for step in self.steps)
+
+    @property
+    def summary(self) -> str:
+        """What was checked and what was not, for a rationale in which no calculation is wrong."""
+        right, others = sum(len(step.calculations) for step in self.steps), self.unjudged
+        if not others:
+            return "Every calculation is right" if right else "There is no calculation to check"
+        if not right:
+            return f"Its {'calculation' if others == 1 else f'{others} calculations'} could not be judged"
+        counted = "1 calculation was checked and is" if right == 1 else f"{right} calculations were checked and are"
+        return f"{counted} right; {others} more could not be judged"
 
     def number_of(self, at: int) -> int:
         """As a reader counts it: from 1, and without the thinking."""
@@ -83,14 +106,23 @@ class Checked:
 @lru_cache(maxsize=1024)
 def check(rationale: str, question: str = "") -> Checked:
     """Split a rationale into steps, and recompute each stated calculation. It needs no model."""
-    steps = []
+    steps, is_ordinary = [], not OTHER_ARITHMETIC.search(rationale)
     for number, (start, end) in enumerate(said_and_thought(rationale)):
         is_thinking = bool(number % 2)
         for first, last in _spans(without_tags(rationale[start:end]) if is_thinking else rationale[start:end]):
             text = rationale[start + first : start + last]
-            found = () if is_thinking else tuple(calculations_in(text))
-            steps.append(Step(text, start + first, start + last, is_thinking, found))
+            found = [] if is_thinking else list(calculations_in(text))
+            if not is_ordinary or _is_broken_off(rationale, start + first, start + last):
+                found = [each if each and each.is_right else None for each in found]
+            steps.append(
+                Step(text, start + first, start + last, is_thinking, tuple(filter(None, found)), found.count(None))
+            )
     return Checked(rationale, tuple(steps), _unused(question, rationale))
+
+
+def _is_broken_off(text: str, start: int, end: int) -> bool:
+    """Whether a formula comes from the line above this step, or goes on below it."""
+    return bool(_UNFINISHED.search(text[max(0, start - 20) : start]) or _CONTINUED.match(text, end))
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:

@@ -47,7 +47,7 @@ def trace(arguments: Namespace, terminal: Terminal) -> Result:
 def _document(checked: Checked, more: list[dict[str, object]]) -> dict[str, object]:
     steps = [
         {"text": step.text, "check": step.check, "value": step.slip and step.slip.value, "thinking": step.thinking}
-        | own
+        | {"unjudged": step.unjudged, **own}
         for step, own in zip(checked.steps, more, strict=True)
     ]
     return {"steps": steps, "first_wrong": checked.first_wrong, "unused": list(checked.unused)}
@@ -57,5 +57,4 @@ def _verdict(checked: Checked) -> str:
     unused = f" Never used: {', '.join(checked.unused)}." if checked.unused else ""
     if (at := checked.first_wrong) is not None and (slip := checked.steps[at].slip):
         return f"Step {at + 1} gives {slip.stated}, and should give {slip.value}.{unused}"
-    has_any = any(step.calculations for step in checked.steps)
-    return f"{'Every calculation is right.' if has_any else 'No calculation to check.'}{unused}"
+    return f"{checked.summary}.{unused}"
