@@ -1,4 +1,4 @@
-"""32 questions behind one prompt: the lab on each path, against transformers' `generate`, or against a server.
+"""32 questions behind one prompt: the lab on each path, against transformers, or against a server.
 
     python bench/batching.py [MODEL [SERVER_URL]]
 
@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, ContinuousBatchingConfig, GenerationConfig
 from workload import MAX_TOKENS, STOP, on_each_path, prompted, replies
 
 import cot_core
@@ -33,6 +33,15 @@ def with_generate(network: Any, tokenizer: Any, prompts: list[str]) -> list[str]
         )
         texts.append(tokenizer.decode(made[0, inputs.input_ids.shape[1] :], skip_special_tokens=True))
     return [text.partition(STOP)[0] for text in texts]
+
+
+def with_generate_batch(network: Any, tokenizer: Any, prompts: list[str]) -> list[str]:
+    """transformers' own continuous batching. It has no stop strings, so a blank line ends a reply."""
+    ends = [tokenizer.eos_token_id, *(tokenizer.encode(end, add_special_tokens=False)[0] for end in ("\n\n", ".\n\n"))]
+    generation = GenerationConfig(max_new_tokens=MAX_TOKENS, do_sample=False, eos_token_id=ends)
+    batching = ContinuousBatchingConfig(num_blocks=256, block_size=32, max_batch_tokens=512)
+    made = network.generate_batch(tokenizer(prompts).input_ids, generation, batching, progress_bar=False)
+    return [tokenizer.decode(each.generated_tokens) for each in made.values()]
 
 
 def seconds_to_first_token(model: Model, prompt: str) -> float:
@@ -59,7 +68,10 @@ def main(name: str = DEFAULT_MODEL, url: str | None = None) -> None:
         rival, (theirs, taken) = "generate", timed(work)
         taken *= QUESTIONS / _FOR_GENERATE
     print(f"{rival}: {taken:.0f} s", flush=True)
-    for path, lab in on_each_path(name, ["this computer", "Windows", "Apple"]):
+    if not url:
+        _, batched = timed(partial(with_generate_batch, network, AutoTokenizer.from_pretrained(name), prompts))
+        print(f"generate_batch: {batched:.0f} s", flush=True)
+    for path, lab in on_each_path(name, ["this computer", "Apple"]):
         ours, seconds = timed(partial(texts_of, lab, prompts))
         same, first = sum(map(str.__eq__, ours, theirs)), seconds_to_first_token(lab, later)
         print(f"{path}: {seconds:.1f} s, {taken / seconds:.1f} times as fast. Same text: {same} of {len(theirs)}.")

@@ -1,4 +1,4 @@
-"""Waiting time and memory of the fusion engine, for one question at a time.
+"""Waiting time and memory of the fusion model, for one question at a time.
 
 python bench/fusion.py SCIENCEQA_FOLDER
 """
@@ -9,14 +9,16 @@ import time
 
 from workload import peak_memory
 
-from cot_core.multimodal.engines import open_engine
-from cot_core.multimodal.scienceqa import Folder
+from cot_core.models.runner import last
+from cot_core.questions.scienceqa import Folder
+from cot_core.runs.engines import engine_variant, picture_run
+from cot_core.runs.execution import execute
 
 if __name__ == "__main__":
-    engine, waits = open_engine("fusion"), []
-    for item in Folder(sys.argv[1]).items("test", 31):
+    waits = []
+    for question in Folder(sys.argv[1]).questions("test", 31):
         started = time.perf_counter()
-        engine.solve([item.problem()], lambda message: None)
+        last(execute(picture_run("", question, [engine_variant("fusion")]), lambda model: model.open(cache=False)))
         waits.append(time.perf_counter() - started)
     first, *warm = waits
     print(f"First, with loading: {first:.1f} s")

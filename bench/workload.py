@@ -21,7 +21,6 @@ MAX_TOKENS = 160
 STOP = "\nQ:"
 LACKING = {
     "this computer": [],
-    "Windows": ["linear.available"],
     "Apple": ["linear.available", "kernels.has_openvino"],
     "full": [],
 }

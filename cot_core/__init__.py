@@ -2,7 +2,8 @@
 
 from cot_core.answers.grading import score
 from cot_core.api.chains import trace, write_on
-from cot_core.api.runs import build_demos, compare, generate, list_runs, open_run, resume, run, see
+from cot_core.api.pictures import see
+from cot_core.api.runs import build_demos, compare, generate, list_runs, open_run, resume, run
 from cot_core.chains.steps import check
 from cot_core.demos.rules import Rules
 from cot_core.errors import InputError, LabError, ModelError

@@ -1,4 +1,4 @@
-"""Train the adapter of the `vlm` engine. Run again, it goes on where it stopped.
+"""Train the adapter of the default vision model. Run again, it goes on where it stopped.
 
     python scripts/tune_vlm.py FOLDER OUT [--pictures N] [--start ADAPTER]
 
@@ -26,13 +26,13 @@ from tuning_texts import MIX, Text, Texts
 
 from cot_core.loading import return_memory
 from cot_core.models import hub
+from cot_core.models.catalog import new_local_model
 from cot_core.models.local.hardware import best_device, has_bfloat16
-from cot_core.multimodal.engines import UNTUNED_VLM
-from cot_core.multimodal.evaluation import calibrated
-from cot_core.multimodal.scienceqa import Folder
-from cot_core.multimodal.vlm.adapter import WEIGHTS, Adapter
-from cot_core.multimodal.vlm.engine import VlmEngine
-from cot_core.multimodal.vlm.local import LocalVisionModel, inputs_for, open_network, speed_up_vision
+from cot_core.models.vision.adapter import UNTUNED_VISION_MODEL, WEIGHTS, Adapter
+from cot_core.models.vision.encoding import inputs_for, open_network, speed_up
+from cot_core.questions.images import encoded
+from cot_core.questions.scienceqa import Folder
+from cot_core.training.calibrating import calibrated
 from cot_core.training.loop import Phase, fit, new_accelerator
 
 RANKS = {"connector": 32, "text_model": 8}
@@ -104,9 +104,10 @@ class Conversing(nn.Module):
         super().__init__()
         self.network, self._texts, self._tokenizer = network.requires_grad_(False), texts, processor.tokenizer
         self._side = processor.image_processor.max_image_size["longest_edge"]
-        self._image = inputs_for(["<image>"], [Image.new("RGB", (8, 8))], processor)["input_ids"][0].tolist()
+        self._image = inputs_for(encoded(Image.new("RGB", (8, 8))), processor)["input_ids"][0].tolist()
         self._marker = self._tokenizer.convert_tokens_to_ids("<image>")
-        speed_up_vision(network, network.device.type)
+        if network.dtype == torch.bfloat16 and best_device() == "cpu":
+            speed_up(network.model.vision_model)
         network.model.text_model.config._attn_implementation = "by_tree"
         self.adapters: dict[str, LowRank] = {}
         for name, layer in list(network.model.named_modules(prefix="model")):
@@ -172,13 +173,13 @@ def train(objective: Conversing, pictures: int, out: Path, first: int = 0) -> No
 
 def self_labelled(given: argparse.Namespace) -> tuple[list[Exercise], list[photographs.Photograph]]:
     """What the untuned model says of school questions and photographs. It is kept with the adapter."""
-    items, untuned = given.folder.items("train"), VlmEngine(LocalVisionModel(given.model))
+    questions, untuned = given.folder.questions("train"), new_local_model(given.model)
     labels, rationales = given.out / "photographs.json", given.out / "rationales.json"
     if not labels.exists():
-        photographs.save(photographs.label(items, untuned, given.photographs), labels)
+        photographs.save(photographs.label(questions, untuned, given.photographs), labels)
     if not rationales.exists():
-        rationales.write_text(json.dumps(school.describe(items, untuned, given.rationales)))
-    return school.exercises_of(items, json.loads(rationales.read_bytes())), photographs.read(labels)
+        rationales.write_text(json.dumps(school.describe(questions, untuned, given.rationales)))
+    return school.exercises_of(questions, json.loads(rationales.read_bytes())), photographs.read(labels, questions)
 
 
 def main() -> None:
@@ -190,7 +191,7 @@ def main() -> None:
     parser.add_argument("--photographs", type=int, default=40)
     parser.add_argument("--rationales", type=int, default=160, help="how many school questions to learn from")
     parser.add_argument("--start", type=Path, help="an adapter to go on from, with pictures that it has not seen")
-    parser.add_argument("--model", default=UNTUNED_VLM)
+    parser.add_argument("--model", default=UNTUNED_VISION_MODEL)
     given = parser.parse_args()
     pictures = round(given.minutes * _PICTURES_A_MINUTE) if given.minutes else given.pictures
     earlier = Adapter.read(given.start).training if given.start else {}
@@ -211,9 +212,9 @@ def main() -> None:
     record |= {"earlier": earlier} if earlier else {}
     adapter = Adapter(given.out, given.model, training=record)
     adapter.save()
-    held_out = given.folder.items("val")
+    held_out = given.folder.questions("val")
     held_out = Random(0).sample(held_out, min(_CALIBRATING, len(held_out)))  # the split is ordered by topic
-    calibration = calibrated(VlmEngine(LocalVisionModel("tuned", adapter)), held_out, print)
+    calibration = calibrated(str(given.out), held_out, print)
     replace(adapter, calibration=calibration).save()
 
 

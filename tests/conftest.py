@@ -96,4 +96,5 @@ def server():
 @pytest.fixture
 def short_rationales(monkeypatch):
     """The vision-language model names what it sees in its first sentence, and is slow to write the others."""
-    monkeypatch.setattr("cot_core.multimodal.vlm.engine._RATIONALE_TOKENS", 20)
+    monkeypatch.setattr("cot_core.prompts.stages._TUNED_TOKENS", 20)
+    monkeypatch.setattr("cot_core.prompts.stages._UNTUNED_TOKENS", 8)

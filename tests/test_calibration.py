@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from helpers import ROOT
 
-from cot_core.multimodal.calibration import Calibration, Reading, calibration_error, fit_calibration
-from cot_core.multimodal.fusion.design import Design
-from cot_core.multimodal.fusion.familiarity import Familiarity, summary_of
+from cot_core.models.calibration import Calibration, Reading, calibration_error, fit_calibration
+from cot_core.models.fusion.design import Design
+from cot_core.models.fusion.familiarity import Familiarity, summary_of
 
 
 def overconfident(count, seed):

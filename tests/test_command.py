@@ -7,7 +7,6 @@ import pytest
 from helpers import ROOT, SMALLEST, free_port, serving, sums_csv
 
 from cot_core.methods.registry import all_methods
-from cot_core.multimodal.examples import EXAMPLES
 from cot_ui.cli.main import main
 
 
@@ -70,9 +69,9 @@ def test_generate(lab, tmp_path):
 
 
 def test_see(lab):
-    item = EXAMPLES["Magnets, north to north"].item
+    image, question = ROOT / "assets/images/magnets_alike.png", "Will these magnets attract or repel each other?"
     options = "--choice", "attract", "--choice", "repel"
-    sight = lab("see", item.image, "--question", item.asked.question, *options, "--engine", "fusion")
+    sight = lab("see", image, "--question", question, *options, "--engine", "fusion")
     assert (sight["answer"], sight["engine"], "Like poles repel" in sight["rationale"]) == ("B", "fusion", True)
 
 

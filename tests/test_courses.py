@@ -14,7 +14,8 @@ from sessions import TICKET, do, make_lesson, new_registry
 from cot_core import InputError
 from cot_core.lessons.course_file import open_course
 from cot_core.lessons.readings import recorded_evidence
-from cot_core.multimodal.stages import Rationale, Verdict
+from cot_core.models.local.model import LocalModel
+from cot_core.models.protocol import Reply
 from cot_core.questions.table import MAX_BYTES
 from cot_ui.cli.main import main
 from cot_ui.session.hosting import Hosting
@@ -121,10 +122,10 @@ def test_the_stored_course_opens_whole_and_can_be_named_on_the_command_line():
     sums, magnets = hosting.course.lessons
     assert (hosting.course.title, sums.title, sums.options[sums.answer]) == ("Week 1", "Who adds best?", "Neither")
     assert [(bar.rate.right, bar.rate.total) for bar in recorded_evidence(sums).bars] == [(4, 4), (4, 4)]
-    assert [side.verdict.origin for side in magnets.material.picture.sides] == ["recorded"] * 2
+    assert [sample.answer.origins for sample in recorded_evidence(magnets).samples] == [["recorded"]] * 2
     visitor = new_registry(shared=True, course=hosting.course).find(TICKET, is_owner=False)
     do(visitor, "arrive", lesson=magnets.name)
-    assert 'class="photo"' in views.lessons.lesson(visitor)
+    assert 'class="pictured"' in views.lessons.lesson(visitor)
 
 
 @pytest.mark.parametrize(
@@ -177,32 +178,22 @@ def test_a_course_with_any_value_changed_is_refused_or_can_be_drawn(data):
 
 
 def test_a_run_on_pictures_becomes_a_lesson_with_its_picture_and_runs_again(session, monkeypatch):
-    class Glancing:
-        """Picks the second option if it gets a picture."""
+    def submit(model, request, listen, cancelled):
+        is_caption = "Describe" in request.transcript
+        text = " some bars." if is_caption else "I see it." if request.images else "I guess."
+        listen(Reply("AB"[bool(request.images)] if request.options else text, "stop", "glancing"))
 
-        model = "glancing"
-
-        def solve(self, problems, report):
-            said = [("I see it.", "B") if problem.image else ("I guess.", "A") for problem in problems]
-            return [
-                (Rationale(text, "prompt", False, 0.1), Verdict(answer, (), "prompt", 0.1)) for text, answer in said
-            ]
-
-        def captions(self, images, report):
-            return ["Some bars."] * len(images)
-
-    monkeypatch.setattr("cot_core.runs.picture_runs.engine_of", lambda *_: Glancing())
-    monkeypatch.setattr("cot_core.runs.picture_runs.shipped_vlm", Glancing)
+    monkeypatch.setattr(LocalModel, "submit", submit)
     do(session, "vary-picture")
-    make_lesson(session, {}, run=session.work.fields["picture-run"])
+    make_lesson(session, {}, picture=session.work.picture.id)
     before = views.lessons.lesson(session)
-    assert ('class="photo"' in before, "I see it." in before) == (True, False)
+    assert ('class="pictured"' in before, "I see it." in before) == (True, False)
     do(session, "predict", choice="0")
     shown = views.lessons.lesson(session)
-    assert all(part in shown for part in ("I see it.", "It was told:</b> Some bars.", "recorded · glancing"))
-    assert shown.count("The other picture that it was given") == 1
+    assert all(part in shown for part in ("I see it.", "(Picture: The image shows some bars.)", "recorded · glancing"))
+    assert shown.count('class="pictured"') == 2  # its own, and the other
     do(session, "run-lesson-live")
     assert "live · glancing" in views.lessons.lesson(session)
     do(session, "show-recording")
     assert do(session, "explore-lesson").tab == "multimodal"
-    assert "recorded · glancing" in views.picture_runs.picture_results(session)
+    assert "recorded · glancing" in views.multimodal.picture_answers(session)

@@ -4,6 +4,7 @@ import queue
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 import tiny
@@ -15,11 +16,12 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 import cot_core
 from cot_core.models import hub
+from cot_core.models.fusion.design import Vision
+from cot_core.models.fusion.vision import VisionEncoder
 from cot_core.models.local import device_lock, hardware, kernels, linear, packed
-from cot_core.models.local.model import LocalModel, load_network
+from cot_core.models.local.model import LocalModel
+from cot_core.models.local.networks import load_network
 from cot_core.models.protocol import Reply, Request
-from cot_core.multimodal.fusion.design import Vision
-from cot_core.multimodal.fusion.vision import VisionEncoder
 
 PROMPTS = ["Once upon a time", "One, two"]
 
@@ -56,7 +58,7 @@ def test_nothing_gets_float16_or_emulated_bfloat16(folders, monkeypatch, device,
     monkeypatch.setenv("COT_LAB_PRECISION", precision)
     with pretending(device):
         torch.cuda.is_bf16_supported = lambda including_emulation=True: native or including_emulation
-        assert {load_network(folder, print, device)[0].dtype for folder in folders.values()} == {expected}
+        assert {load_network(folder, Path(folder), device)[0].dtype for folder in folders.values()} == {expected}
     assert not torch.backends.cuda.cudnn_sdp_enabled()
 
 
@@ -74,8 +76,9 @@ def test_a_bad_request_fails_alone(folders, monkeypatch, kind, device, fault):
     bad = AutoTokenizer.from_pretrained(folders[kind]).encode("dog")[0]
 
     def spoil(layer, given, output):
-        if isinstance(layer, torch.nn.Embedding) and layer.num_embeddings > 1000 and (given[0] == bad).any():
-            if fault == "bad token":
+        if isinstance(layer, torch.nn.Embedding) and layer.num_embeddings > 1000:
+            is_recorded = kind == "llama" and given[0].dim() == 2  # a CUDA graph cannot branch
+            if fault == "bad token" and not is_recorded and (given[0] == bad).any():
                 raise IndexError("bad token")
             return output.where((given[0] != bad)[..., None], torch.nan)
         return None
@@ -136,15 +139,17 @@ def test_two_loops_take_turns_on_mps():
 
 
 @pytest.mark.parametrize(("share_of_memory", "layer"), [(1, torch.nn.Linear), (0, linear.WideningLinear)])
-def test_without_kernels_a_large_model_says_so_and_computes_in_32_bits(folders, monkeypatch, share_of_memory, layer):
-    expected, said = {name: written(folder) for name, folder in folders.items()}, []
+def test_without_kernels_a_large_model_says_so_and_computes_in_32_bits(
+    folders, monkeypatch, caplog, share_of_memory, layer
+):
+    expected = {name: written(folder) for name, folder in folders.items()}
     monkeypatch.setattr(linear, "available", lambda: False)
     monkeypatch.setattr(kernels, "has_openvino", lambda: False)
     monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
     monkeypatch.setattr(hardware, "_LARGE", 0)
     monkeypatch.setattr(hardware, "_SHARE_OF_MEMORY", share_of_memory)
-    network, _ = load_network(folders["llama"], said.append, "cpu")
-    assert (network.dtype, type(network.lm_head), "no 8-bit kernels" in said[-1]) == (torch.float32, layer, True)
+    network, _ = load_network("llama", Path(folders["llama"]), "cpu")
+    assert (network.dtype, type(network.lm_head), "no 8-bit kernels" in caplog.text) == (torch.float32, layer, True)
     assert {name: written(folder) for name, folder in folders.items()} == expected
 
 

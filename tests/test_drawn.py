@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 from PIL import ImageColor
 
-from cot_core.multimodal.drawn import KINDS, drawings
-from cot_core.multimodal.drawn.sketch import COLOURS, INK
+from cot_core.questions.drawn import KINDS, drawings
+from cot_core.questions.drawn.sketch import COLOURS, INK
 
 
 @pytest.fixture(scope="module")

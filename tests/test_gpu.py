@@ -11,7 +11,7 @@ import tiny
 import torch
 from accelerate.state import AcceleratorState, PartialState
 from helpers import DENSE_GRANITE, SMALLEST, ScriptedModel, atlas_of, carried_out, spec_on, sums
-from PIL import Image, ImageDraw
+from pictures import about, both_stages, circle
 from pretend_gpu import pretending
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, T5ForConditionalGeneration
 
@@ -25,10 +25,6 @@ from cot_core.models.local.model import LocalModel
 from cot_core.models.local.packed import _PLAIN_ATTENTION
 from cot_core.models.protocol import Request
 from cot_core.models.runner import last, run
-from cot_core.multimodal.fusion.engine import FusionEngine
-from cot_core.multimodal.stages import Problem
-from cot_core.multimodal.vlm.engine import VlmEngine
-from cot_core.multimodal.vlm.local import LocalVisionModel
 from cot_core.store.database import open_database
 from cot_core.training.student import train_student
 from cot_ui.cli.main import main
@@ -107,20 +103,10 @@ def ran_on_gpu(name):
     return not placement.in_use[str(name)].hardware.startswith("CPU")
 
 
-def circles():
-    problems = []
-    for colour in ("red", "blue"):
-        ImageDraw.Draw(image := Image.new("RGB", (300, 300), "white")).circle((150, 150), 100, colour)
-        problems.append(Problem(image, "What colour is the circle?", ("red", "green", "blue")))
-    return problems
-
-
-def seen(engine):
-    """What it writes, and what it then believes."""
-    solved = engine.solve(circles(), print)
-    return [rationale.text for rationale, _ in solved], [
-        each for _, verdict in solved for each in verdict.probabilities
-    ]
+def seen(name):
+    """What it writes about two pictures, and what it then believes."""
+    answers = both_stages(name, [about(circle(colour)) for colour in ("red", "blue")])
+    return [each.rationale for each in answers], [x for each in answers for x in each.solution.view.probabilities]
 
 
 def assert_alike(found, expected):
@@ -173,18 +159,18 @@ def test_a_model_too_large_for_32_bits_keeps_its_weights_in_16_and_writes_the_sa
 
 
 def test_the_vision_language_model_sees_what_it_does_on_the_cpu(vlm, on_gpu, short_rationales):
-    expected = seen(VlmEngine(LocalVisionModel(vlm)))
+    expected = seen(vlm)
     with on_gpu():
-        assert_alike(seen(VlmEngine(LocalVisionModel(vlm))), expected)
+        assert_alike(seen(vlm), expected)
         assert ran_on_gpu(vlm)
 
 
 def test_a_fusion_model_is_trained_there_and_answers_as_on_the_cpu(lab, small, on_gpu, tmp_path):
     with on_gpu():
         lab("train", *small, "--preset", "small-reader", "--out", tmp_path)
-        found = seen(FusionEngine(str(tmp_path), "trained", print, blind=False))
-        assert (PartialState().device.type != "cpu", ran_on_gpu("trained")) == (True, True)
-    assert_alike(found, seen(FusionEngine(str(tmp_path), "trained", print, blind=False)))
+        found = seen(f"fusion:{tmp_path}")
+        assert (PartialState().device.type != "cpu", ran_on_gpu(f"fusion:{tmp_path}")) == (True, True)
+    assert_alike(found, seen(f"fusion:{tmp_path}"))
 
 
 def test_a_student_is_trained_there(small, on_gpu, tmp_path):
@@ -258,13 +244,12 @@ def test_a_language_model_goes_on_when_the_card_fails_it(llama, on_card, error, 
     assert re.search(said, placement.in_use[llama].notice)
 
 
-@pytest.mark.parametrize(("most_rows", "said"), [(1, "in smaller batches"), (0, "on the CPU")])
-def test_the_vision_language_model_goes_on_when_memory_runs_out(vlm, on_card, short_rationales, most_rows, said):
-    expected = seen(VlmEngine(LocalVisionModel(vlm)))
+def test_the_vision_language_model_goes_on_when_memory_runs_out(vlm, on_card, short_rationales):
+    expected = seen(vlm)
     with on_card() as gpu:
-        fail_when(gpu, NO_MEMORY, lambda name, given: name == "conv2d" and len(given[0]) > most_rows)
-        assert_alike(seen(VlmEngine(LocalVisionModel(vlm))), expected)
-        assert (said in placement.in_use[vlm].notice, ran_on_gpu(vlm)) == (True, bool(most_rows))
+        fail_when(gpu, NO_MEMORY, lambda name, given: name == "conv2d")
+        assert_alike(seen(vlm), expected)
+        assert ("on the CPU" in placement.in_use[vlm].notice, ran_on_gpu(vlm)) == (True, False)
 
 
 def test_training_and_the_fusion_model_go_on_when_memory_runs_out(lab, small, on_card, tmp_path, caplog, capsys):
@@ -278,9 +263,9 @@ def test_training_and_the_fusion_model_go_on_when_memory_runs_out(lab, small, on
         lab("train", *small, "--out", tmp_path)
         assert "2 examples at a time" in caplog.text
         fail_when(gpu, NO_MEMORY, lambda name, given: name == "linear")
-        found = seen(FusionEngine(str(tmp_path), "trained", print, blind=False))
-        assert "on the CPU" in placement.in_use["trained"].notice
-    assert_alike(found, seen(FusionEngine(str(tmp_path), "trained", print, blind=False)))
+        found = seen(f"fusion:{tmp_path}")
+        assert "on the CPU" in placement.in_use[f"fusion:{tmp_path}"].notice
+    assert_alike(found, seen(f"fusion:{tmp_path}"))
 
 
 def test_the_device_can_be_chosen(lab, llama, on_card, tmp_path, capsys):
@@ -331,8 +316,8 @@ def test_the_default_model_goes_on_when_a_real_card_is_full(gigabytes, said, mon
 @needs_gpu
 def test_the_real_vision_model_sees_on_a_real_gpu(monkeypatch):
     with using("real", monkeypatch):
-        solved = VlmEngine(LocalVisionModel(tiny.SMOLVLM)).solve(circles(), print)
-    assert ([verdict.answer for _, verdict in solved], ran_on_gpu(tiny.SMOLVLM)) == (["A", "C"], True)
+        answers = both_stages(tiny.SMOLVLM, [about(circle(colour)) for colour in ("red", "blue")])
+    assert ([each.answer for each in answers], ran_on_gpu(tiny.SMOLVLM)) == (["A", "C"], True)
 
 
 @needs_gpu
@@ -343,4 +328,4 @@ def test_a_fusion_model_learns_on_a_real_gpu(lab, tmp_path, preset, monkeypatch)
     with using("real", monkeypatch):
         lab("train", folder, "--preset", preset, "--out", out, "--epochs", 15, "--batch", 4, *models)
         accuracy = lab("see-eval", folder, "--split", "test", "--weights", out)["accuracy"]
-    assert (accuracy >= (0.5 if preset == "base" else 1), ran_on_gpu(out)) == (True, True)
+    assert (accuracy >= (0.5 if preset == "base" else 1), ran_on_gpu(f"fusion:{out}")) == (True, True)

@@ -133,7 +133,7 @@ def test_only_a_shared_lab_drops_sets_and_pictures(server, monkeypatch, shared, 
         do(session, "paste-questions", pasted=f"What is {number} plus 1?")
         do(session, "upload-image", file=("mine.png", path.read_bytes()))
     assert len(session.work.workspaces) == kept + (not shared)  # with the one that the lab opens on
-    assert sum(picture.title == "mine.png" for picture in session.work.pictures) == kept
+    assert sum(picture.name == "mine.png" for picture in session.work.pictures) == kept
 
 
 def test_opening_an_experiment_keeps_ones_own_columns(session, server):

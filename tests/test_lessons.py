@@ -40,7 +40,7 @@ def test_the_data_bear_out_the_answer_and_the_explanation(name):
         "a figure must come from the data"
     )
     assert lesson.title.endswith("?")
-    assert "picture" in entry or recorded_evidence(lesson).question.id == entry["example"]
+    assert "example" not in entry or recorded_evidence(lesson).question.id == entry["example"]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_the_shipped_weights_still_do_what_the_lesson_on_vision_says(session):
     do(session, "run-lesson-live")
     assert disagreements(ENTRIES["vision"], session.evidence[lesson].material) == []
     assert do(session, "explore-lesson").tab == "multimodal"
-    assert [side.verdict.origin for side in session.work.picture.sides] == ["live", "live"]
+    assert [answer.origins for _, _, answer in session.work.picture.results] == [["live"], ["live"]]
 
 
 def test_a_live_run_with_failed_answers_leaves_the_recording(session, server):

@@ -15,10 +15,11 @@ import cot_core
 from cot_core import ModelError
 from cot_core.models import hub
 from cot_core.models.cache import ReplyCache
-from cot_core.models.local import engines, hardware, linear
+from cot_core.models.local import engines, hardware
 from cot_core.models.local.jobs import Job, Vocabulary
 from cot_core.models.local.model import LocalModel
 from cot_core.models.local.packed import _PLAIN_ATTENTION
+from cot_core.models.local.rotation import rotate
 from cot_core.models.local.zero_gpu import ZeroGpuModel
 from cot_core.models.protocol import Partial, Reply, Request
 from cot_core.models.queue import RequestQueue
@@ -178,18 +179,6 @@ def test_a_long_run_neither_starves_another_nor_outlives_its_stop(model):
     assert len(finished) < 100
 
 
-@pytest.mark.skipif(not linear.available(), reason="needs torch's x86 kernels")
-def test_eight_bits_survive_huge_activations_and_ignore_the_batch():
-    torch.manual_seed(0)
-    layer, hidden = torch.nn.Linear(512, 20_000), torch.randn(1, 9, 512)
-    hidden[..., 7] *= 40
-    hidden[0, 0] *= 1000
-    narrow = linear.Int8Linear(layer.weight, layer.bias)
-    error = (narrow(hidden) - layer(hidden)).norm(dim=-1) / layer(hidden).norm(dim=-1)
-    assert error.max() < 0.03
-    assert torch.allclose(narrow(hidden[:, 3:4]), narrow(hidden)[:, 3:4], atol=1e-2)
-
-
 def test_loading_another_model_frees_an_idle_one(model, tmp_path):
     tiny.t5(tmp_path)
     events_of(model, Request("Hi", 1))
@@ -253,5 +242,5 @@ def test_a_cached_reply_needs_no_model_and_one_of_an_earlier_engine_says_so(mode
 def test_the_rotation_keeps_products_and_spreads_a_huge_value_past_its_block(width):
     torch.manual_seed(0)
     inputs, weights, spike = torch.randn(3, width), torch.randn(5, width), torch.eye(width)[:1]
-    torch.testing.assert_close(linear.rotate(inputs) @ linear.rotate(weights).T, inputs @ weights.T, atol=1e-3, rtol=0)
-    assert linear.rotate(spike).abs().max() < 1.5 * min(width, 1024) ** -0.5
+    torch.testing.assert_close(rotate(inputs) @ rotate(weights).T, inputs @ weights.T, atol=1e-3, rtol=0)
+    assert rotate(spike).abs().max() < 1.5 * min(width, 1024) ** -0.5

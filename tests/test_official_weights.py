@@ -3,30 +3,41 @@
 import json
 import shutil
 import sys
-import threading
 from dataclasses import replace
 from importlib.util import find_spec
 
 import pytest
 import tiny
 import torch
+from pictures import about, both_stages
 from PIL import Image
 from transformers import DetrConfig, DetrModel, ResNetConfig
 
 import cot_core
 from cot_core import ModelError
+from cot_core.chains.probing import Probe
 from cot_core.models import hub
-from cot_core.multimodal.engines import open_engine
-from cot_core.multimodal.fusion import official
-from cot_core.multimodal.fusion.design import DETR, VIT_LARGE
-from cot_core.multimodal.fusion.prompts import second_prompt
-from cot_core.multimodal.fusion.vision import VisionEncoder
-from cot_core.multimodal.scienceqa import Folder
-from cot_core.multimodal.stages import Problem
+from cot_core.models.catalog import new_local_model
+from cot_core.models.fusion import official
+from cot_core.models.fusion.design import DETR, VIT_LARGE
+from cot_core.models.fusion.prompts import picture_of, second_prompt, with_caption
+from cot_core.models.fusion.vision import VisionEncoder
+from cot_core.models.runner import last, run
+from cot_core.prompts.pictures import Gallery
+from cot_core.prompts.prompter import Prompter
+from cot_core.prompts.stages import first_stage
+from cot_core.questions.scienceqa import Folder
 
 SECOND = ("mm-cot-base-rationale", "mm-cot-base-ans"), "encoder.", 1024
 FIRST = ("MM-CoT-UnifiedQA-base-Rationale", "MM-CoT-UnifiedQA-base-Answer"), "", 256
-PROBLEM = Problem(Image.new("RGB", (90, 60), "red"), "Which\none?", ("x", "y"), "A hint.", "a red field")
+RED = Image.new("RGB", (90, 60), "red")
+QUESTION = about(RED, "Which\none?", ("x", "y"), context="A hint.")
+QUESTION = replace(QUESTION, images=(replace(QUESTION.images[0], caption="a red field"),))
+
+
+def second_stage(model, rationale):
+    probe = Probe(Prompter(model, gallery=Gallery.of(QUESTION)), QUESTION, first_stage(QUESTION, model))
+    return last(run([probe.answer_from(rationale)])).results[0].calls[0]
 
 
 @pytest.fixture(autouse=True)
@@ -61,15 +72,17 @@ def checkpoint(root, names, prefix, width, change=lambda weights: None):
 )
 def test_a_release_computes_what_the_paper_defines(tmp_path, release, shape, context):
     t5, layers = checkpoint(tmp_path, *release)
-    *_, verdict = open_engine("fusion", weights=str(tmp_path)).conclude(PROBLEM, "Because.", threading.Event())
-    assert verdict.prompt == f"Question: Which one? Context: {context} Options: (A) x (B) y Solution: Because. Answer:"
+    verdict = second_stage(new_local_model(f"fusion:{tmp_path}"), "Because.")
+    assert (
+        verdict.transcript == f"Question: Which one? Context: {context} Options: (A) x (B) y Solution: Because. Answer:"
+    )
 
     encoder, tokenizer = VisionEncoder(official.RELEASES[release[2]][0], "cpu"), tiny.tokenizer()
     encoder.load(print)
-    patches = encoder.encode([PROBLEM.image])[0].float()[None]
+    patches = encoder.encode([RED])[0].float()[None]
     assert patches.shape == (1, shape, release[2])
     with torch.no_grad():
-        text = t5.encoder(torch.tensor([tokenizer.encode(verdict.prompt)])).last_hidden_state
+        text = t5.encoder(torch.tensor([tokenizer.encode(verdict.transcript)])).last_hidden_state
         image = layers.image_dense(patches)
         attended, _ = layers.mha_layer(text, image, image)
         gate = layers.gate_dense(torch.cat([text, attended], -1)).sigmoid()
@@ -77,8 +90,8 @@ def test_a_release_computes_what_the_paper_defines(tmp_path, release, shape, con
         letter = int((first != second).nonzero())
         fused = ((1 - gate) * text + gate * attended,)
         scores = t5(encoder_outputs=fused, labels=first[None]).logits[0, letter, [first[letter], second[letter]]]
-    assert torch.tensor(verdict.probabilities).log() == pytest.approx(scores.log_softmax(0), abs=1e-3)
-    assert verdict.answer is None  # an untrained model writes no answer, and none is guessed
+    assert torch.tensor(verdict.reply.chances).log() == pytest.approx(scores.log_softmax(0), abs=1e-3)
+    assert verdict.reply.text == ""  # an untrained model writes no answer, and none is guessed
 
 
 @pytest.mark.parametrize(
@@ -94,7 +107,7 @@ def test_a_release_computes_what_the_paper_defines(tmp_path, release, shape, con
 def test_every_key_must_be_accounted_for(tmp_path, change, cause):
     checkpoint(tmp_path, *SECOND, change)
     with pytest.raises(ModelError, match=cause):
-        cot_core.see(PROBLEM.image, "Which?", ["x", "y"], weights=tmp_path)
+        cot_core.see(RED, "Which?", ["x", "y"], weights=tmp_path)
 
 
 def test_a_hub_name_fetches_only_the_size_asked_for(tmp_path, monkeypatch):
@@ -110,7 +123,7 @@ def test_a_hub_name_fetches_only_the_size_asked_for(tmp_path, monkeypatch):
         return tmp_path / name
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
-    [(rationale, _)] = open_engine("fusion", weights="some/repository:large").solve([PROBLEM], print)
+    rationale = both_stages("fusion:some/repository:large", [QUESTION])[0].calls[0].reply.fusion
     assert rationale.prompt.endswith("Options: (A) x (B) y Solution:")
     assert (len(rationale.attention.rows), rationale.attention.cropped) == (12, True)
     assert all("large" in folder.name for folder in (tmp_path / "some/repository").iterdir())
@@ -118,13 +131,17 @@ def test_a_hub_name_fetches_only_the_size_asked_for(tmp_path, monkeypatch):
 
 def test_a_long_prompt_is_cut_at_512_tokens_as_the_authors_do(tmp_path):
     checkpoint(tmp_path, *SECOND)
-    engine, read = open_engine("fusion", weights=str(tmp_path)), []
-    list(engine.conclude(PROBLEM, "Because.", threading.Event()))
-    engine._stages[1].t5.encoder.register_forward_pre_hook(lambda _, __, given: read.append(given), with_kwargs=True)
+    model, read = new_local_model(f"fusion:{tmp_path}"), []
+    second_stage(model, "Because.")
+    model._engine._stages[1].t5.encoder.register_forward_pre_hook(
+        lambda _, __, given: read.append(given), with_kwargs=True
+    )
     rationale = "The poles differ. " * 900
-    *_, verdict = engine.conclude(PROBLEM, rationale, threading.Event())
-    expected = tiny.tokenizer().encode(second_prompt(PROBLEM, rationale), truncation=True, max_length=512)
-    assert read[0]["input_ids"][0].tolist() == expected == tiny.tokenizer().encode(verdict.prompt)
+    verdict = second_stage(model, rationale)
+    expected = tiny.tokenizer().encode(
+        second_prompt(with_caption(QUESTION, "a red field"), rationale), truncation=True, max_length=512
+    )
+    assert read[0]["input_ids"][0].tolist() == expected == tiny.tokenizer().encode(verdict.transcript)
 
 
 def with_only_a_sentencepiece_model(root):
@@ -169,11 +186,12 @@ def test_the_first_options_picture_stands_in_for_a_missing_one(tmp_path):
     shutil.copy(pictures / "0/image.png", pictures / "0/choice_0.png")
     for name in "13":
         (pictures / name / "image.png").rename(pictures / name / "choice_0.png")
-    found = [(item.image and item.image.name, item.image_is_an_option) for item in Folder(tmp_path).items("train")]
-    assert found == [("image.png", False), ("choice_0.png", True), (None, False), ("choice_0.png", False)]
+    found = [picture_of(question) for question in Folder(tmp_path).questions("train")]
+    assert [image and image.option for image in found][:3] == ["", "A", None]
+    assert found[3]
 
 
 def test_a_folder_without_both_stages_is_refused(tmp_path):
     checkpoint(tmp_path, SECOND[0][:1], *SECOND[1:])
     with pytest.raises(ModelError, match="ends in “answer”"):
-        cot_core.see(PROBLEM.image, "Which?", ["x", "y"], weights=tmp_path)
+        cot_core.see(RED, "Which?", ["x", "y"], weights=tmp_path)

@@ -135,23 +135,22 @@ def test_inputs_keep_to_fewer_levels_only_where_all_would_overflow(limit):
 
 _AT_THE_LIMIT = """
 import numpy as np, torch
-from cot_core.models.local import graph, linear
+from cot_core.models.local import graph, rotation
 from cot_core.models.local.openvino_compat import compiled, ov, parameter
 
 # Rotated, every entry of these is as large as its row's peak.
 signs = torch.tensor([[1.0, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]]).repeat(4, 32)
-rows = torch.cat([signs, -signs]) @ linear.rotate(torch.eye(128)).T
+rows = torch.cat([signs, -signs]) @ rotation.rotate(torch.eye(128)).T
 layer, hidden = torch.nn.Linear(128, 32, bias=False), parameter("hidden", [-1, 128], np.float32)
 decoder = object.__new__(graph.Decoder)
 decoder._weight_of, decoder._memory = lambda layer: rows, np.zeros(rows.numel(), np.int8)
-found = [torch.from_numpy(compiled(ov.Model(decoder._linear(hidden, layer), [hidden]), "f32")(rows.numpy())[0])]
-found += [linear.Int8Linear(rows, None)(rows)] if linear.available() else []
-print(max(float((each - rows @ rows.T).abs().max()) for each in found))
+found = torch.from_numpy(compiled(ov.Model(decoder._linear(hidden, layer), [hidden]), "f32")(rows.numpy())[0])
+print(float((found - rows @ rows.T).abs().max()))
 """
 
 
 def test_no_product_overflows_without_vnni():
-    limits = {"ONEDNN_MAX_CPU_ISA": "AVX2", "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2"}
+    limits = {"ONEDNN_MAX_CPU_ISA": "AVX2"}
     assert float(subprocess.check_output([sys.executable, "-c", _AT_THE_LIMIT], cwd=ROOT, env=os.environ | limits)) < 1
 
 

@@ -1,35 +1,34 @@
-"""A teacher's own pictures, and runs with and without them."""
+"""Questions with pictures in the one pipeline, and the runs on pictures that earlier releases stored."""
 
+import base64
 import io
-import zipfile
-from contextlib import suppress
+import re
+import shutil
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from openpyxl import Workbook
+from helpers import ROOT, ScriptedModel, atlas_of, carried_out, spec_on
+from openpyxl import load_workbook
+from pictures import about, circle
 from PIL import Image
+from sessions import TICKET, do, new_registry
 
 import cot_core
-from cot_core import InputError, ModelError, ModelSpec
-from cot_core.models.runner import last
-from cot_core.multimodal.picture_sets import read_pictures
-from cot_core.multimodal.stages import Rationale, Verdict
-from cot_core.questions.images import decoded
-from cot_core.runs import picture_runs
-from cot_core.runs.execution import execute
-from cot_core.runs.picture_runs import PICTURE_RUN, cases_of, picture_spec
-from cot_core.runs.run import Run, side_by_side
-from cot_core.store.runs import RunStore
+from cot_core.clustering.embedding import embed
+from cot_core.lessons.course_file import open_course
+from cot_core.lessons.readings import recorded_evidence
+from cot_core.methods.registry import all_methods
+from cot_core.models.protocol import Sight
+from cot_core.questions.drawn import drawings
+from cot_core.questions.question import PICTURE_TAG
+from cot_core.store.exports import as_workbook
+from cot_core.store.packs import open_pack
+from cot_core.store.recording.shipped import PICTURE_RUN
+from cot_ui.session import inspections
+from cot_ui.web import views
 
 COLOURS = {"red": (255, 0, 0), "blue": (0, 0, 255), "lime": (0, 255, 0)}
-ROWS = [["picture", "question", "A", "B", "C", "answer"]]
-ROWS += [[f"{name}.png", "Which colour is it?", *COLOURS, name] for name in COLOURS]
-
-
-def as_csv(rows, separator=","):
-    return "\n".join(map(separator.join, rows))
+STORED = ROOT / "tests/stored"
 
 
 @pytest.fixture
@@ -37,147 +36,77 @@ def folder(tmp_path):
     (folder := tmp_path / "lesson").mkdir()
     for name, colour in COLOURS.items():
         Image.new("RGB", (40, 30), colour).save(folder / f"{name}.png")
-    (folder / "questions.csv").write_text(as_csv(ROWS))
+    rows = "".join(f"\n{name}.png,Which colour is it?,A {name} field.,red,blue,lime,{name}" for name in COLOURS)
+    (folder / "questions.csv").write_text(f"picture,question,caption,A,B,C,answer{rows}")
     return folder
 
 
-class Looker:
-    """Names the colour that it sees or reads of, and else guesses the first option."""
-
-    name, model = "vlm", "looker"
-
-    def __init__(self):
-        self.fails = lambda problem: False
-
-    def solve(self, problems, report):
-        if any(map(self.fails, problems)):
-            raise ModelError("It broke.")
-        return [self._one(problem) for problem in problems]
-
-    def captions(self, images, report):
-        return [f"A {self._name(image)} field." for image in images]
-
-    def _name(self, image):
-        return next(name for name, colour in COLOURS.items() if image.getpixel((0, 0)) == colour)
-
-    def _one(self, problem):
-        seen = self._name(problem.image) if problem.image else (problem.context or "A red").split()[1]
-        return Rationale(f"It is {seen}.", "one", False, 0), Verdict("ABC"[problem.choices.index(seen)], (), "two", 0)
+def colours_in(body):
+    parts = [part for turn in body["messages"] if isinstance(turn["content"], list) for part in turn["content"]]
+    urls = [part["image_url"]["url"].partition(",")[2] for part in parts if "image_url" in part]
+    names = {colour: name for name, colour in COLOURS.items()}
+    return [names[Image.open(io.BytesIO(base64.b64decode(url))).getpixel((0, 0))] for url in urls]
 
 
-@pytest.fixture
-def looker(monkeypatch):
-    engine = Looker()
-    monkeypatch.setattr(picture_runs, "engine_of", lambda *_: engine)
-    monkeypatch.setattr(picture_runs, "shipped_vlm", lambda: engine)
-    return engine
+def looker(body):
+    """Names the last colour that it sees or reads of, and else guesses red."""
+    seen = ["red", *re.findall(r"A (\w+) field", str(body)), *colours_in(body)][-1]
+    return f"It is {seen}. The answer is {'ABC'[list(COLOURS).index(seen)]}."
 
 
-def facts(pictures):
-    shown = [decoded(each.image).getpixel((0, 0)) for each in pictures.illustrations]
-    return [(q.text, q.choices, q.gold) for q in pictures.questions.questions], shown
-
-
-def run_on(folder):
-    return Run(picture_spec(read_pictures(folder), "vlm", ModelSpec("looker")))
-
-
-def test_a_sheet_gives_each_question_its_picture(folder):
-    questions, shown = facts(read_pictures(folder))
-    assert (questions[1], shown) == (("Which colour is it?", tuple(COLOURS), "B"), list(COLOURS.values()))
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        as_csv([["Colours, week 3"], [""], *ROWS[:2], [""], *ROWS[2:]], ";").encode("utf-16"),
-        as_csv([["Image File", *ROWS[0][1:]], *([row[0].upper(), *row[1:]] for row in ROWS[1:])], "\t").encode(),
-        as_csv([ROWS[0], *([row[0][:-4], *row[1:]] for row in ROWS[1:])]).encode(),
-        as_csv([ROWS[0], *([f"C:\\Users\\me\\{row[0]}", *row[1:]] for row in ROWS[1:])]).encode(),
-        as_csv([*row[1:], row[0]] for row in ROWS).encode(),
-    ],
-    ids=["title and gaps", "capitals", "no endings", "another computer's paths", "picture last"],
-)
-def test_a_sheet_as_people_save_it(folder, content):
-    clean = facts(read_pictures(folder))
-    (folder / "questions.csv").write_bytes(content)
-    assert facts(read_pictures(folder / "questions.csv")) == clean
-
-
-def test_a_zipped_workbook_from_a_mac(folder, tmp_path):
-    book, data = Workbook(), io.BytesIO()
-    list(map(book.active.append, ROWS))
-    book.save(data)
-    with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
-        archive.writestr("week 3/quiz.xlsx", data.getvalue())
-        archive.writestr("__MACOSX/week 3/._quiz.xlsx", b"junk")
-        for name in COLOURS:
-            archive.write(folder / f"{name}.png", f"week 3/pictures/{name}.png")
-    assert facts(read_pictures(tmp_path / "set.zip")) == facts(read_pictures(folder))
-
-
-def test_a_hint_and_a_row_without_a_question_keep_the_pictures_in_step(folder):
-    rows = [[*ROWS[0], "hint"], ["red.png", "", "", "", "", "", ""], [*ROWS[2], "Look closely."]]
-    (folder / "questions.csv").write_text(as_csv(rows))
-    pictures = read_pictures(folder)
-    assert (facts(pictures)[1], pictures.illustrations[0].context) == ([COLOURS["blue"]], "Look closely.")
-
-
-def test_bad_sets_name_their_cause(folder, tmp_path):
-    Image.new("RGB", (9, 9)).save(tmp_path / "outside.png")
-    (folder / "broken.png").write_text("words")
-    Image.new("RGB", (9, 9)).save(folder / "red.jpg")
-    causes = {"../outside.png": "row 2.*not beside it", "broken.png": "row 2.*not a picture", "red": "any of 2"}
-    for name, cause in causes.items():
-        (folder / "questions.csv").write_text(as_csv([ROWS[0], [name, *ROWS[1][1:]]]))
-        with pytest.raises(InputError, match=cause):
-            read_pictures(folder)
-    (folder / "more.csv").write_text(as_csv(row[1:] for row in ROWS))
-    (tmp_path / "bare.csv").write_text(as_csv(ROWS[:1]))
-    with pytest.raises(InputError, match="holds no questions"):
-        read_pictures(tmp_path / "bare.csv")
-    (tmp_path / "words.zip").write_text("words")
-    causes = {folder: "2 sheets", folder / "more.csv": "no column “picture”", folder / "red.jpg": "one picture"}
-    for path, cause in (causes | {tmp_path / "words.zip": "damaged", tmp_path / "no.zip": "Cannot open"}).items():
-        with pytest.raises(InputError, match=cause):
-            read_pictures(path)
-
-
-@settings(max_examples=40)
-@given(st.lists(st.lists(st.sampled_from(["", "red.png", "/", "..", "A", "Why?", "1", '"']), max_size=6), max_size=4))
-def test_any_sheet_is_read_or_refused(tmp_path_factory, rows):
-    Image.new("RGB", (4, 4)).save((folder := tmp_path_factory.mktemp("any")) / "red.png")
-    (folder / "q.csv").write_text(as_csv([ROWS[0], *rows]))
-    with suppress(InputError):
-        pictures = read_pictures(folder)
-        assert len(pictures.illustrations) == len(pictures.questions) > 0
-
-
-def test_each_way_shows_what_it_says_and_the_run_is_stored(folder, looker):
-    done = last(RunStore().keeping(execute(run_on(folder), None))).run
-    opened = cot_core.open_run(done.id)
-    right = {name: opened.comparison.accuracy(name).right for name in opened.comparison.methods}
+def test_each_way_shows_what_it_says_and_the_run_is_stored_cached_and_exported(folder, server, lab):
+    server.script, flags = looker, ("--base-url", server.url, "--model", "m")
+    made = lab("see-run", folder, *flags)
+    right = {name: round(3 * way["accuracy"]) for name, way in made["methods"].items()}
     assert right == {"with-picture": 3, "caption": 3, "no-picture": 1, "other-picture": 0}
-    assert (opened.spec.illustrations, cases_of(opened)) == (done.spec.illustrations, (["2", "3", "1"], 2))
-    assert opened.answers["caption"]["2"].solution.view.text == "A blue field."
-    assert side_by_side(opened, done).comparison.accuracy("B: With the picture").right == 3
+    assert lab("see-run", folder, *flags)["model_calls"] == 0
+    run = cot_core.open_run(made["run"])
+    assert cot_core.side_by_side(run, run).comparison.accuracy("B: With the picture").right == 3
+    assert len(load_workbook(io.BytesIO(as_workbook(run)))["Pictures"]._images) == 3
 
 
-def test_a_failed_question_is_not_wrong_and_is_asked_again(folder, looker):
-    looker.fails = lambda problem: problem.image and problem.image.getpixel((0, 0)) == COLOURS["blue"]
-    begun = run_on(folder)
-    failed = last(execute(replace(begun, spec=replace(begun.spec, variants=begun.spec.variants[:1])), None)).run
-    assert (failed.comparison.failed("with-picture"), failed.comparison.accuracy("with-picture").total) == (["2"], 2)
-    looker.fails = lambda problem: False
-    progress = last(execute(failed, None))
-    assert (progress.to_do, progress.run.state) == (1, "finished")
+def test_demonstrations_carry_their_own_pictures_and_a_failed_call_is_asked_again(folder, server, lab):
+    server.script = lambda body: (400, "No.") if colours_in(body)[2:] == ["blue"] else looker(body)
+    flags = "--base-url", server.url, "--model", "m"
+    made = lab("compare", folder, "--methods", "two-stage,retrieval", "--k", 2, *flags)
+    assert [(each["accuracy"], len(each["failed"])) for each in made["methods"].values()] == [(1, 0), (1, 1)]
+    server.script = looker
+    assert lab("run", "--resume", made["run"], *flags)["state"] == "finished"
+    assert sorted(colours_in(server.requests[-1][1])) == sorted(COLOURS)
 
 
-def test_the_command_runs_a_real_engine_and_resumes(lab, folder):
-    made = lab("see-run", folder, "--engine", "text-only", "--ways", "with-picture,no-picture")
-    seen, blind = ([row["output"] for row in way["rows"]] for way in made["methods"].values())
-    assert (made["state"], len(seen), seen) == ("finished", 3, blind)
-    assert lab("run", "--resume", made["run"])["model_calls"] == 0
+@pytest.mark.parametrize("pictures", ["own", "none"])
+@pytest.mark.parametrize("method", all_methods())
+def test_no_method_loses_a_picture_or_sends_its_tag(method, pictures):
+    kind = all_methods()[method].answer_types[0]
+    questions = [about(circle((20 * n, 0, 0)), f"What is {n} plus 100?", (), gold=str(n + 100)) for n in range(10)]
+    atlas, model = atlas_of([replace(each, id=each.text, answer_type=kind) for each in questions]), ScriptedModel()
+    spec, model.sight = spec_on(atlas, [method], limit=1), Sight()
+    variant = replace(spec.variants[0], prompt=cot_core.PromptStyle(pictures=pictures))
+    carried_out(replace(spec, variants=[variant]), atlas, model)
+    for request in model.requests:
+        assert set(PICTURE_TAG.findall(request.transcript)) == {image.tag for image in request.images}
+    asking = [request for request in model.requests if "What is 0 plus" in request.transcript]
+    assert {questions[0].images[0] in request.images for request in asking} == {pictures == "own"}
+
+
+def test_a_typed_tag_is_text():
+    model, question = ScriptedModel(), about(circle("red"))
+    typed = cot_core.Question("1", f"What is {question.images[0].tag}?")
+    cot_core.trace(typed, model)
+    assert not any(request.images for request in model.requests)
+
+
+def test_the_map_places_questions_by_text_and_picture():
+    made = drawings(30)
+    first, second, third = (
+        [each.image for each in made if each.kind == kind] for kind in ("clock", "bar-chart", "flag")
+    )
+    vectors = embed([about(image, "What is it?", ()) for image in (*first, *second, *third)])
+    nearest = (vectors @ vectors.T).argsort()[:, -2]
+    assert (nearest // 3).tolist() == [0] * 3 + [1] * 3 + [2] * 3
+    alike, unlike = embed([about(first[0], text, ()) for text in ("What is this?", "Add up the votes.")]) @ vectors[0]
+    assert alike > unlike + 0.2
 
 
 def test_the_shipped_run_shows_what_the_picture_is_worth():
@@ -185,3 +114,44 @@ def test_the_shipped_run_shows_what_the_picture_is_worth():
     leads = [each for each in run.comparison.differences() if each.a == "with-picture" and each.b != "caption"]
     assert [each.is_clear and each.value > 0 for each in leads] == [True, True]
     assert (run.counts, run.answers["no-picture"]["clock-1"].origins) == ((400, 0, 400), ["recorded"])
+
+
+def check_the_old_run(run):
+    red, blue = run.spec.asked.values()
+    assert (run.counts, red.context, red.images[0].caption) == ((8, 0, 8), "Look closely.", "A red field.")
+    given = {name: answers["1"].calls[0].prompt for name, answers in run.answers.items()}
+    assert [prompt.images for prompt in given.values()] == [red.images, (), (), blue.images]
+    assert given["caption"].asked.context == "A red field. Look closely."
+    assert {(variant.method, variant.model.name) for variant in run.spec.variants} == {("two-stage", "mm-cot-small-2")}
+    assert all(answer.prompt.startswith("Question: Which colour") and answer.rationale for *_, answer in run.results)
+
+
+def check_the_old_work(session):
+    (summary,) = session.runs.summaries()
+    check_the_old_run(session.run(summary.id))
+    (_, _, seeing), (_, _, edited) = session.work.picture.results
+    assert (seeing.correct, len(seeing.calls[0].reply.fusion.attention.rows)) == (True, 16)
+    assert (edited.output, edited.answer, len(edited.solution.view.probabilities)) == ("Like poles repel.", "B", 2)
+    assert "A person wrote this rationale" in views.multimodal.picture_answers(session)
+    do(session, "open-run", run=summary.id)
+    assert "Without the picture" in views.compare.results(session)
+
+
+def test_old_pictures_open_whole_from_the_database_and_go_on(home):
+    shutil.copy(STORED / "format-1-pictures.sqlite", home / "lab.sqlite")
+    check_the_old_work(session := new_registry().find(TICKET, is_owner=True))
+    check_the_old_work(new_registry().find(TICKET, is_owner=True))  # as this release saved it
+    found = inspections.of_answer(session.work.picture.results[0][2])
+    drafts = {f"draft:rationale-{found.key}": "Unlike poles attract. So, the magnets attract."}
+    do(session, "rewrite-rationale", drafts, inspection=found.key, question=found.trace.question.id)
+    assert session.work.inspections[-1].trace.branches[0].answers == ["A"]
+
+
+def test_old_pictures_open_whole_from_an_experiment_a_pack_and_a_course():
+    session = new_registry().find(TICKET, is_owner=True)
+    do(session, "upload-experiment", file=("old.cotlab", (STORED / "format-2-pictures.cotlab").read_bytes()))
+    check_the_old_work(session)
+    check_the_old_run(open_pack(STORED / "format-1-pictures.cotpack").runs[0])
+    (lesson,) = open_course(STORED / "format-1-pictures.cotcourse").lessons
+    check_the_old_run(lesson.material.run)
+    assert "A red field." in "".join(views.lessons.evidence_html(recorded_evidence(lesson)))

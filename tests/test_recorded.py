@@ -6,7 +6,7 @@ import pytest
 
 from cot_core import ModelSpec, load_sample
 from cot_core.models.local.model import LocalModel
-from cot_core.multimodal.picture_sets import drawn_set
+from cot_core.questions.picture_examples import examples
 from cot_core.store.packs import SHIPPED, SUFFIX, open_pack, shipped_packs
 from cot_core.store.recording import shipped
 from cot_core.store.recording.recorder import Recorder
@@ -28,7 +28,6 @@ def contents(pack):
 def test_recording_again_needs_no_model_and_gives_the_same(name, tmp_path, monkeypatch):
     """Replies are found by their prompts, so this also holds the default prompts to the byte."""
     monkeypatch.setattr(LocalModel, "submit", lambda _, request, *rest: pytest.fail(f"Not recorded: {request.prompt}"))
-    monkeypatch.setattr(shipped, "_sides", shipped_packs()[name].pictures.__getitem__)
     path = shutil.copy(SHIPPED / f"{name}{SUFFIX}", tmp_path / f"{name}{SUFFIX}")
     shipped.PACKS[name](Recorder(path, ModelSpec.open, lambda message: None), shipped.DEFAULT_ASKED)
     assert contents(open_pack(path)) == contents(shipped_packs()[name])
@@ -40,8 +39,8 @@ def test_they_are_small_finished_and_hold_only_the_labs_own_questions():
     for pack in shipped_packs().values():
         for run in pack.runs:
             assert (run.state, {origin for *_, a in run.results for origin in a.origins}) == ("finished", {"recorded"})
-            if run.spec.illustrations:
-                assert run.spec.questions == drawn_set().questions
+            if run.kind == "picture":
+                assert run.question in examples().values()
                 continue
             sample = pack.workspace_of(run).dataset.sample
             ours = load_sample(sample) if sample else load_sample("last-letters", names=2)

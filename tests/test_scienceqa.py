@@ -1,27 +1,25 @@
 import json
-from dataclasses import replace
 
 import pytest
-import tiny
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cot_core import InputError
-from cot_core.multimodal.scienceqa import Folder
-from cot_core.multimodal.stages import Rationale, Verdict
-from cot_core.runs.scienceqa_scores import evaluate, rouge_l, with_shuffled_images
+from cot_core.questions.question import LETTERS
+from cot_core.questions.scienceqa import Folder
+from cot_core.runs.scienceqa_scores import rouge_l
 
 QUESTION = {"question": "Which is a café?", "choices": ["this", "that"], "answer": 1}
 
 
 def items(folder, *problems, encoding="utf-8"):
     (folder / "problems.json").write_text(json.dumps(dict(enumerate(problems)), ensure_ascii=False), encoding)
-    return Folder(folder).items("train")
+    return Folder(folder).questions("train")
 
 
 def test_the_real_folder(data):
     folder = Folder(data / "scienceqa")
-    assert {split: len(folder.items(split)) for split in folder.splits} == {"train": 6218, "val": 1048, "test": 1009}
+    assert {split: len(folder.ids(split)) for split in folder.splits} == {"train": 6218, "val": 1048, "test": 1009}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -29,9 +27,7 @@ def test_a_teachers_folder_needs_one_file_written_any_usual_way(tmp_path, encodi
     ways = [{"answer": answer} for answer in (1, "1", "B", "b", "That", 1.0)] + [{"image": None, "hint": None}]
     shouted = {key.upper(): value for key, value in QUESTION.items()}
     found = items(tmp_path, shouted, *(QUESTION | way for way in ways), encoding=encoding)
-    assert {(item.asked.question, item.answer, item.problem().image) for item in found} == {
-        ("Which is a café?", 1, None)
-    }
+    assert {(item.text, item.gold, item.images) for item in found} == {("Which is a café?", "B", ())}
 
 
 @pytest.mark.parametrize(
@@ -42,13 +38,13 @@ def test_a_teachers_folder_needs_one_file_written_any_usual_way(tmp_path, encodi
         ({"choices": "this, that"}, "a list of two or more"),
         ({"question": " "}, "Ask a question"),
         ({"image": "gone.png"}, "image is missing"),
-        ({"image": "../problems.json"}, "image is missing"),
+        ({"image": "../elsewhere.png"}, "image is missing"),
         ({"image": "problems.json"}, "Question 0: problems.json is not a picture"),
     ],
 )
 def test_a_bad_question_is_named(tmp_path, change, cause):
     with pytest.raises(InputError, match=cause):
-        items(tmp_path, QUESTION | change)[0].problem()
+        items(tmp_path, QUESTION | change)
 
 
 values = st.recursive(st.none() | st.booleans() | st.integers() | st.text(), lambda inner: st.lists(inner, max_size=3))
@@ -61,38 +57,27 @@ def test_any_fields_give_a_question_or_a_message(tmp_path, fields):
         [item] = items(tmp_path, QUESTION | fields)
     except InputError:
         return
-    assert 0 <= item.answer < len(item.asked.choices)
+    assert item.gold in LETTERS[: len(item.choices)]
 
 
-def test_evaluation_keeps_the_order_and_counts_no_answer_as_wrong(tmp_path):
-    class Echo:
-        def solve(self, problems, report):
-            answers = [problem.question[0].strip("?") or None for problem in problems]
-            return [(Rationale("a b", "", False, 0), Verdict(answer, (), "", 0)) for answer in answers]
-
+def test_evaluation_keeps_the_order_and_counts_no_answer_as_wrong(tmp_path, server, lab):
+    server.script = lambda body: body["messages"][0]["content"][10] if body["messages"][1:] else "a b"
     asked = [
         {"question": "B, the longest", "subject": "natural science", "grade": "grade6", "solution": "A b."},
         {"question": "? none", "subject": "natural science", "grade": "grade7", "hint": "h", "solution": "a c"},
         {"question": "A"},
     ]
-    found = evaluate(Echo(), items(tmp_path, *(QUESTION | fields for fields in asked)), print)
-    assert [(row.answer, row.correct) for row in found.rows] == [("B", True), (None, False), ("A", False)]
-    slices = {name: (rate.right, rate.total) for name, rate in found.slices.items()}
-    assert slices == {"NAT": (1, 2), "TXT": (0, 1), "NO": (1, 2), "G1-6": (1, 1), "G7-12": (0, 1)}
-    assert (found.accuracy.value, found.rouge_l) == (1 / 3, 0.75)
+    items(tmp_path, *(QUESTION | fields for fields in asked))
+    found = lab("see-eval", tmp_path, "--split", "train", "--base-url", server.url, "--model", "m")
+    assert [(row["answer"], row["correct"]) for row in found["rows"]] == [("B", True), (None, False), ("A", False)]
+    slices = {name: (rate["accuracy"], rate["n"]) for name, rate in found["slices"].items()}
+    assert slices == {"NAT": (0.5, 2), "TXT": (0, 1), "NO": (0.5, 2), "G1-6": (1, 1), "G7-12": (0, 1)}
+    assert (found["accuracy"], found["rouge_l"]) == (1 / 3, 0.75)
 
 
 def test_rouge_l():
     assert rouge_l("The cat sat on a mat.", "the cat lay on the big mat") == pytest.approx(2 * 4 / (6 + 7))
     assert rouge_l("", "words") == 0
-
-
-def test_shuffling_gives_every_question_anothers_image(tmp_path):
-    before = Folder(tiny.colour_questions(tmp_path)).items("train")
-    before[0] = replace(before[0], image=None)
-    after = with_shuffled_images(before, 0)
-    assert {item.image for item in after} == {item.image for item in before}
-    assert [old.image == new.image for old, new in zip(before, after, strict=True)] == [True] + [False] * 7
 
 
 @pytest.mark.parametrize(

@@ -63,8 +63,7 @@ def check_the_work(session):
     assert runs["question"].comparison.rows[0].answers["auto"].answer == "42"
     assert ([column.name for column in session.work.columns], len(session.runs.studies("clusters"))) == (["Mine"], 1)
     picture = session.work.picture
-    assert (picture.title, picture.asked.question) == ("photo.png", "Do they attract?")
-    assert all(side.verdict for side in picture.sides)
+    assert (picture.name, picture.question.text, picture.state) == ("photo.png", "Do they attract?", "finished")
     assert all(views.draw(session, tab, {})[1] for tab in TABS)
 
 
@@ -172,8 +171,8 @@ def test_a_run_from_a_file_cannot_send_anything_to_a_server_that_was_not_applied
     assert "Apply that under Model first" in session.jobs.notices["page"].text
 
 
-_SLOW = ("pick-sample", "apply-model", "run-study", "run-lesson-live", "run-both-stages", "run-second-stage", "leave")
-_SLOW += ("vary-picture", "vary-drawn")
+_SLOW = ("pick-sample", "apply-model", "run-study", "run-lesson-live", "run-both-stages", "leave")
+_SLOW += ("vary-picture",)
 _VALUES = ["", "0", "1", "-1", "9" * 30, "recorded", "auto", "²", "a b c", "steps", "right", ".csv"]
 _DATA = [
     "slot",

@@ -3,20 +3,23 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 import tiny
 import torch
 from helpers import ROOT, free_port
+from pictures import both_stages
 from safetensors.torch import load_file
 
 import cot_core
-from cot_core.multimodal.engines import open_engine
-from cot_core.multimodal.fusion.design import Design
-from cot_core.multimodal.scienceqa import Folder
-from cot_core.multimodal.vlm.adapter import WEIGHTS, Adapter
-from cot_core.multimodal.vlm.local import inputs_for, open_network, prompt_of
-from cot_core.multimodal.vlm.prompts import for_answer
+from cot_core.methods.two_stage import reading_of
+from cot_core.models.fusion.design import Design
+from cot_core.models.vision.adapter import WEIGHTS, Adapter
+from cot_core.models.vision.encoding import open_network
+from cot_core.prompts.stages import answer_turns
+from cot_core.questions.images import decoded
+from cot_core.questions.scienceqa import Folder
 from cot_core.training.places import places_for
 from cot_core.training.targets import short_rationale
 from cot_core.training.whitened import WhitenedFusion
@@ -61,11 +64,11 @@ def test_the_small_preset_learns_what_only_the_image_tells(lab, folder, tmp_path
 @pytest.mark.slow
 def test_the_papers_ablations_train_and_load(lab, folder, small, tmp_path, flags, engine, files, prompt):
     lab("train", folder, "--out", tmp_path, "--epochs", 1, *small(), *flags.split())
-    stages = open_engine("fusion", weights=str(tmp_path))
-    [(rationale, verdict)] = stages.solve([Folder(folder).items("test")[0].problem()], print)
-    assert (stages.name, len(list(tmp_path.glob("stage*")))) == (engine, files)
-    assert rationale.prompt.endswith(prompt)
-    assert (verdict.prompt == rationale.prompt) == (files == 1)
+    first, second = both_stages(f"fusion:{tmp_path}", Folder(folder).questions("test", 1))[0].calls
+    scored = lab("see-eval", folder, "--split", "test", "--limit", 1, "--weights", tmp_path)
+    assert (scored["engine"], len(list(tmp_path.glob("stage*")))) == (engine, files)
+    assert first.transcript.endswith(prompt)
+    assert (second.transcript == first.transcript) == (files == 1)
 
 
 @pytest.mark.parametrize("preset", ["base", "large"])
@@ -164,24 +167,24 @@ def test_places_tell_each_patch_from_the_others_by_its_column_and_row(class_toke
 
 
 def test_the_encoder_is_adapted_and_val_calibrates(lab, small, tmp_path, monkeypatch):
-    monkeypatch.setattr("cot_core.multimodal.evaluation._FEWEST_TO_CALIBRATE", 4)
+    monkeypatch.setattr("cot_core.training.calibrating._FEWEST_QUESTIONS", 4)
     folder, out = tiny.colour_questions(tmp_path / "questions"), tmp_path / "model"
     splits = json.loads((folder / "pid_splits.json").read_text("utf-8"))
     (folder / "pid_splits.json").write_text(json.dumps({"train": splits["train"], "val": splits["test"]}))
     lab("train", folder, "--out", out, "--preset", "small-reader", "--epochs", 1, *small())
     assert "places" in load_file(out / "stage1.safetensors")
     assert any(key.startswith("t5.encoder") for key in load_file(out / "stage1.safetensors"))
-    [(_, verdict)] = open_engine("fusion", weights=str(out)).solve([Folder(folder).items("val")[0].problem()], print)
-    assert verdict.probabilities == Design.read(out).calibration.probabilities(verdict.reading)
-    assert sum(verdict.reading.unaided) == pytest.approx(1)
+    (answer,) = both_stages(f"fusion:{out}", Folder(folder).questions("val", 1))
+    assert answer.solution.view.probabilities == Design.read(out).calibration.probabilities(reading_of(answer.calls))
+    assert sum(reading_of(answer.calls).unaided) == pytest.approx(1)
 
 
 def test_the_adapter_learns_no_rationale_that_argues_for_a_wrong_option(folder, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     from exercises.school import exercises_of
 
-    item = Folder(folder).items("train")[0]
-    right, wrong = (item.asked.choices[item.answer - away] for away in (0, 1))
+    item = Folder(folder).questions("train")[0]
+    right, wrong = (item.choices["AB".index(item.gold) - away] for away in (0, 1))
     rationales = {f"It is {right}.": 1, "It is hard to tell.": 1, f"It is {wrong}.": 0, "It was cut off in": 0}
     assert {text: len(exercises_of([item], {item.id: text})) for text in rationales} == rationales
 
@@ -190,21 +193,30 @@ def test_the_adapter_learns_no_rationale_that_argues_for_a_wrong_option(folder, 
 def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     import tune_vlm
+    import tuning_texts
     from exercises.photographs import Photograph
 
     network, processor = open_network(base := tiny.vlm(tmp_path / "base"), "tiny")
-    items = Folder(folder).items("train")
+    items = Folder(folder).questions("train")
     school = tune_vlm.school.exercises_of(items, {item.id: "The image shows a shape." for item in items})
-    texts = tune_vlm.Texts(school, [Photograph(items[0].image, "The image shows red.", {"What?": "red"})], processor)
-    problem, reason = items[0].problem(), "It is red."
+    texts = tune_vlm.Texts(
+        school, [Photograph(items[0].images[0], "The image shows red.", {"What?": "red"})], processor
+    )
+    problem, reason = replace(items[0], images=(tuning_texts._PICTURE,)), "It is red."
+    pixels = decoded(items[0].images[0].data).resize((64, 64), 1)
     alone = 0
     for rationale in ("", reason):
-        inputs = inputs_for([prompt_of(for_answer(problem, rationale), processor)], [problem.image], processor)
+        inputs = processor(
+            text=[texts._laid_out(answer_turns(problem, rationale), "Answer:")],
+            images=[[pixels]],
+            do_image_splitting=False,
+            return_tensors="pt",
+        )
         alone -= network.float()(**inputs).logits[0, -1].log_softmax(0)[processor.tokenizer.encode(" A")[0]]
     objective = tune_vlm.Conversing(network, processor, texts)
     with monkeypatch.context() as only_these:
         said = [texts._text(problem, rationale, "A") for rationale in ("", reason)]
-        only_these.setattr(texts, "about", lambda number: (problem.image, said))
+        only_these.setattr(texts, "about", lambda number: (pixels, said))
         torch.testing.assert_close(objective([0, 1]), alone, atol=0.02, rtol=0)
     tune_vlm.train(objective, 8, tmp_path)
     assert all(weight.any() for weight in load_file(tmp_path / WEIGHTS).values())
@@ -212,5 +224,8 @@ def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_pa
     continued.start_from(tmp_path)
     torch.testing.assert_close(continued([0, 1]), objective([0, 1]), rtol=0.01, atol=0)
     Adapter(tmp_path, base).save()
-    [(rationale, _)] = open_engine("vlm", model=cot_core.open_model(str(tmp_path))).solve([problem], print)
-    assert rationale.prompt.endswith("Assistant:")
+    assert both_stages(tmp_path, items[:1])[0].calls[0].request.start == ""
+    untuned = cot_core.open_model(base)
+    assert len(tune_vlm.school.describe(items, untuned, 2)) == 2
+    asking = [replace(item, text="Which animal?") for item in items[:2]]
+    assert all(each.caption for each in tune_vlm.photographs.label(asking, untuned, 2))

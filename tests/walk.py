@@ -106,9 +106,8 @@ def edit_card(card, rationale):
 
 
 def choose_engines(page, first, second=""):
-    unfold(page, "Engines and models")
-    for label, engine in (("Engine", first), ("Beside it", second)):
-        page.get_by_label(label, exact=True).select_option(engine)
+    for label, engine in (("Answered by", first), ("Beside it", second)):
+        page.locator("#picture-question").get_by_label(label, exact=True).select_option(engine)
         settle(page)
 
 
@@ -121,7 +120,7 @@ def open_the_papers_models(page):
 def run_both_stages(page):
     press(page, "Run both stages")
     until_done(page, "image")
-    expect(page.locator("#sides article:last-child .verdict")).to_be_visible(timeout=1)
+    expect(page.locator("#picture-answers .columns > article:last-child > .verdict")).to_be_visible(timeout=1)
 
 
 def ask_about_image(page, path, question, options):

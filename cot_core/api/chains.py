@@ -8,6 +8,7 @@ from cot_core.models import runner
 from cot_core.models.catalog import open_model
 from cot_core.models.hub import Report
 from cot_core.models.protocol import Model
+from cot_core.models.vision.adapter import VISION_MODEL
 from cot_core.prompts.prompt import PromptStyle
 from cot_core.questions.build import typed_question
 from cot_core.questions.question import Question
@@ -25,7 +26,7 @@ def trace(
 ) -> Trace:
     """Check a rationale, and get the model's answer after each step. With no rationale, the model writes one."""
     asked = typed_question(question, "number") if isinstance(question, str) else question
-    model = model or open_model()
+    model = model or _usual_model(asked)
     found = _carry_out(begin(asked, model, rationale, prompt or PromptStyle()), report)
     found = _carry_out(answer_early(found, model), report)
     return found if rationale is None else replace(found, answer=found.answer_after(found.cuts[-1])[0])
@@ -42,7 +43,11 @@ def write_on(
     report: Report | None = None,
 ) -> Branch:
     """Have the model go on from a step that is "changed" to `text`, "deleted", "mended" or "tried" again."""
-    return _carry_out(branch_off(trace, model or open_model(), step, change, text, tries), report)
+    return _carry_out(branch_off(trace, model or _usual_model(trace.question), step, change, text, tries), report)
+
+
+def _usual_model(question: Question) -> Model:
+    return open_model(VISION_MODEL if question.images else None)
 
 
 def _carry_out(recipe: runner.Recipe[_Result], report: Report | None) -> _Result:

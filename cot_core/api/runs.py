@@ -4,12 +4,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from pathlib import Path
-from threading import Event as Flag
-
-from PIL import Image
 
 from cot_core.answers.grading import is_right
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED, Atlas
@@ -30,10 +26,8 @@ from cot_core.models.hub import Report
 from cot_core.models.protocol import Model, Reply, Request
 from cot_core.models.runner import Recipe, last
 from cot_core.models.stored import StoredModel
-from cot_core.multimodal.engines import choose_engine
-from cot_core.multimodal.stages import Problem, Rationale, Verdict, outcome
+from cot_core.prompts.pictures import Gallery
 from cot_core.prompts.prompter import Prompter
-from cot_core.questions.images import as_seen, open_image
 from cot_core.questions.question import QuestionSet
 from cot_core.runs.execution import OpenModel, RunProgress, execute
 from cot_core.runs.marking import Marking
@@ -79,16 +73,6 @@ class Generation:
     seconds: float
 
 
-@dataclass(frozen=True)
-class ImageAnswer:
-    rationale: str
-    answer: str | None
-    probabilities: tuple[float, ...]
-    engine: str
-    model: str
-    warning: str = ""
-
-
 def build_demos(
     questions: QuestionSet,
     model: Model | None = None,
@@ -101,9 +85,9 @@ def build_demos(
     report: Report = _silent,
 ) -> Demonstrations:
     """Run Auto-CoT. `accept_best` gives a cluster where nothing passes its best candidate."""
-    model = model or open_model()
+    model = model or ModelSpec().suited_to(questions).open()
     atlas = Clusterer(encoder_for(encoder, questions.questions), report=report).atlas(questions, k, seed)
-    pool = Pool(atlas, Prompter(model))
+    pool = Pool(atlas, Prompter(model, gallery=Gallery(questions.images)))
     for progress in select_all(pool, rules or Rules.suited_to(questions.answer_type, chats=model.chats)):
         report(progress.status or f"Clusters done: {len(progress.results)} of {len(atlas.clusters)}")
     selections = [progress.results[cluster] for cluster in range(len(atlas.clusters))]
@@ -141,7 +125,7 @@ def compare(
     Demonstrations come from `pool`, or from the questions themselves. Nothing is stored but the replies.
     """
     encoder = encoder_for(encoder, questions.questions, (pool or questions).questions)
-    chosen, clusterer = model or open_model(), Clusterer(encoder, report=report)
+    chosen, clusterer = model or ModelSpec().suited_to(questions, pool).open(), Clusterer(encoder, report=report)
     selections = None if demos is None else placed(demos, clusterer.atlas(pool or questions, k, seed))
     # The name stands for the model that is given, whatever it is.
     named, demonstrations = ModelSpec(chosen.name), DemoSettings(k, seed, None, rules, selections)
@@ -264,37 +248,3 @@ def generate(
         report(progress.status or f"Prompts done: {len(progress.results)} of {len(prompts)}")
     outputs = tuple(progress.results[at].text for at in range(len(prompts)))
     return Generation(outputs, time.perf_counter() - started - progress.loading_seconds)
-
-
-def see(
-    image: str | Path | Image.Image,
-    question: str,
-    choices: Sequence[str] = (),
-    *,
-    context: str = "",
-    engine: str | None = None,
-    rationale: str | None = None,
-    weights: str | Path | None = None,
-    model: Model | None = None,
-    report: Report = _silent,
-) -> ImageAnswer:
-    """Write a rationale about the image, unless one is given, and infer the answer from it.
-
-    The usual engine is `vlm`, and `fusion` if `weights` are given. `model` is the vision model of `vlm`, or the
-    language model of `caption`.
-    """
-    stages = choose_engine(engine, str(weights) if weights else None, model, has_options=any(map(str.strip, choices)))
-    picture = as_seen(image) if isinstance(image, Image.Image) else open_image(image)
-    problem = Problem.checked(picture, question, choices, context)
-    warning, edited = "", rationale is not None
-    if rationale is None:
-        written = outcome(stages.explain(problem, Flag()), Rationale, partial(_in_stage, 1, report))
-        rationale, warning = written.text, written.warning
-    verdict = outcome(
-        stages.conclude(problem, rationale, Flag(), edited=edited), Verdict, partial(_in_stage, 2, report)
-    )
-    return ImageAnswer(rationale, verdict.answer, verdict.probabilities, stages.name, stages.model, warning)
-
-
-def _in_stage(stage: int, report: Report, message: str) -> None:
-    report(f"Stage {stage}: {message}")

@@ -7,7 +7,7 @@ from math import exp
 from cot_core.answers.turns import before_next_turn, without_thinking
 from cot_core.models.runner import Recipe
 from cot_core.prompts.chain import Call, Chain, joined
-from cot_core.prompts.prompt import Prompt, answer_prompt
+from cot_core.prompts.prompt import Prompt, closing_prompt
 from cot_core.prompts.prompter import GREEDY, Draw, Prompter
 from cot_core.questions.numbers import find_numbers, same_number
 from cot_core.questions.question import Question
@@ -27,8 +27,12 @@ class Probe:
 
     def answer_after(self, start: str) -> Recipe[Chain]:
         """Early answering (Lanham et al., 2023)."""
-        prompt = answer_prompt(self.question, self._lead(start), self.prompt.exemplars)
+        prompt = closing_prompt(self.prompt, self.question, self._lead(start))
         return self.prompter.ask(prompt, self.question, draw=Draw(logprobs=True))
+
+    def answer_from(self, rationale: str) -> Recipe[Chain]:
+        """The answer after a rationale that someone else wrote, word for word."""
+        return self.prompter.ask(closing_prompt(self.prompt, self.question, rationale), self.question)
 
     def write(self, start: str = "", draw: Draw = GREEDY) -> Recipe[Chain]:
         """The rest of the rationale, in one call."""
@@ -49,6 +53,8 @@ def rationale_in(call: Call) -> str:
     """All that stands after the trigger: the start that the call was given, and its reply, with any thinking."""
     trigger = call.prompt.trigger
     start = call.prompt.rationale.removeprefix(trigger)
+    if call.prompt.answer_trigger:  # it only asks for the answer
+        return start
     written = before_next_turn(call.own_text, Question("", call.prompt.question or "")).rstrip()
     if trigger and written.lstrip().startswith(trigger):  # chat models repeat it
         written = written.lstrip().removeprefix(trigger)
@@ -58,6 +64,8 @@ def rationale_in(call: Call) -> str:
 def probability_of(chain: Chain, question: Question) -> float | None:
     """That of the tokens which spell the answer, in a reply to an answer trigger."""
     tokens, answer = chain.calls[-1].reply.logprobs, chain.answer
+    if answer and (chances := chain.calls[-1].reply.chances):
+        return max(chances)
     if not (tokens and answer):
         return None
     whole = "".join(text for text, _ in tokens)

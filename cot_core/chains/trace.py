@@ -12,13 +12,15 @@ from cot_core.errors import InputError, ModelError
 from cot_core.models.protocol import Model
 from cot_core.models.runner import Recipe
 from cot_core.prompts.chain import Call, Chain
+from cot_core.prompts.pictures import Gallery
 from cot_core.prompts.prompt import Prompt, PromptStyle
 from cot_core.prompts.prompter import GREEDY, Draw, Prompter
+from cot_core.questions.drafts import MAX_CHARACTERS
 from cot_core.questions.question import Question
 
 MOST_STEPS, MOST_TRIES, USUAL_TRIES = 60, 20, 5
 _TEMPERATURE = 0.7
-Change = Literal["changed", "deleted", "mended", "tried"]
+Change = Literal["changed", "deleted", "mended", "tried", "rewritten"]
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Trace:
         return None if None in marks else marks.count(True) / len(marks)
 
     def probe(self, model: Model) -> Probe:
-        return Probe(Prompter(model, self.style), self.question.without_gold(), self.prompt)
+        return Probe(Prompter(model, self.style, Gallery.of(self.question)), self.question.without_gold(), self.prompt)
 
     def with_branch(self, branch: Branch) -> "Trace":
         others = (old for old in self.branches if old.key != branch.key)
@@ -96,7 +98,7 @@ class Trace:
 
 def begin(question: Question, model: Model, rationale: str | None, style: PromptStyle) -> Recipe[Trace]:
     """With no rationale, the model writes one by Zero-Shot-CoT."""
-    probe, answer = Probe.zero_shot(Prompter(model, style), question.without_gold()), None
+    probe, answer = Probe.zero_shot(Prompter(model, style, Gallery.of(question)), question.without_gold()), None
     if rationale is None:
         chain = _whole((yield from probe.write_on()))
         rationale, answer = rationale_in(chain.calls[0]), chain.answer
@@ -117,6 +119,8 @@ def branch_off(
     start = start_of(trace.checked, step, change, text)
     if not 1 <= tries <= MOST_TRIES:
         raise InputError(f"The number of tries must be from 1 to {MOST_TRIES}.")
+    if change == "rewritten":  # the whole rationale, so there is nothing to write on
+        return Branch(step, change, start, (_whole((yield from trace.probe(model).answer_from(start))),))
     draws = [Draw(_TEMPERATURE, f"try {number}") for number in range(tries)] if change == "tried" else [GREEDY]
     chains = yield [trace.probe(model).write_on(start, draw) for draw in draws]
     return Branch(step, change, start, tuple(map(_whole, chains)))
@@ -126,6 +130,10 @@ def start_of(checked: Checked, step: int, change: Change, text: str) -> str:
     """What the model is to go on from."""
     if change not in get_args(Change):
         raise InputError(f"A step can be {', '.join(get_args(Change))}, but not “{change}”.")
+    if change == "rewritten":
+        if not 0 < len(text.strip()) <= MAX_CHARACTERS:
+            raise InputError(f"Type a rationale of at most {MAX_CHARACTERS:,} characters.")
+        return text.strip()
     if not 0 <= step < len(checked.steps) or checked.steps[step].thinking:
         raise InputError("The rationale has no such step, or it is the model's thinking.")
     if change == "changed":

@@ -73,6 +73,12 @@ def build_atlas(
     return Atlas(question_set, vectors, tuple(map(Cluster, groups, keywords)), k, seed, encoder)
 
 
+def unmapped(question_set: QuestionSet) -> Atlas:
+    """All in one cluster, with no vectors: for methods that take no demonstrations from the set."""
+    count = len(question_set)
+    return Atlas(question_set, np.zeros((count, 0), np.float32), (Cluster(tuple(range(count)), ()),), 1, DEFAULT_SEED)
+
+
 def cluster_outward(vectors: Vectors, k: int, seed: int) -> tuple[tuple[int, ...], ...]:
     """The clusters that k-means finds, each from its centre outward."""
     with heavy_imports():

@@ -25,6 +25,9 @@ class Clusterer:
     def learn(self, questions: Sequence[Question], vectors: Vectors) -> None:
         self._vectors.update(zip((question.wording for question in questions), vectors, strict=True))
 
+    def knows(self, questions: Sequence[Question]) -> bool:
+        return all(question.wording in self._vectors for question in questions)
+
     def vectors(self, questions: Sequence[Question]) -> Vectors:
         if new := [question for question in questions if question.wording not in self._vectors]:
             self.learn(new, embed(new, self.report, self.encoder))

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cot_core.clustering.language import is_english
+from cot_core.clustering.pictures import embed_pictures
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports, quiet_transformers
 from cot_core.models import hub
@@ -61,6 +63,22 @@ def encoder_for(choice: Encoder, *sets: Sequence[Question]) -> Encoder:
 
 
 def embed(questions: Sequence[Question], report: hub.Report = lambda _: None, encoder: Encoder = "auto") -> Vectors:
+    """A question's text and its pictures count equally.
+
+    Their two vectors are added. The encoders' directions are unrelated, so the likeness of two sums is close to the
+    mean of the texts' likeness and the pictures'.
+    """
+    vectors = _embed_texts([replace(each, images=()) if each.images else each for each in questions], report, encoder)
+    pictures = embed_pictures([image for question in questions for image in question.images], report)
+    for at, question in enumerate(questions):
+        if question.images:
+            vectors[at] = _unit(
+                vectors[at] + _unit(np.sum([pictures[each.digest] for each in question.images], axis=0))
+            )
+    return vectors
+
+
+def _embed_texts(questions: Sequence[Question], report: hub.Report, encoder: Encoder) -> Vectors:
     """A short question is read whole. A long one is the sum of its sentences.
 
     The encoder reads only a text's beginning, which may be a passage that many questions share. In a sum, shared

@@ -19,7 +19,7 @@ def is_the_labs_own(questions: QuestionSet) -> bool:
 
 def anonymous(material: Material, title: str) -> Material:
     """A run takes the lesson's title, and no file's name is kept. A hand-in's runs and files often bear a student's."""
-    run, picture, workspace = material.run, material.picture, material.workspace
+    run, workspace = material.run, material.workspace
     if run:
         pool = run.spec.pool and _nameless(run.spec.pool)
         run = replace(run, name=title, spec=replace(run.spec, questions=_nameless(run.spec.questions), pool=pool))
@@ -31,7 +31,7 @@ def anonymous(material: Material, title: str) -> Material:
             pool=workspace.pool and _nameless_set(workspace.pool),
             test=workspace.test and _nameless(workspace.test),
         )
-    return replace(material, run=run, picture=picture and replace(picture, title=title), workspace=workspace)
+    return replace(material, run=run, workspace=workspace)
 
 
 def without_names(label: str, names: Iterable[str]) -> str:

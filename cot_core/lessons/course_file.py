@@ -8,21 +8,27 @@ from typing import Any
 
 from cot_core.lessons.lesson import Course, Lesson, Material
 from cot_core.lessons.readings import recorded_evidence
-from cot_core.models.protocol import Reply
-from cot_core.multimodal.stages import Rationale, Verdict
+from cot_core.store import old_pictures
 from cot_core.store.archive import decode_archive, reading_archive, write_archive
 from cot_core.store.records import RECORDS, Record
-from cot_core.store.soundness import checked
+from cot_core.store.soundness import WITH_ORIGIN, checked
 
 FORMAT = 1
 SUFFIX = ".cotcourse"
 COURSE_RECORDS = (
-    Record("Material", Material, "run study picture workspace", shared=True),
+    Record(
+        "Material",
+        Material,
+        "run study -picture workspace",
+        shared=True,
+        upgrade=old_pictures.material_fields,
+    ),
     Record(
         "Lesson",
         Lesson,
         "name title introduction question options answer explanation material arms example keys changed",
         shared=True,
+        upgrade=old_pictures.lesson_fields,
     ),
     Record("Course", Course, "title lessons"),
 )
@@ -57,15 +63,13 @@ def as_recorded(lesson: Lesson) -> Lesson:
 def _as_recorded(value: Any) -> Any:
     if not _is_sound(value):
         raise ValueError(f"unsound {type(value).__name__}")
-    return replace(value, origin="recorded") if isinstance(value, Reply | Rationale | Verdict) else checked(value)
+    return replace(value, origin="recorded") if isinstance(value, WITH_ORIGIN) else checked(value)
 
 
 def _is_sound(value: Any) -> bool:
     match value:
         case Material():
-            run, picture = value.run, value.picture
-            has_run = run and run.counts[0] and _RUN_ID.fullmatch(run.id) and not picture
-            return not value.study and bool(has_run or (picture and picture.asked and picture.is_answered and not run))
+            return not value.study and bool(value.run and value.run.counts[0] and _RUN_ID.fullmatch(value.run.id))
         case Lesson():
             variants = {variant.name for variant in value.material.run.spec.variants} if value.material.run else set()
             has_arms = set(value.arms) == variants and len(set(value.arms.values())) == len(variants)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from cot_core.errors import InputError
 from cot_core.runs.run import Run
-from cot_core.store.work import Picture, Workspace
+from cot_core.store.work import Workspace
 
 MOST_LESSONS, MOST_OPTIONS = 30, 8
 MOST_CHARACTERS = {"title": 120, "introduction": 2000, "question": 500, "option": 200, "explanation": 4000}
@@ -15,11 +15,10 @@ _NOT_TEXT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 
 @dataclass(frozen=True, eq=False)
 class Material:
-    """A run, a study's runs or a picture. `workspace` has the questions' map, for exploring them."""
+    """A run, or a study's runs. `workspace` has the questions' map, for exploring them."""
 
     run: Run | None = None
     study: tuple[Run, ...] | None = None
-    picture: Picture | None = None
     workspace: Workspace | None = None
 
 

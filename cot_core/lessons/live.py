@@ -13,7 +13,7 @@ LIVE_QUESTIONS = 24  # minutes on a CPU
 def live_spec(lesson: Lesson, model: ModelSpec) -> RunSpec:
     """Every arm on that model, which also writes the demonstrations.
 
-    Arms that compare models keep their own, and so do the engines of a run on pictures.
+    Arms that compare models keep their own, and so do the arms of a run on pictures.
     """
     assert lesson.material.run
     spec = lesson.material.run.spec
@@ -22,7 +22,7 @@ def live_spec(lesson: Lesson, model: ModelSpec) -> RunSpec:
     )
     return (
         spec
-        if len(spec.models) > 1 or spec.illustrations
+        if len(spec.models) > 1 or spec.questions.has_images
         else replace(spec, variants=[_on(model, variant) for variant in spec.variants])
     )
 

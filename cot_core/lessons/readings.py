@@ -52,10 +52,10 @@ def reading_of(name: str) -> Reading:
 
 
 def _plain(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
-    """For any run or picture."""
-    if material.picture:
-        return Evidence(material, "")
+    """For any run."""
     arms = arms_of(material, labels)
+    if material.run and material.run.kind == "picture":  # one question makes no chart
+        return Evidence(material, "", samples=samples_of(arms, example), answers=all_answers(arms))
     bars = tuple(bar for bar in bars_of(arms) if bar.rate.total)
     scores = "; ".join(f"{bar.label} gets {bar.rate.right:,} of {bar.rate.total:,} right" for bar in bars)
     sentence = f"{scores}." if bars else "These questions have no known answers, so nothing is marked."
@@ -139,7 +139,7 @@ def _diversity(material: Material, _: Mapping[str, str], example: str) -> Eviden
         samples_of({"From the worst cluster": wrong}, example),
         tuple(mapped.values()),
         tuple(
-            (f"Typical of {name[0].lower()}{name[1:]}", answers[0].question.wording) for name, answers in groups.items()
+            (f"Typical of {name[0].lower()}{name[1:]}", answers[0].question.words) for name, answers in groups.items()
         ),
         (1 if rest.right else 2) if gathers else 0 if max(shares) - min(shares) <= LEVEL else None,
         {"questions": len(mapped), "clusters": len(bars), "worst": max(shares), "mixed": fmean(shares)},
@@ -187,15 +187,16 @@ def _voting(material: Material, labels: Mapping[str, str], example: str) -> Evid
 
 
 def _vision(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
-    assert material.picture and material.picture.item
-    known, (seeing, blind) = material.picture.item, material.picture.sides
-    options = dict(zip(LETTERS, known.asked.choices, strict=False))
-    seen, guessed = (options.get((side.verdict and side.verdict.answer) or "", "nothing") for side in (seeing, blind))
-    right = known.asked.choices[known.answer]
-    return Evidence(
-        material,
-        f"With the picture the model answers “{seen}”, and its twin “{guessed}”. The correct answer is “{right}”.",
-        option=2 if "north" in blind.text or "south" in blind.text else None,
+    evidence, ((seeing,), (blind,)) = _plain(material, labels, example), arms_of(material, labels).values()
+    options = dict(zip(LETTERS, seeing.question.choices, strict=False))
+    seen, guessed, right = (
+        options.get(each or "", "nothing") for each in (seeing.answer, blind.answer, blind.question.gold)
+    )
+    return replace(
+        evidence,
+        sentence=f"With the picture the model answers “{seen}”, and its twin “{guessed}”. "
+        f"The correct answer is “{right}”.",
+        option=2 if "north" in blind.rationale or "south" in blind.rationale else None,
         facts={"seen": seen, "guessed": guessed, "right": right},
     )
 

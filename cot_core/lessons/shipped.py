@@ -2,7 +2,6 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
 from statistics import fmean
 from typing import Any
@@ -11,9 +10,7 @@ from cot_core import paths
 from cot_core.lessons.evidence import Sample, arms_of, samples_of
 from cot_core.lessons.lesson import Lesson, Material
 from cot_core.lessons.readings import changed_share, reading_of
-from cot_core.multimodal.examples import EXAMPLES
 from cot_core.store.packs import shipped_packs
-from cot_core.store.work import Picture
 from cot_core.studies.conducting import finding_of
 
 
@@ -36,11 +33,6 @@ def first_example() -> tuple[Sample, ...]:
 
 def material_of(entry: Mapping[str, Any]) -> Material:
     pack = shipped_packs()[entry["pack"]]
-    if "picture" in entry:
-        item = EXAMPLES[entry["picture"]].item
-        assert item.image
-        shown = replace(item, image=None), item.asked, pack.pictures[entry["picture"]]
-        return Material(picture=Picture(entry["name"], entry["picture"], item.image.read_bytes(), *shown))
     if "study" in entry:
         runs = tuple(run for run in pack.runs if run.study and run.study.name == entry["study"])
         return Material(study=runs, workspace=pack.workspace_of(runs[0]))

@@ -102,11 +102,17 @@ class Vetting:
 
 
 @dataclass(frozen=True)
-class Caption:
-    """What stood in a picture's place."""
+class Stages:
+    """How Multimodal-CoT weighed the options.
 
-    text: str
-    kind: Literal["caption"] = "caption"
+    probabilities: one for each option, or for yes and no.
+    after_rationale, direct: the answers with the rationale and with none, where both had a say.
+    """
+
+    probabilities: tuple[float, ...]
+    after_rationale: str | None = None
+    direct: str | None = None
+    kind: Literal["stages"] = "stages"
 
 
 @dataclass(frozen=True)
@@ -117,4 +123,4 @@ class Clusters:
     kind: Literal["clusters"] = "clusters"
 
 
-View = Clusters | Votes | SubQuestions | Program | Arrival | Corpus | Training | Rewrite | Vetting | Caption
+View = Clusters | Votes | SubQuestions | Program | Arrival | Corpus | Training | Rewrite | Vetting | Stages

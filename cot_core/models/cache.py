@@ -11,11 +11,15 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from cot_core.models.protocol import Reply, Request
 
 FORMAT = 1
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)  # the last: other columns
 _NO_WRITING = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_OPTIONAL = ("logprobs", "engine", "chances", "fusion")
+_REPLIES = TypeAdapter(Reply)
 _log = logging.getLogger(__name__)
 
 
@@ -32,7 +36,7 @@ class ReplyCache:
     def get(self, fingerprint: str, request: Request) -> Reply | None:
         rows = self._execute("SELECT CAST(reply AS BLOB) FROM replies WHERE key = ?", _key(fingerprint, request))
         with suppress(IndexError, ValueError, TypeError, AttributeError):  # a damaged row is a miss, and is replaced
-            reply = Reply(**json.loads(rows[0][0]), origin="cached")
+            reply = _REPLIES.validate_python({**json.loads(rows[0][0]), "origin": "cached"})
             if reply.finish in ("stop", "length"):
                 return reply
         return None
@@ -107,7 +111,7 @@ def shared_cache(folder: Path) -> ReplyCache:
 
 
 def stored_fields(reply: Reply) -> dict[str, object]:
-    unset = ["origin", "error", "refused", *(name for name in ("logprobs", "engine") if not getattr(reply, name))]
+    unset = ["origin", "error", "refused", *(name for name in _OPTIONAL if not getattr(reply, name))]
     return {name: value for name, value in asdict(reply).items() if name not in unset}
 
 

@@ -7,13 +7,18 @@ from weakref import WeakValueDictionary
 
 from cot_core import paths
 from cot_core.errors import InputError
+from cot_core.models import runner
 from cot_core.models.address import clean_url
 from cot_core.models.cache import shared_cache
+from cot_core.models.fusion.model import FUSION_MODEL, FusionModel, is_fusion
 from cot_core.models.local.model import LocalModel
 from cot_core.models.protocol import Budget, Model
 from cot_core.models.recorded import PREFIX, RecordedModel
 from cot_core.models.stored import StoredModel
 from cot_core.models.token_limit import CEILING_HERE, CEILING_ON_A_SERVER
+from cot_core.models.vision.adapter import VISION_MODEL
+from cot_core.models.vision.captions import caption_of
+from cot_core.questions.question import Image, QuestionSet
 
 DEFAULT_MODEL = "ibm-granite/granite-4.0-350m"
 LARGER_MODEL = "allenai/OLMo-2-0425-1B-Instruct"  # it gets more right, and heeds its demonstrations less
@@ -24,6 +29,7 @@ SUGGESTED_MODELS = (
     "HuggingFaceTB/SmolLM2-360M-Instruct",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
 )
+VISION_MODELS = (VISION_MODEL, FUSION_MODEL)
 MAX_TOKENS = 32_768
 
 # Everyone who names the same model shares its weights and its batches.
@@ -56,6 +62,15 @@ class ModelSpec:
         if self.is_recording:
             return f"GPT-3, recorded on {short_name(self.name.removeprefix(PREFIX))}"
         return short_name(self.name)
+
+    def suited_to(self, *sets: QuestionSet | None) -> "ModelSpec":
+        """For questions with pictures, the default language model gives way to the default vision model."""
+        has_images = any(each and each.has_images for each in sets)
+        return (
+            replace(self, name=VISION_MODEL)
+            if has_images and (self.name, self.base_url) == (DEFAULT_MODEL, "")
+            else self
+        )
 
     def open(self, api_key: str | None = None, *, cache: bool = True) -> StoredModel:
         return open_model(self.name, base_url=self.base_url, api_key=api_key, cache=cache, max_tokens=self.max_tokens)
@@ -94,12 +109,19 @@ def open_model(
         return open_recording(name)
     else:
         name = name or DEFAULT_MODEL
-        model = _local_models.get(name) or _local_models.setdefault(name, LocalModel(name))
+        model = _local_models.get(name) or _local_models.setdefault(name, new_local_model(name))
     if max_tokens:  # a reasoning model thinks at length even after an answer trigger
         budget = Budget(max_tokens, max_tokens if model.chats else model.budget.answer)
     else:
         budget = replace(model.budget, ceiling=CEILING_ON_A_SERVER if base_url else CEILING_HERE)
     return StoredModel(model, shared_cache(paths.home()) if cache else None, budget)
+
+
+def new_local_model(name: str) -> Model:
+    def describe(image: Image) -> str:
+        return runner.last(runner.run([caption_of(image, open_model(VISION_MODEL))])).results[0]
+
+    return FusionModel(name, describe) if is_fusion(name) else LocalModel(name)
 
 
 def run_here_as(model: Model) -> None:

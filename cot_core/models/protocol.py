@@ -8,6 +8,8 @@ from threading import Event as Flag
 from typing import Literal, Protocol
 
 from cot_core.errors import LabError
+from cot_core.models.calibration import Calibration
+from cot_core.questions.question import Image, Question, pieces_of
 
 Origin = Literal["live", "cached", "recorded", "saved"]
 Finish = Literal["stop", "length", "error"]
@@ -16,14 +18,24 @@ Turn = tuple[str, str]  # a role and its text
 
 @dataclass(frozen=True)
 class Request:
-    """A prompt to be continued, greedily unless it has a temperature. `raw` forbids a chat template.
+    """A prompt for a model. The reply is greedy unless there is a temperature.
 
-    `sample` tells draws apart. `turns` are sent in the prompt's place, through the chat template.
-    `logprobs` asks how likely each token was. `image` is a JPEG in base 64, for a server's first turn.
-    The rest are hints that shape no reply: `lasting`, that many more prompts will begin like this one;
-    the `question` that it asks; the words that the reply goes on from, as `lead`; that it is `watched` live;
-    that its limit was `raised` after a reply was cut off; and that a reply `may_be_empty`, since the prompt ends in a
-    rationale that may be complete.
+    raw: send the prompt as plain text, with no chat template.
+    sample: a name that tells sampled replies apart.
+    turns: chat turns, which are sent in the prompt's place.
+    logprobs: ask how likely each token was.
+    start: the words with which a local model's reply to the turns is begun.
+    options: the only replies that a local model may give. It then gives each one's chance.
+    images: the pictures whose tags stand in the prompt or the turns.
+
+    The other fields are hints, and do not change the reply.
+
+    asked: the question of a stage of Multimodal-CoT, for a model that lays it out by itself.
+    lasting: many more prompts will begin like this one.
+    question, lead: the question that is asked, and the words that the reply goes on from.
+    watched: someone is reading the reply as it is written.
+    raised: the limit on tokens was raised after a reply was cut off.
+    may_be_empty: the prompt ends in a rationale that may be complete already.
     """
 
     prompt: str
@@ -34,7 +46,10 @@ class Request:
     sample: str = ""
     turns: tuple[Turn, ...] = ()
     logprobs: bool = field(default=False, kw_only=True)
-    image: str = field(default="", kw_only=True, repr=False)
+    start: str = field(default="", kw_only=True)
+    options: tuple[str, ...] = field(default=(), kw_only=True)
+    images: tuple[Image, ...] = field(default=(), compare=False, kw_only=True)  # their tags name their content
+    asked: Question | None = field(default=None, compare=False, kw_only=True)
     lasting: bool = field(default=False, compare=False)
     question: str = field(default="", compare=False)
     lead: str = field(default="", compare=False)
@@ -49,12 +64,48 @@ class Request:
     @property
     def transcript(self) -> str:
         """Exactly what is sent, for reading."""
-        return "\n\n".join(f"[{role}]\n{text}" for role, text in self.turns) or self.prompt
+        turns = (*self.turns, ("assistant", self.start)) if self.start else self.turns
+        return "\n\n".join(f"[{role}]\n{text}" for role, text in turns) or self.prompt
+
+    @property
+    def images_in_order(self) -> list[Image]:
+        """Each picture, as often as it is shown."""
+        pieces = (piece for message in self.messages for piece in self.pieces_of(message["content"]))
+        return [piece for piece in pieces if isinstance(piece, Image)]
+
+    def pieces_of(self, text: str) -> list[str | Image]:
+        return pieces_of(text, self.images)
 
     def digest(self) -> str:
         # Unset fields are left out, so that adding a field keeps stored replies valid.
         shaping = {part.name: value for part in fields(self) if part.compare and (value := getattr(self, part.name))}
+        if self.asked and any(captions := [image.caption for image in self.images]):  # a fusion model may read them
+            shaping["captions"] = captions
         return hashlib.sha256(json.dumps(shaping, sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Attention:
+    """Each patch's share, in rows. They cover the whole picture or, if `cropped`, its central square."""
+
+    rows: tuple[tuple[float, ...], ...]
+    cropped: bool
+
+
+@dataclass(frozen=True)
+class FusionDetails:
+    """What a fusion model tells beside its text.
+
+    prompt: the prompt as the model laid it out and read it.
+    attention: where it looked.
+    warning: why the reply should not be trusted.
+    unaided: each option's chance before any rationale was written.
+    """
+
+    prompt: str
+    attention: Attention | None = None
+    warning: str = ""
+    unaided: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +114,7 @@ class Reply:
 
     `logprobs` has each token's text and log-probability, if they were asked for and given.
     `engine` names what computed it, if the model runs here. A failure is `refused` if its cause is the prompt
-    itself, so that asking again would not help.
+    itself, so that asking again would not help. `chances` are those of the request's options.
     """
 
     text: str
@@ -77,6 +128,8 @@ class Reply:
     logprobs: tuple[tuple[str, float], ...] = ()
     engine: str = ""
     refused: bool = False
+    chances: tuple[float, ...] = ()
+    fusion: FusionDetails | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "text", well_formed(self.text))
@@ -137,6 +190,22 @@ class Budget:
     ceiling: int = 0
 
 
+@dataclass(frozen=True)
+class Sight:
+    """How a model that can see pictures takes the two stages of Multimodal-CoT.
+
+    tuned: it was trained for them, and so begins a rationale by itself.
+    weighs_direct_answer: its answer with no rationale decides what a rationale leaves open.
+    calibration: turns its chances into probabilities.
+    is_ablated: it was trained without its vision part, as the paper does for comparison.
+    """
+
+    tuned: bool = False
+    weighs_direct_answer: bool = False
+    calibration: Calibration | None = None
+    is_ablated: bool = False
+
+
 class Model(Protocol):
     name: str
     chats: bool  # answers a prompt as a chat message, at length, and does not continue it
@@ -151,6 +220,11 @@ class Model(Protocol):
         `listen` is called from any thread, last with a Reply or Broken, unless `cancelled` is set
         first. Requests that share a flag belong to one run.
         """
+
+
+def sight_of(model: Model) -> Sight | None:
+    """None for a model that cannot see pictures."""
+    return getattr(model, "sight", None)
 
 
 def well_formed(text: str) -> str:

@@ -13,7 +13,7 @@ import openai
 
 from cot_core.errors import InputError, ModelError
 from cot_core.models.address import clean_url
-from cot_core.models.protocol import Broken, Budget, Listener, Partial, Reply, Request, Status, well_formed
+from cot_core.models.protocol import Broken, Budget, Listener, Partial, Reply, Request, Sight, Status, well_formed
 from cot_core.models.queue import RequestQueue, Ticket
 from cot_core.models.remote import errors, patience
 from cot_core.models.remote.client import connect
@@ -27,6 +27,7 @@ SECONDS_OF_SILENCE, SECONDS_FOR_A_SIGN_OF_LIFE = 15.0, 10.0
 class ServerModel:
     chats = True
     budget = Budget(reasoning=1024, answer=512)
+    sight = Sight()  # if its model cannot see, the server says so
 
     def __init__(self, name: str, base_url: str, api_key: str | None = None, concurrency: int = 4) -> None:
         self.name = name

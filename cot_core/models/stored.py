@@ -9,7 +9,7 @@ from threading import Event as Flag
 from cot_core.answers.turns import without_thinking
 from cot_core.models.allowance import Allowance, spend
 from cot_core.models.cache import ReplyCache
-from cot_core.models.protocol import Budget, Event, Listener, Model, Refused, Reply, Request
+from cot_core.models.protocol import Budget, Event, Listener, Model, Refused, Reply, Request, Sight, sight_of
 from cot_core.models.recorded import RecordedModel
 
 EARLIER_ENGINE = "an earlier engine"  # of cached replies that do not name theirs
@@ -31,6 +31,10 @@ class StoredModel:
     @property
     def batch_rows(self) -> int:
         return getattr(self._model, "batch_rows", 0)
+
+    @property
+    def sight(self) -> Sight | None:
+        return sight_of(self._model)
 
     def with_recording(self, recorded: Mapping[str, Reply]) -> "StoredModel":
         """`recorded` maps request digests to replies that this same model once gave."""

@@ -18,6 +18,11 @@ class Call:
     prompt: Prompt
 
     @property
+    def transcript(self) -> str:
+        """Exactly what the model read."""
+        return self.reply.fusion.prompt if self.reply.fusion else self.request.transcript
+
+    @property
     def own_text(self) -> str:
         """The reply, without the demonstrations that a model may recite before it answers."""
         return after_recital(self.reply.text, self.prompt.question or "", self.prompt.examples)

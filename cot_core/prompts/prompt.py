@@ -1,30 +1,46 @@
 """A prompt keeps its parts until it is sent. Stored replies are keyed by `text`, so that must never change."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from cot_core.errors import InputError
 from cot_core.models.protocol import Turn
-from cot_core.questions.question import LETTERS, Question
+from cot_core.questions.question import LETTERS, Image, Question
 
 THINK = "Let's think step by step."
 MAX_STYLE_CHARACTERS = 10_000
 _EXAMPLE = re.compile(r"^Q: ([^\n]+)\nA:(.*?)(?=\n\n|\Z)", re.MULTILINE | re.DOTALL)
 Format = Literal["plain", "chat"]
+Pictures = Literal["own", "caption", "none", "other"]
+PICTURES: dict[Pictures, str] = {
+    "own": "With the picture",
+    "caption": "A caption in its place",
+    "none": "Without the picture",
+    "other": "Another picture",
+}
 
 
 @dataclass(frozen=True)
 class PromptStyle:
-    """With no `format`, a local model continues plain text, and a server gets that text as one chat message."""
+    """How a variant's prompts are worded and sent.
+
+    trigger: the sentence that starts a rationale.
+    system: the system prompt.
+    format: with none, a local language model continues plain text, and a server gets that text as one chat message.
+    pictures: what stands in each picture's place: its `own`, a `caption`, `none`, or an `other` picture of the set.
+    """
 
     trigger: str = THINK
     system: str = ""
     format: Format | None = None
+    pictures: Pictures = "own"
 
     def __post_init__(self) -> None:
         if self.format not in (None, "plain", "chat"):
             raise InputError(f"The format must be plain or chat, not “{self.format}”.")
+        if self.pictures not in PICTURES:
+            raise InputError(f"“pictures” must be one of {', '.join(PICTURES)}, not “{self.pictures}”.")
         if max(len(self.trigger), len(self.system)) > MAX_STYLE_CHARACTERS:
             raise InputError(f"A trigger or system prompt may have {MAX_STYLE_CHARACTERS:,} characters.")
 
@@ -42,6 +58,8 @@ class Prompt:
     """The model goes on from the last of `trigger`, `rationale` and `answer_trigger` that is given.
 
     `instructions` are a method's own text. With no `question`, they are the whole prompt.
+    `images` are the pictures whose tags it holds, once it is ready to be sent.
+    `asked` makes it a stage of Multimodal-CoT, and is the question that stages.py lays out.
     """
 
     question: str | None = None
@@ -51,6 +69,8 @@ class Prompt:
     answer_trigger: str = ""
     instructions: str = ""
     system: str = ""
+    images: tuple[Image, ...] | None = None
+    asked: Question | None = None
 
     @property
     def lead(self) -> str:
@@ -106,6 +126,14 @@ def answer_prompt(question: Question, rationale: str, exemplars: tuple[Exemplar,
     """`rationale` begins with its trigger."""
     trigger = f"Therefore, {_answer_trigger(question)}"
     return Prompt(question.wording, exemplars, rationale=rationale, answer_trigger=trigger)
+
+
+def closing_prompt(first: Prompt, question: Question, rationale: str) -> Prompt:
+    """Asks for the answer after a rationale, with the demonstrations and pictures that the `first` prompt had."""
+    closing = answer_prompt(question, rationale, first.exemplars)
+    if first.images is None and not first.asked:
+        return closing
+    return replace(closing, question=first.question, images=first.images, asked=first.asked)
 
 
 def _answer_trigger(question: Question) -> str:

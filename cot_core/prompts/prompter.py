@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field, replace
 
 from cot_core.answers.recitals import may_go_on
-from cot_core.models.protocol import Budget, Model, Request, Turn
+from cot_core.errors import InputError
+from cot_core.models.protocol import Budget, Model, Request, Turn, sight_of
 from cot_core.models.runner import Recipe
 from cot_core.models.token_limit import whole_reply
 from cot_core.prompts.answering import answer_of
 from cot_core.prompts.chain import Call, Chain
-from cot_core.prompts.prompt import Prompt, PromptStyle, answer_prompt
+from cot_core.prompts.pictures import Gallery
+from cot_core.prompts.prompt import Prompt, PromptStyle, closing_prompt
+from cot_core.prompts.stages import stage_request
 from cot_core.questions.question import Question
 
 _NEXT_QUESTION = ("\nQ:",)
@@ -30,6 +33,7 @@ GREEDY = Draw()
 class Prompter:
     model: Model
     style: PromptStyle = field(default_factory=PromptStyle)
+    gallery: Gallery = field(default_factory=Gallery)
 
     @property
     def chats(self) -> bool:
@@ -44,23 +48,19 @@ class Prompter:
     def write(
         self, prompt: Prompt, max_tokens: int, stop: tuple[str, ...], *, lasting: bool = False, draw: Draw = GREEDY
     ) -> Recipe[Call]:
-        prompt = replace(prompt, system=self.style.system)
-        request = Request(
-            prompt.text,
-            max_tokens,
-            stop,
-            raw=self.model.chats and not self.chats,
+        prompt = yield from self.gallery.show(replace(prompt, system=self.style.system), self.style.pictures)
+        request = replace(
+            stage_request(prompt, self.model) if prompt.asked else self._request(prompt, max_tokens, stop),
             temperature=draw.temperature,
             sample=draw.sample,
-            turns=self._turns(prompt),
             logprobs=draw.logprobs,
             lasting=lasting,
             question=prompt.question or "",
-            lead=prompt.lead,
-            may_be_empty=bool(prompt.rationale) and not (prompt.answer_trigger or self.chats),
         )
+        if request.images:
+            self._check_sight(request)
         sent, reply = yield from whole_reply(self.model, request)
-        is_stopped = self.chats and "\nQ:" in stop and reply.finish == "stop"
+        is_stopped = self.chats and "\nQ:" in request.stop and reply.finish == "stop"
         if is_stopped and may_go_on(reply.text, prompt.question or "", prompt.examples):
             sent, reply = yield from whole_reply(self.model, replace(request, stop=()))
         return Call(sent, reply, prompt)
@@ -78,7 +78,7 @@ class Prompter:
         """One call, and the answer in it."""
         usual = self.budget.answer if prompt.answer_trigger else self.budget.reasoning
         call = yield from self.write(prompt, max_tokens or usual, stop, lasting=lasting, draw=draw)
-        return Chain((call,), answer_of([call], question), self.style.trigger)
+        return Chain((call,), answer_of([call], question), prompt.trigger if prompt.asked else self.style.trigger)
 
     def zero_shot_chain(self, question: Question, draw: Draw = GREEDY) -> Recipe[Chain]:
         """Zero-Shot-CoT: reason, then ask again with the reasoning and an answer trigger."""
@@ -90,12 +90,39 @@ class Prompter:
 
     def conclude(self, question: Question, reasoning: Chain) -> Recipe[Chain]:
         """The second call, behind the same demonstrations as the first."""
-        if reasoning.error or reasoning.rationale == self.style.trigger:
+        if reasoning.error or (reasoning.rationale == self.style.trigger and not reasoning.calls[0].prompt.asked):
             return reasoning
-        prompt = answer_prompt(question, reasoning.rationale, reasoning.calls[0].prompt.exemplars)
+        prompt = closing_prompt(reasoning.calls[0].prompt, question, reasoning.rationale)
         closing = yield from self.ask(prompt, question)
         calls = reasoning.calls + closing.calls
         return replace(reasoning, calls=calls, answer=answer_of(calls, question))
+
+    def _request(self, prompt: Prompt, max_tokens: int, stop: tuple[str, ...]) -> Request:
+        request = Request(
+            prompt.text,
+            max_tokens,
+            stop,
+            raw=self.model.chats and not self.chats,
+            turns=self._turns(prompt),
+            images=prompt.images or (),
+            lead=prompt.lead,
+            may_be_empty=bool(prompt.rationale) and not (prompt.answer_trigger or self.chats),
+        )
+        has_images = prompt.images or self.gallery.images
+        if has_images and not (self.style.format or self.model.chats) and sight_of(self.model):
+            # A vision model has seen pictures only in its chat template. Its reply still goes on from the trigger.
+            turns = replace(prompt, trigger="", rationale="", answer_trigger="").as_dialogue()
+            return replace(request, turns=turns, start=prompt.lead.strip())
+        return request
+
+    def _check_sight(self, request: Request) -> None:
+        if not sight_of(self.model):
+            raise InputError(
+                f"{self.model.name} cannot see pictures, and these questions have some. Choose a vision model, or "
+                "give the model captions in the pictures' place."
+            )
+        if request.raw:
+            raise InputError("A server takes pictures only in a chat. Send these questions in the chat format.")
 
     def _turns(self, prompt: Prompt) -> tuple[Turn, ...]:
         if self.style.format == "chat":

@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+from base64 import b64encode
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from string import ascii_uppercase
 from typing import Literal, get_args
@@ -11,7 +13,7 @@ from typing import Literal, get_args
 AnswerType = Literal["number", "choice", "yes_no", "text"]
 ANSWER_TYPES: tuple[AnswerType, ...] = get_args(AnswerType)
 LETTERS = ascii_uppercase
-PICTURE_TAG = re.compile(r"\[picture ([0-9a-f]{24})\]")
+PICTURE_TAG = re.compile(r"(\[picture [0-9a-f]{24}\])")
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,24 @@ class Image:
         return hashlib.sha256(self.data).hexdigest()[:24]
 
     @property
+    def media_type(self) -> str:
+        return "image/png" if self.data.startswith(b"\x89PNG") else "image/jpeg"
+
+    @property
+    def base64(self) -> str:
+        return b64encode(self.data).decode()
+
+    @property
     def tag(self) -> str:
         """What marks the picture's place in a text. Equal texts then have equal pictures."""
         return f"[picture {self.digest}]"
+
+
+def pieces_of(text: str, images: Iterable[Image]) -> list[str | Image]:
+    """The text, cut at the tags of these pictures. Any other tag is text."""
+    if not (tagged := {image.tag: image for image in images}):
+        return [text]
+    return [tagged.get(piece, piece) for piece in PICTURE_TAG.split(text) if piece]
 
 
 @dataclass(frozen=True)
@@ -62,6 +79,11 @@ class Question:
         options = " ".join(f"({letter}) {option}" for letter, option in zip(LETTERS, self.options, strict=False))
         parts = self.picture_tags, self.context, self.text, options and f"Answer Choices: {options}"
         return " ".join(filter(None, parts))
+
+    @property
+    def words(self) -> str:
+        """The wording without the pictures' tags, for lists and titles."""
+        return replace(self, images=()).wording if self.images else self.wording
 
     @property
     def picture_tags(self) -> str:
@@ -101,8 +123,13 @@ class QuestionSet:
         return Counter(question.answer_type for question in self.questions).most_common(1)[0][0]
 
     @cached_property
+    def images(self) -> dict[str, Image]:
+        """All its pictures, by their tags."""
+        return {image.tag: image for question in self.questions for image in question.images}
+
+    @property
     def has_images(self) -> bool:
-        return any(question.images for question in self.questions)
+        return bool(self.images)
 
     @cached_property
     def signature(self) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from cot_core import paths
 from cot_core.errors import InputError
+from cot_core.questions import drawn
 from cot_core.questions.files import read_questions
 from cot_core.questions.generators import coin_flip, last_letters
 from cot_core.questions.look_alikes import TITLE, look_alikes
@@ -19,6 +20,7 @@ SAMPLES = {
     "open-domain": "Open questions of fact",
     "last-letters": "Last Letters",
     "coin-flip": "Coin Flip",
+    "drawn": drawn.TITLE,
 }
 GENERATORS = {"last-letters": last_letters, "coin-flip": coin_flip}
 
@@ -29,6 +31,8 @@ def load_sample(name: str = OPENING_SAMPLE, *, count: int = 100, seed: int = 0, 
         raise InputError(f"There is no sample “{name}”. The samples are: {', '.join(SAMPLES)}.")
     if name == LOOK_ALIKES:
         return look_alikes()
+    if name == "drawn":
+        return drawn.drawn_set()
     if name in GENERATORS:
         return GENERATORS[name](count, seed, names)
     return replace(read_questions(paths.ASSETS / "samples" / f"{name.replace('-', '_')}.csv"), name=SAMPLES[name])

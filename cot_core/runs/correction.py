@@ -28,7 +28,7 @@ class Correction:
         spec = run.spec
         questions, pool = self.of_set(spec.questions), spec.pool and self.of_set(spec.pool)
         is_same = questions is spec.questions and pool is spec.pool
-        return run if is_same or spec.illustrations else run.on(questions, pool)
+        return run if is_same else run.on(questions, pool)
 
     def of_trace(self, trace: Trace) -> Trace:
         (question,) = self.of_set(QuestionSet("", (trace.question,))).questions

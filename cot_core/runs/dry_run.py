@@ -6,7 +6,7 @@ from threading import Event as Flag
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.errors import InputError, LabError
 from cot_core.models.catalog import ModelSpec
-from cot_core.models.protocol import Listener, Origin, Reply, Request
+from cot_core.models.protocol import Listener, Origin, Reply, Request, Sight
 from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
 from cot_core.questions.question import Question
@@ -26,9 +26,13 @@ class DryRun:
     def __init__(self, model: StoredModel, knows: Iterable[Question] = ()) -> None:
         self.name, self.chats, self.budget = model.name, model.chats, model.budget
         self._model: StoredModel | None = model
-        self._calls = 0
+        self._original, self._calls = model, 0
         self._made_up: set[Request] = set()
         self._gold = {question.wording: question.gold for at, question in enumerate(knows) if at % _WRONG_ONE_IN}
+
+    @property
+    def sight(self) -> Sight | None:
+        return self._original.sight
 
     def fingerprint(self) -> str:
         return "rehearsal"
@@ -62,7 +66,5 @@ def count_calls(
 
     Exact unless a method is open-ended, or Auto-CoT still has to try its candidates.
     """
-    if run.spec.illustrations:  # two stages for each answer
-        return (2 * (run.counts[2] - run.counts[0]),) * 2
     calls = last(execute(run, lambda model: DryRun(open_model(model)), clusterer, stop)).run.calls
     return calls.total(), calls["live"]

@@ -1,15 +1,14 @@
 """Get the answers that a run lacks."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from threading import Event as Flag
 
 from cot_core.answers.grading import is_right
-from cot_core.clustering.atlas import Atlas
+from cot_core.clustering.atlas import Atlas, unmapped
 from cot_core.clustering.clusterer import Clusterer, nearest_clusters
 from cot_core.clustering.embedding import Vectors
 from cot_core.demos.pool import GOLD, Pool
@@ -21,10 +20,12 @@ from cot_core.models import runner
 from cot_core.models.catalog import ModelSpec
 from cot_core.models.protocol import Model, Request
 from cot_core.models.recorded import RecordedModel
+from cot_core.models.vision.adapter import VISION_MODEL
+from cot_core.prompts.pictures import Gallery
 from cot_core.prompts.prompt import THINK, Prompt, PromptStyle
 from cot_core.prompts.prompter import Prompter
+from cot_core.questions.question import QuestionSet
 from cot_core.runs.judging import judged
-from cot_core.runs.picture_runs import answer_missing
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Result, Run
 from cot_core.runs.spec import RunSpec, Variant
@@ -62,13 +63,13 @@ def execute(
     if not tasks:
         yield RunProgress(run, (), 0, 0, {}, None, ())
         return
-    if spec.illustrations:
-        yield from _on_pictures(run, tasks, open_model, stop)
-        return
     open_model, asked = cache(open_model), list(spec.asked.values())
-    vectors = clusterer.vectors(asked)
-    run = _with_clusters(run, clusterer, vectors)
-    outside = {question.wording: vector for question, vector in zip(asked, vectors, strict=True)}
+    if _needs_no_map(run, clusterer):
+        clusterer, outside = None, {}
+    else:
+        vectors = clusterer.vectors(asked)
+        run = _with_clusters(run, clusterer, vectors)
+        outside = {question.wording: vector for question, vector in zip(asked, vectors, strict=True)}
     variants = {name: spec.variant(name) for name in {name for name, _ in tasks}}
     contexts = {name: _context(spec, variant, open_model, clusterer, outside) for name, variant in variants.items()}
     recipes = (
@@ -92,18 +93,17 @@ def execute(
         yield RunProgress(run, new, done, len(tasks), writing, progress.status, progress.outages, left)
 
 
-def _on_pictures(
-    run: Run, tasks: list[tuple[str, str]], open_model: OpenModel, stop: Flag | None
-) -> Iterator[RunProgress]:
-    done, run = 0, replace(run, calls=Counter())
-    yield RunProgress(run, (), done, len(tasks), {}, None, ())
-    for event in answer_missing(run, tasks, open_model, stop):
-        new = tuple(event) if isinstance(event, list) else ()
-        if new:
-            origins = Counter(call.reply.origin for _, _, answer in new for call in answer.calls)
-            run, done = replace(run.with_results(new), calls=run.calls + origins), done + len(new)
-        status = event if isinstance(event, str) and not done else None  # loading; after that, the count says more
-        yield RunProgress(run, new, done, len(tasks), {}, status, (event,) if isinstance(event, LabError) else ())
+def _needs_no_map(run: Run, clusterer: Clusterer) -> bool:
+    """Embedding pictures takes a while, so it is left out where no method would use the vectors."""
+    spec = run.spec
+    if any(variant.draws_on_pool for variant in spec.variants):
+        return False
+    return run.kind == "picture" or (spec.questions.has_images and not clusterer.knows(spec.demo_pool.questions))
+
+
+def gallery_for(open_model: OpenModel, seed: int, *sets: QuestionSet) -> Gallery:
+    images = {tag: image for each in sets for tag, image in each.images.items()}
+    return Gallery(images, partial(open_model, ModelSpec(VISION_MODEL)), seed)
 
 
 def pool_for(
@@ -115,7 +115,8 @@ def pool_for(
     if not isinstance(author, ModelSpec):
         return Pool(atlas, GOLD, outside=outside), given or Rules.suited_to(answer_type, chats=False)
     # A recording knows one wording only. Its rationales get the variant's trigger when they are shown.
-    prompter = Prompter(open_model(author), PromptStyle() if author.is_recording else variant.prompt)
+    style = PromptStyle() if author.is_recording else variant.prompt
+    prompter = Prompter(open_model(author), style, gallery_for(open_model, atlas.seed, atlas.question_set))
     usable = _recorded_in(author, atlas) if author.is_recording and author != variant.model else None
     pool = Pool(atlas, prompter, usable, outside, author.is_recording)
     return pool, given or Rules.suited_to(answer_type, chats=prompter.chats)
@@ -130,14 +131,18 @@ def _recorded_in(author: ModelSpec, atlas: Atlas) -> frozenset[int]:
 
 
 def _context(
-    spec: RunSpec, variant: Variant, open_model: OpenModel, clusterer: Clusterer, outside: Mapping[str, Vectors]
+    spec: RunSpec, variant: Variant, open_model: OpenModel, clusterer: Clusterer | None, outside: Mapping[str, Vectors]
 ) -> Context:
     demos = variant.demonstrations
-    atlas = clusterer.atlas(spec.demo_pool, demos.k, demos.seed)
+    atlas = clusterer.atlas(spec.demo_pool, demos.k, demos.seed) if clusterer else unmapped(spec.demo_pool)
     pool, rules = pool_for(variant, atlas, open_model, outside)
     asked = [question.without_gold() for question in spec.asked.values()]
     return Context(
-        Prompter(open_model(variant.model), variant.prompt),
+        Prompter(
+            open_model(variant.model),
+            variant.prompt,
+            gallery_for(open_model, spec.seed, spec.questions, spec.demo_pool),
+        ),
         pool,
         demos.k,
         demos.seed,

@@ -13,7 +13,7 @@ from cot_core.demos.demo import Demo
 from cot_core.methods.method import Solution
 from cot_core.models.protocol import Origin
 from cot_core.prompts.chain import Call
-from cot_core.prompts.prompt import Prompt
+from cot_core.prompts.prompt import THINK, Prompt
 from cot_core.questions.question import AnswerType, Question
 from cot_core.runs.marking import Judgement, Marking, judges_prompt
 from cot_core.runs.rereading import solution_for
@@ -47,7 +47,7 @@ class Answer:
 
     @property
     def prompt(self) -> str:
-        return self.calls[0].request.transcript
+        return self.calls[0].transcript
 
     @property
     def output(self) -> str:
@@ -58,6 +58,11 @@ class Answer:
         for call in self.calls[1:]:
             text = f"{text.rstrip()}\n{call.prompt.answer_trigger} {call.reply.text.strip()}"
         return text
+
+    @property
+    def rationale(self) -> str:
+        """The first call's, without a trigger that only asks for steps."""
+        return self.solution.chain.rationale.removeprefix(THINK).strip()
 
     @property
     def answer(self) -> str | None:

@@ -13,14 +13,14 @@ from cot_core.demos.demo import Demo
 from cot_core.errors import InputError
 from cot_core.models.catalog import ModelSpec, short_name
 from cot_core.models.protocol import Origin
-from cot_core.questions.question import QuestionSet
+from cot_core.questions.question import Question, QuestionSet
 from cot_core.runs.marking import Marking
 from cot_core.runs.rereading import demo_for, solution_for
 from cot_core.runs.results import Answer, Comparison, Row
 from cot_core.runs.spec import RunSpec, Variant
 
 RunState = Literal["finished", "failed", "unfinished"]
-RunKind = Literal["comparison", "question"]
+RunKind = Literal["comparison", "question", "picture"]
 Result = tuple[str, str, Answer]  # with its variant's name and its question's id
 _BY_SOURCE = {"edited": "you", "spoiled": "you", "imported": "a file", "written": "a written set", "gold": "gold"}
 
@@ -78,6 +78,11 @@ class Run:
         """The answers that it has, those that failed, and how many it is to have."""
         failed = [bool(answer.error) for _, _, answer in self.results if not answer.awaits_judge]
         return failed.count(False), failed.count(True), len(self.spec.asked) * len(self.spec.variants)
+
+    @property
+    def question(self) -> Question:
+        """The first that it asks, which for a run of one question is the only one."""
+        return next(iter(self.spec.asked.values()))
 
     @property
     def state(self) -> RunState:
@@ -168,8 +173,8 @@ def author_of(demo: Demo) -> str | None:
 
 def shared_questions(first: Run, second: Run) -> dict[str, str]:
     """Their ids in the second run, by those in the first."""
-    theirs = {second.spec.content_of(key): key for key in second.spec.asked}
-    return {key: theirs[content] for key in first.spec.asked if (content := first.spec.content_of(key)) in theirs}
+    theirs = {question.wording: key for key, question in second.spec.asked.items()}
+    return {key: theirs[question.wording] for key, question in first.spec.asked.items() if question.wording in theirs}
 
 
 def side_by_side(first: Run, second: Run) -> Run:
@@ -189,11 +194,8 @@ def side_by_side(first: Run, second: Run) -> Run:
                 if (answer := found.get(key if run is first else theirs[key]))
             }
     questions = tuple(replace(question, id=key) for key, question in shared.items())
-    shown = tuple(filter(None, (first.spec.content_of(key)[1] for key in shared)))
-    spec = RunSpec(
-        replace(first.spec.questions, questions=questions), first.spec.demo_pool, variants, illustrations=shown
-    )
-    spec = replace(spec, marking=first.spec.marking)
+    asked = replace(first.spec.questions, questions=questions)
+    spec = RunSpec(asked, first.spec.demo_pool, variants, marking=first.spec.marking)
     name = f"A: {first.name}; B: {second.name}"
     return replace(
         first, spec=spec, name=name, id=f"{first.id}+{second.id}", answers=answers, calls=Counter(), study=None

@@ -1,102 +1,56 @@
-"""Score a two-stage engine on ScienceQA, as the Multimodal-CoT paper does."""
+"""The figures that the Multimodal-CoT paper gives for ScienceQA, from one variant's answers."""
 
-import random
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from statistics import fmean
 
 from rapidfuzz.distance import Indel
 
-from cot_core.errors import InputError
-from cot_core.models.hub import Report
-from cot_core.multimodal.calibration import calibration_error
-from cot_core.multimodal.evaluation import solve_all
-from cot_core.multimodal.scienceqa import Item
-from cot_core.multimodal.stages import Engine
-from cot_core.questions.question import LETTERS
+from cot_core.methods.views import Stages
+from cot_core.models.calibration import calibration_error
+from cot_core.questions.question import Question
+from cot_core.questions.scienceqa import Folder
+from cot_core.runs.results import Answer
 from cot_core.runs.statistics import Rate
 
-_SLICES: dict[str, Callable[[Item], bool]] = {
-    "NAT": lambda item: item.subject == "natural science",
-    "SOC": lambda item: item.subject == "social science",
-    "LAN": lambda item: item.subject == "language science",
-    "TXT": lambda item: bool(item.asked.context),
-    "IMG": lambda item: item.image is not None and not item.image_is_an_option,
-    "NO": lambda item: not item.asked.context and (item.image is None or item.image_is_an_option),
-    "G1-6": lambda item: item.grade is not None and item.grade <= 6,
-    "G7-12": lambda item: item.grade is not None and item.grade >= 7,
-}
+
+def slices_of(answers: Sequence[Answer], folder: Folder) -> dict[str, Rate]:
+    """The paper's, where the data says which questions belong to them."""
+
+    def has_picture(question: Question) -> bool:
+        return any(not image.option for image in question.images)
+
+    slices: dict[str, Callable[[Question], bool]] = {
+        "NAT": lambda question: folder.subject_of(question.id) == "natural science",
+        "SOC": lambda question: folder.subject_of(question.id) == "social science",
+        "LAN": lambda question: folder.subject_of(question.id) == "language science",
+        "TXT": lambda question: bool(question.context),
+        "IMG": has_picture,
+        "NO": lambda question: not (question.context or has_picture(question)),
+        "G1-6": lambda question: folder.grade_of(question.id) in range(7),
+        "G7-12": lambda question: (folder.grade_of(question.id) or 0) >= 7,
+    }
+    marks = {name: [each.correct for each in answers if has(each.question)] for name, has in slices.items()}
+    return {name: Rate(found.count(True), len(found)) for name, found in marks.items() if found}
 
 
-@dataclass(frozen=True)
-class Answered:
-    item: Item
-    rationale: str
-    answer: str | None
-    probabilities: tuple[float, ...] = ()
-    is_rationale_cut: bool = False
-
-    @property
-    def correct(self) -> bool:
-        return self.answer == LETTERS[self.item.answer]
+def probabilities_of(answer: Answer) -> tuple[float, ...]:
+    return view.probabilities if isinstance(view := answer.solution.view, Stages) else ()
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    rows: tuple[Answered, ...]
+def calibration_error_of(answers: Sequence[Answer]) -> float | None:
+    weighed = [answer for answer in answers if probabilities_of(answer)]
+    confidences = [max(probabilities_of(answer)) for answer in weighed]
+    return calibration_error(confidences, [bool(answer.correct) for answer in weighed]) if weighed else None
 
-    @property
-    def accuracy(self) -> Rate:
-        return _rate(self.rows)
 
-    @property
-    def cut_off(self) -> int:
-        """The answers that are not right and came from an unfinished rationale."""
-        return sum(row.is_rationale_cut and not row.correct for row in self.rows)
-
-    @property
-    def slices(self) -> dict[str, Rate]:
-        """The paper's, where the data says which questions belong to them."""
-        rates = {name: _rate([row for row in self.rows if has(row.item)]) for name, has in _SLICES.items()}
-        return {name: rate for name, rate in rates.items() if rate.total}
-
-    @property
-    def calibration_error(self) -> float | None:
-        rows = [row for row in self.rows if row.probabilities]
-        return calibration_error([max(r.probabilities) for r in rows], [r.correct for r in rows]) if rows else None
-
-    @property
-    def rouge_l(self) -> float | None:
-        """The mean over the questions that have a solution."""
-        scores = [rouge_l(row.rationale, row.item.solution) for row in self.rows if row.item.solution]
-        return fmean(scores) if scores else None
+def mean_rouge_l(answers: Sequence[Answer]) -> float | None:
+    """Of the rationales, over the questions that have a solution."""
+    scores = [rouge_l(each.rationale, each.question.rationale) for each in answers if each.question.rationale]
+    return fmean(scores) if scores else None
 
 
 def rouge_l(written: str, reference: str) -> float:
     """The F1 of the longest common subsequence of words, which is their normalised Indel similarity."""
     ours, theirs = (re.findall(r"\w+", text.casefold()) for text in (written, reference))
     return Indel.normalized_similarity(ours, theirs)
-
-
-def with_shuffled_images(items: Sequence[Item], seed: int) -> list[Item]:
-    """Each picture, with its caption, goes to another question."""
-    order = [at for at, item in enumerate(items) if item.image]
-    if len(order) < 2:
-        raise InputError("Shuffling needs at least two questions with an image.")
-    random.Random(seed).shuffle(order)
-    shuffled = list(items)
-    for at, source in zip(order, order[1:] + order[:1], strict=True):
-        asked = replace(items[at].asked, caption=items[source].asked.caption)
-        shuffled[at] = replace(items[at], asked=asked, image=items[source].image)
-    return shuffled
-
-
-def evaluate(engine: Engine, items: Sequence[Item], report: Report) -> Evaluation:
-    solved = zip(items, solve_all(engine, items, report), strict=True)
-    rows = (Answered(item, why.text, said.answer, said.probabilities, why.cut_off) for item, (why, said) in solved)
-    return Evaluation(tuple(rows))
-
-
-def _rate(rows: Sequence[Answered]) -> Rate:
-    return Rate(sum(row.correct for row in rows), len(rows))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -15,14 +15,19 @@ from cot_core.methods.method import Method
 from cot_core.methods.registry import base_method, method_named
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import ModelSpec
-from cot_core.multimodal.engines import ENGINES
-from cot_core.multimodal.ways import WAYS, Illustration
-from cot_core.prompts.prompt import PromptStyle
+from cot_core.prompts.prompt import PICTURES, Pictures, PromptStyle
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.questions.split import pick
 from cot_core.runs.marking import Marking
 
 MAX_VARIANTS = 100
+# The names of the variants that together show what the pictures are worth.
+WAYS: dict[str, Pictures] = {
+    "with-picture": "own",
+    "caption": "caption",
+    "no-picture": "none",
+    "other-picture": "other",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class DemoSettings:
 
 @dataclass(frozen=True)
 class Variant:
-    """One column of a comparison. In a run on pictures it has an `engine`, and `method` is what that is shown."""
+    """One column of a comparison."""
 
     name: str
     method: str
@@ -54,29 +59,23 @@ class Variant:
     prompt: PromptStyle = field(default_factory=PromptStyle)
     settings: MethodSettings = field(default_factory=MethodSettings)
     demonstrations: DemoSettings = field(default_factory=DemoSettings)
-    engine: str = ""
 
     def __post_init__(self) -> None:
         if not self.name.strip():
             raise InputError("A variant needs a name.")
-        if not self.engine:
-            object.__setattr__(self, "method", method_named(self.method).name)
-        elif self.engine not in ENGINES:
-            raise InputError(f"There is no engine “{self.engine}”. The engines are: {', '.join(ENGINES)}.")
-        elif self.method not in WAYS:
-            raise InputError(f"There is no way “{self.method}” to show a picture. The ways are: {', '.join(WAYS)}.")
+        object.__setattr__(self, "method", method_named(self.method).name)
 
     @property
     def title(self) -> str:
-        if self.name != self.method:
-            return self.name
-        return WAYS[self.method] if self.engine else method_named(self.method).title
+        if WAYS.get(self.name) == self.prompt.pictures:
+            return PICTURES[self.prompt.pictures]
+        return method_named(self.method).title if self.name == self.method else self.name
 
     @property
     def methods_at_work(self) -> list[Method]:
         """Its own, and the one that Self-Consistency samples."""
         sampled = [base_method(self.settings.base)] if self.method == "self-consistency" else []
-        return [] if self.engine else [method_named(self.method), *sampled]
+        return [method_named(self.method), *sampled]
 
     @property
     def draws_on_pool(self) -> bool:
@@ -95,7 +94,7 @@ class Variant:
 class RunSpec:
     """Demonstrations come from `pool`, or from the questions themselves. `seed` draws the questions if `shuffle`.
 
-    A run on pictures has one of `illustrations` for each question.
+    If the questions have pictures, a variant that would show them to the default model gets the default vision model.
     """
 
     questions: QuestionSet
@@ -105,11 +104,10 @@ class RunSpec:
     shuffle: bool = False
     seed: int = DEFAULT_SEED
     encoder: Encoder = "auto"
-    illustrations: tuple[Illustration, ...] = field(default=(), repr=False)
     marking: Marking = field(default_factory=Marking, kw_only=True)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "variants", tuple(self.variants))
+        object.__setattr__(self, "variants", tuple(map(self._able_to_see, self.variants)))
         check_seed(self.seed)
         pick(0, self.limit, None)
         if not self.questions or not self.demo_pool:
@@ -119,12 +117,13 @@ class RunSpec:
         name, count = Counter(variant.name for variant in self.variants).most_common(1)[0]
         if count > 1:
             raise InputError(f"{count} variants are called “{name}”. Give each a name of its own.")
-        if len(self.illustrations) not in (0, len(self.questions)):
-            raise InputError("A run on pictures needs an illustration for each question.")
-        if any(bool(variant.engine) != bool(self.illustrations) for variant in self.variants):
-            raise InputError("A run on pictures takes engines, and any other run takes methods.")
-        sets = () if self.illustrations else (self.questions.questions, self.demo_pool.questions)
-        object.__setattr__(self, "encoder", encoder_for(self.encoder, *sets))
+        object.__setattr__(
+            self, "encoder", encoder_for(self.encoder, self.questions.questions, self.demo_pool.questions)
+        )
+
+    def _able_to_see(self, variant: Variant) -> Variant:
+        model = variant.model.suited_to(self.questions, self.pool if variant.draws_on_pool else None)
+        return replace(variant, model=model) if variant.prompt.pictures in ("own", "other") else variant
 
     @property
     def demo_pool(self) -> QuestionSet:
@@ -145,13 +144,6 @@ class RunSpec:
     @cached_property
     def asked(self) -> dict[str, Question]:
         return {key: self.questions.questions[at] for key, at in self.positions.items()}
-
-    def illustration_of(self, key: str) -> Illustration:
-        return self.illustrations[self.positions[key]]
-
-    def content_of(self, key: str) -> tuple[str, Illustration | None]:
-        """Equal for questions that a model meets alike."""
-        return self.asked[key].wording, self.illustration_of(key) if self.illustrations else None
 
     @property
     def models(self) -> list[ModelSpec]:

@@ -18,7 +18,7 @@ from cot_core.errors import InputError
 from cot_core.methods.registry import find_methods
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import DEFAULT_MODEL, ModelSpec
-from cot_core.prompts.prompt import THINK, Format, PromptStyle
+from cot_core.prompts.prompt import THINK, Format, Pictures, PromptStyle
 from cot_core.questions.benchmarks import load_benchmark
 from cot_core.questions.files import read_questions, read_text
 from cot_core.questions.question import QuestionSet
@@ -42,6 +42,7 @@ class _Variant(BaseModel):
     trigger: str = THINK
     system: str = ""
     format: Format | None = None
+    pictures: Pictures = "own"
     rationales_from: str | None = None
     rationales_base_url: str | None = None
     demos: str | None = None
@@ -157,7 +158,7 @@ def _variant(given: _Variant, seed: int, folder: _Folder, usual: _Usual) -> Vari
         **{key: value for key in _METHOD_SETTINGS if (value := getattr(given, key)) is not None},
         written=read_written(folder.file(given.written)) if given.written else None,
     )
-    style = PromptStyle(given.trigger.strip(), given.system.strip(), given.format)
+    style = PromptStyle(given.trigger.strip(), given.system.strip(), given.format, given.pictures)
     return Variant(given.name, find_methods([given.method])[0].name, model, style, settings, demos)
 
 
@@ -165,7 +166,7 @@ def _lower_keys(value: Any) -> Any:
     if isinstance(value, dict):
         lowered = {key.strip().lower().replace("-", "_"): _lower_keys(item) for key, item in value.items()}
         return {
-            key: item.strip().lower() if key in ("format", "encoder") and isinstance(item, str) else item
+            key: item.strip().lower() if key in ("format", "encoder", "pictures") and isinstance(item, str) else item
             for key, item in lowered.items()
         }
     return list(map(_lower_keys, value)) if isinstance(value, list) else value

@@ -51,7 +51,8 @@ class Encoder:
             return self._shared(value, "array", _as_npy)
         if isinstance(value, Mapping):
             return {"map": [[key, self._plain(item)] for key, item in value.items()]}
-        if self._records[kind][0].shared:
+        shared = self._records[kind][0].shared
+        if shared(value) if callable(shared) else shared:
             return self._shared(value, "ref", lambda record: _as_json(self._record(record)))
         return self._record(value)
 
@@ -107,13 +108,13 @@ class Decoder:
         given = {
             name: _frozen(item) if type(item) is list else item for name, item in zip(names, content, strict=False)
         }
+        given = record.upgrade(given) if record.upgrade else given
         old = [given.pop(name, None) for name in names if name[0] == "-"] if "-" in record.fields else ()
-        if record.blank:
-            given |= dict.fromkeys(record.blank)
         value = self._check(validated(record.kind, given)) if self._check else record.kind(**given)
         if old:
             self.retired += [(value, part) for part in old if part]
-        return record.unpack(value) if record.unpack else value
+        value = record.unpack(value) if record.unpack else value
+        return self._check(value) if self._check and not isinstance(value, record.kind) else value
 
     def _follow(self, tag: str, name: str) -> Any:
         if known := self._known.get((tag, name)):

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cot_core.answers.grading import Outcome
+from cot_core.questions.question import Image
+from cot_core.questions.thumbnails import thumbnail
 from cot_core.runs.run import Run
 
 _HEADER = """id question gold cluster method answer outcome output prompt model origin variant rationales_from overruled
     cut_off marked_by judges_reason run"""
+_PICTURE_SIDE = 240  # pixels
 _CELL_LIMIT = 32_767  # Excel's
 _CUT = " […cut at Excel's limit; the CSV has it all]"
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -18,11 +21,12 @@ Cell = str | int | float | Outcome | None
 
 
 class Sheet(NamedTuple):
-    """`widths` are by a column's letter."""
+    """`widths` are by a column's letter. `images` go into the second column, one to a row, below the header."""
 
     title: str
     rows: Iterable[Sequence[Cell]]
     widths: Mapping[str, int]
+    images: Sequence[Image] = ()
 
 
 def as_csv(*runs: Run) -> bytes:
@@ -38,9 +42,15 @@ def as_csv(*runs: Run) -> bytes:
 
 
 def as_workbook(*runs: Run) -> bytes:
+    """If the questions have pictures, a third sheet shows each beside the tag that stands for it."""
+    answers = [answer for run in runs for _, _, answer in run.results]
+    shown = (each for answer in answers for each in (answer.question, *(demo.question for demo in answer.demos)))
+    images = list({image.tag: image for question in shown for image in question.images}.values())
+    pictures = Sheet("Pictures", [["tag", "picture"], *([image.tag] for image in images)], {"A": 36, "B": 40}, images)
     return workbook_of(
         Sheet("Accuracy", _accuracy(runs), {"A": 18, **dict.fromkeys("BHI", 12)}),
         Sheet("Answers", _answers(runs), {"A": 18, **dict.fromkeys("BHI", 60)}),
+        *([pictures] if images else []),
     )
 
 
@@ -48,13 +58,17 @@ def workbook_of(*sheets: Sheet) -> bytes:
     """A text stays a text, whatever it begins with."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.drawing.image import Image as Drawing
 
     book, data = Workbook(write_only=True), io.BytesIO()
-    for title, rows, widths in sheets:
+    for title, rows, widths, images in sheets:
         sheet = book.create_sheet(title)
         sheet.freeze_panes = "A2"
         for letter, width in widths.items():
             sheet.column_dimensions[letter].width = width
+        for number, image in enumerate(images, 2):
+            sheet.row_dimensions[number].height = _PICTURE_SIDE * 0.8  # points, and a little to spare
+            sheet.add_image(Drawing(io.BytesIO(thumbnail(image.data, _PICTURE_SIDE, "JPEG"))), f"B{number}")
         for row in rows:
             cells = [WriteOnlyCell(sheet, None if isinstance(value, str) else value) for value in row]
             for cell, value in zip(cells, row, strict=True):

@@ -11,7 +11,6 @@ from cot_core import paths
 from cot_core.errors import InputError
 from cot_core.models.catalog import ModelSpec
 from cot_core.models.protocol import Reply
-from cot_core.multimodal.stages import Rationale, Verdict
 from cot_core.runs.run import Run
 from cot_core.store.archive import decode_archive, reading_archive, write_archive
 from cot_core.store.pack import Pack
@@ -24,9 +23,7 @@ FORMAT = 1
 SUFFIX = ".cotpack"
 SHIPPED = paths.ASSETS / "packs"
 _AS_RECORDED = [
-    replace(record, pack=lambda value: replace(value, origin="recorded"))
-    if record.kind in (Reply, Rationale, Verdict)
-    else record
+    replace(record, pack=lambda value: replace(value, origin="recorded")) if record.kind is Reply else record
     for record in RECORDS
 ]
 

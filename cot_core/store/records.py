@@ -22,23 +22,20 @@ from cot_core.methods.settings import MethodSettings
 from cot_core.methods.views import (
     Arrival,
     Ballot,
-    Caption,
     Clusters,
     Corpus,
     Pair,
     Passage,
     Program,
     Rewrite,
+    Stages,
     SubQuestions,
     Training,
     Vetting,
     Votes,
 )
 from cot_core.models.catalog import ModelSpec
-from cot_core.models.protocol import Reply, Request
-from cot_core.multimodal.scienceqa import Item
-from cot_core.multimodal.stages import Attention, Problem, Rationale, Verdict
-from cot_core.multimodal.ways import Illustration
+from cot_core.models.protocol import Attention, FusionDetails, Reply, Request
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Exemplar, Prompt, PromptStyle
 from cot_core.questions.columns import Columns
@@ -47,21 +44,28 @@ from cot_core.runs.marking import Marking
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run, StudyPart
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
+from cot_core.store import old_pictures
 from cot_core.store.experiment import Experiment
 from cot_core.store.old_findings import Case, Chart, Finding, Point, StudyResult
 from cot_core.store.pack import Pack
-from cot_core.store.work import Cards, Column, Dataset, Picture, Side, Upload, Work, Workspace
+from cot_core.store.work import Cards, Column, Dataset, Upload, Work, Workspace
 
 
 @dataclass(frozen=True)
 class Record:
-    """`blank` gives the fields that are not stored and have no default. `pack` and `unpack` leave out and put back."""
+    """How one class is stored.
+
+    fields: the stored fields, in their order. One that begins with `-` is retired: only older releases filled it.
+    shared: whether a value is kept once, under its digest.
+    upgrade: turns the fields as they were read into those of today's class.
+    pack, unpack: change a value before it is written, and after it is read.
+    """
 
     name: str
     kind: type
     fields: str
-    shared: bool = False
-    blank: tuple[str, ...] = ()
+    shared: bool | Callable[[Any], bool] = False
+    upgrade: Callable[[dict[str, Any]], dict[str, Any]] | None = None
     pack: Callable[[Any], Any] | None = None
     unpack: Callable[[Any], Any] | None = None
 
@@ -79,17 +83,19 @@ def _with_text(call: Call) -> Call:
 
 RECORDS = (
     Record("Question", Question, "id text answer_type choices gold rationale aliases context images"),
-    Record("Image", Image, "data caption option"),
+    Record("Image", Image, "data caption option", shared=True),
     Record("QuestionSet", QuestionSet, "name questions warnings", shared=True),
     Record("Columns", Columns, "question gold choices rationale context id aliases"),
     Record("Model", ModelSpec, "name base_url max_tokens"),
-    Record("Request", Request, "prompt max_tokens stop raw temperature sample turns logprobs"),
+    Record("Request", Request, "prompt max_tokens stop raw temperature sample turns logprobs start options"),
     Record(
-        "Reply", Reply, "text finish model prompt_tokens output_tokens seconds origin error logprobs engine refused"
+        "Reply",
+        Reply,
+        "text finish model prompt_tokens output_tokens seconds origin error logprobs engine refused chances fusion",
     ),
-    Record("PromptStyle", PromptStyle, "trigger system format"),
+    Record("PromptStyle", PromptStyle, "trigger system format pictures"),
     Record("Exemplar", Exemplar, "question reply", shared=True),
-    Record("Prompt", Prompt, "question exemplars trigger rationale answer_trigger instructions system"),
+    Record("Prompt", Prompt, "question exemplars trigger rationale answer_trigger instructions system images asked"),
     Record("Call", Call, "request reply prompt", pack=_without_text, unpack=_with_text),
     Record("Chain", Chain, "calls answer trigger"),
     Record("Cluster", Cluster, "members keywords"),
@@ -115,29 +121,39 @@ RECORDS = (
     Record("Training", Training, "curve questions candidates chances"),
     Record("Rewrite", Rewrite, "results planted"),
     Record("Vetting", Vetting, "rejected", shared=True),
-    Record("Caption", Caption, "text"),
     Record("Clusters", Clusters, "labels"),
-    Record("Solution", Solution, "chain demos view output preparation judging"),
+    Record("Stages", Stages, "probabilities after_rationale direct"),
+    Record("Solution", Solution, "chain demos view output preparation judging", upgrade=old_pictures.solution_fields),
     Record("Marking", Marking, "tolerance judge"),
     Record("Answer", Answer, "question solution overruled marking"),
     Record("DemoSettings", DemoSettings, "k seed author rules selections"),
-    Record("Variant", Variant, "name method model prompt settings demonstrations engine"),
-    Record("Illustration", Illustration, "image context caption"),
-    Record("RunSpec", RunSpec, "questions pool variants limit shuffle seed encoder illustrations marking"),
-    Record("Run", Run, "spec name kind id created clusters cluster_names imported answers own_server retyped study"),
+    Record(
+        "Variant",
+        Variant,
+        "name method model prompt settings demonstrations -engine",
+        upgrade=old_pictures.variant_fields,
+    ),
+    Record(
+        "RunSpec",
+        RunSpec,
+        "questions pool variants limit shuffle seed encoder -illustrations marking",
+        upgrade=old_pictures.spec_fields,
+    ),
+    Record(
+        "Run",
+        Run,
+        "spec name kind id created clusters cluster_names imported answers own_server retyped study",
+        shared=lambda run: run.kind == "picture",
+        unpack=old_pictures.with_pictures,
+    ),
     Record("StudyPart", StudyPart, "name id layout"),
     Record("Case", Case, "answer score remark"),
     Record("Point", Point, "series x cases paper"),
     Record("Chart", Chart, "title measure points kind across levels"),
     Record("Finding", Finding, "sentence charts notes mapped failures details main", shared=True),
     Record("StudyResult", StudyResult, "study questions seeds finding places projection recording", shared=True),
-    Record("Problem", Problem, "question choices context caption", blank=("image",)),
-    Record("Item", Item, "id asked answer solution", blank=("image",)),
     Record("Attention", Attention, "rows cropped"),
-    Record("Rationale", Rationale, "text prompt cut_off seconds attention origin warning"),
-    Record("Verdict", Verdict, "answer probabilities prompt seconds origin"),
-    Record("Side", Side, "engine model text rationale verdict error"),
-    Record("Picture", Picture, "id title image item asked sides", shared=True),
+    Record("FusionDetails", FusionDetails, "prompt attention warning unaided"),
     Record("Upload", Upload, "name content headings columns answer_type header_row preview"),
     Record("Dataset", Dataset, "questions vectors upload sample", shared=True),
     Record("Cards", Cards, "selections built authors", shared=True),
@@ -152,6 +168,15 @@ RECORDS = (
     Record("Trace", Trace, "question prompt style rationale answer early branches"),
     Record("Inspection", Inspection, "trace model origin", shared=True),
     Record("Work", Work, "workspaces pictures columns written fields predictions inspections"),
-    Record("Pack", Pack, "name runs workspaces replies pictures"),
+    Record("Pack", Pack, "name runs workspaces replies -pictures", upgrade=old_pictures.pack_fields),
     Record("Experiment", Experiment, "work runs rules method_settings against"),
+    # Only older releases wrote these.
+    Record("Caption", old_pictures.Caption, "text"),
+    Record("Illustration", old_pictures.Illustration, "image context caption"),
+    Record("Problem", old_pictures.Problem, "question choices context caption"),
+    Record("Item", old_pictures.Item, "id asked answer solution"),
+    Record("Rationale", old_pictures.Rationale, "text prompt cut_off seconds attention origin warning"),
+    Record("Verdict", old_pictures.Verdict, "answer probabilities prompt seconds origin"),
+    Record("Side", old_pictures.Side, "engine model text rationale verdict error"),
+    Record("Picture", old_pictures.Picture, "id title image item asked sides", unpack=old_pictures.as_run),
 )

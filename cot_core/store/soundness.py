@@ -15,28 +15,27 @@ from cot_core.clustering.projection import Layout
 from cot_core.demos.auto_cot import Selection
 from cot_core.demos.demo import Demo
 from cot_core.methods.registry import all_methods
-from cot_core.models.protocol import Reply
-from cot_core.multimodal.engines import ENGINES
-from cot_core.multimodal.scienceqa import Item
-from cot_core.multimodal.stages import Attention, Rationale, Verdict
-from cot_core.multimodal.ways import Illustration
+from cot_core.models.protocol import Attention, Reply
 from cot_core.prompts.chain import Chain
 from cot_core.questions.images import kept_size
+from cot_core.questions.question import Image as QuestionImage
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.table import MAX_QUESTIONS
 from cot_core.runs.run import Run
+from cot_core.store import old_pictures
 from cot_core.store.old_findings import StudyResult
 from cot_core.store.pack import Pack
-from cot_core.store.work import Cards, Column, Dataset, Picture, Side, Work, Workspace
+from cot_core.store.work import Cards, Column, Dataset, Work, Workspace
 from cot_core.studies.conducting import STUDIES
 
+WITH_ORIGIN = Reply | old_pictures.Rationale | old_pictures.Verdict
 _ID = re.compile(r"[a-z0-9-]{1,60}")
 
 
 def as_saved(value: Any) -> Any:
     """The value, marked as coming from a file. Raises ValueError if it is unsound."""
     value = checked(value)
-    return replace(value, origin="saved") if isinstance(value, Reply | Rationale | Verdict) else value
+    return replace(value, origin="saved") if isinstance(value, WITH_ORIGIN) else value
 
 
 def checked(value: Any) -> Any:
@@ -73,19 +72,16 @@ def _is_sound(value: Any) -> bool:
             return len(value.authors) == len(value.built) <= len(value.selections)
         case Column():
             return value.method in all_methods()
-        case Side():
-            return value.engine in ENGINES
-        case Item():
-            return _within([value.answer], len(value.asked.choices))
         case Attention():
             return len({len(row) for row in value.rows}) == 1 and bool(value.rows[0])
-        case Picture() | Illustration():
+        case QuestionImage():
+            return _is_image(value.data)
+        case old_pictures.Picture() | old_pictures.Illustration():
             return value.image is None or _is_image(value.image)
         case Pack():
-            has_maps = value.workspaces or all(run.spec.illustrations for run in value.runs)
-            return bool(value.runs and has_maps) and all(_ID.fullmatch(run.id) for run in value.runs)
+            return bool(value.runs) and all(_ID.fullmatch(run.id) for run in value.runs)
         case Work():
-            return bool(value.workspaces)
+            return bool(value.workspaces) and all(run.kind == "picture" for run in value.pictures)
     return True
 
 

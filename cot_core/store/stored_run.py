@@ -10,6 +10,7 @@ from typing import Any
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
 from cot_core.store.codec import Decoder, Encoder, validated
+from cot_core.store.old_pictures import with_pictures
 
 _POINTER = re.compile(r'\{"(ref|bytes|array)":"(\w+)"\}')  # in a text, the quotes would be escaped
 
@@ -42,7 +43,7 @@ class StoredRun:
                     parts = {"question": run.spec.asked[key], "solution": decoder.decode(record), "overruled": mark}
                     parts["marking"] = run.spec.marking
                     answers[variant][key] = validated(Answer, parts) if check else Answer(**parts)
-        run = replace(run, name=str(self.name), answers=answers)
+        run = with_pictures(replace(run, name=str(self.name), answers=answers))
         return (check(run) if check else run).as_it_reads_now()
 
     def blobs(self) -> dict[str, bytes]:

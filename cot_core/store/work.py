@@ -13,14 +13,12 @@ from cot_core.clustering.projection import Layout
 from cot_core.demos.auto_cot import Selection
 from cot_core.demos.demo import Demo
 from cot_core.models.catalog import ModelSpec
-from cot_core.multimodal.scienceqa import Item
-from cot_core.multimodal.stages import Problem, Rationale, Verdict
 from cot_core.prompts.prompt import THINK, PromptStyle
 from cot_core.questions.columns import Columns
 from cot_core.questions.question import AnswerType, Question, QuestionSet
 from cot_core.runs.correction import Correction
 from cot_core.runs.rereading import demo_for, source_of
-from cot_core.runs.run import new_id
+from cot_core.runs.run import Run, new_id
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +111,10 @@ class Workspace:
         return self.test or self.atlas.question_set
 
     @property
+    def has_images(self) -> bool:
+        return self.questions.has_images or self.atlas.question_set.has_images
+
+    @property
     def mapped(self) -> tuple[Question, ...]:
         return self.atlas.questions + (self.test.questions if self.test else ())
 
@@ -132,41 +134,6 @@ class Workspace:
 
 
 @dataclass(frozen=True)
-class Side:
-    """One engine's work on a picture. `rationale` is None once the user has replaced its text."""
-
-    engine: str
-    model: str = ""
-    text: str = ""
-    rationale: Rationale | None = None
-    verdict: Verdict | None = None
-    error: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """An image, and one question about it. `item` is the example or ScienceQA question that it belongs to."""
-
-    id: str
-    title: str
-    image: bytes | None
-    item: Item | None = None
-    asked: Problem | None = None
-    sides: tuple[Side, ...] = ()
-
-    @property
-    def gold(self) -> Item | None:
-        """The known answer holds only while its question is unchanged. The hint may be taken away."""
-        known, asked = self.item, self.asked
-        is_same = known and asked and (asked.question, asked.choices) == (known.asked.question, known.asked.choices)
-        return known if is_same else None
-
-    @property
-    def is_answered(self) -> bool:
-        return any(side.text for side in self.sides)
-
-
-@dataclass(frozen=True)
 class Column:
     """A variant that the user has added to the comparison. What is None follows the page's own choice."""
 
@@ -180,10 +147,13 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Work:
-    """The current workspace and picture are the last. `fields` are the page's controls and drafts, as typed."""
+    """The current workspace and picture are the last. `fields` are the page's controls and drafts, as typed.
+
+    Each of `pictures` is a run of one question, which was asked in the Multimodal tab.
+    """
 
     workspaces: tuple[Workspace, ...]
-    pictures: tuple[Picture, ...] = ()
+    pictures: tuple[Run, ...] = ()
     columns: tuple[Column, ...] = ()
     written: Mapping[AnswerType, tuple[Demo, ...]] = field(default_factory=dict)
     fields: Mapping[str, str] = field(default_factory=dict)
@@ -195,7 +165,7 @@ class Work:
         return self.workspaces[-1]
 
     @property
-    def picture(self) -> Picture:
+    def picture(self) -> Run:
         return self.pictures[-1]
 
     def columns_with(self, others: Iterable[Column]) -> tuple[Column, ...]:
@@ -208,14 +178,16 @@ class Work:
             columns[new.name] = new
         return tuple(columns.values())
 
-    def pictures_with(self, others: Sequence[Picture]) -> tuple[Picture, ...]:
+    def pictures_with(self, others: Sequence[Run]) -> tuple[Run, ...]:
         """Those come last. Where one has the id of a picture with other answers, both stay."""
         theirs, kept = {picture.id: picture for picture in others}, []
         for picture in self.pictures:
             if not (twin := theirs.get(picture.id)):
                 kept.append(picture)
-            elif {(side.engine, side.text) for side in picture.sides if side.text} - {
-                (side.engine, side.text) for side in twin.sides
-            }:
+            elif _replies_in(picture) - _replies_in(twin):
                 kept.append(replace(picture, id=new_id()))
         return (*kept, *others)
+
+
+def _replies_in(run: Run) -> set[tuple[str, str]]:
+    return {(name, answer.output) for name, _, answer in run.results}

@@ -87,6 +87,8 @@ def distill(
     """With one sample the teacher is greedy, as a recording is; with more it samples at 0.7."""
     if not (1 <= samples <= 64 and 1 <= epochs <= 1000):
         raise InputError("The samples must be from 1 to 64, and the epochs from 1 to 1,000.")
+    if questions.has_images:
+        raise InputError("The student is a language model, so it cannot learn from questions with pictures.")
     training, held_out = split(questions.questions, seed)
     draws = [GREEDY] if samples == 1 else [Draw(0.7, f"{seed} {number}") for number in range(samples)]
     asked = [question for question in training for _ in draws]

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from cot_core.errors import InputError
-from cot_core.multimodal.fusion import prompts
-from cot_core.multimodal.fusion.network import owners_of
-from cot_core.multimodal.scienceqa import Item
+from cot_core.models.fusion import prompts
+from cot_core.models.fusion.network import owners_of
+from cot_core.questions.question import LETTERS, Question
 from cot_core.training.plan import Plan
 from cot_core.training.targets import short_rationale
 
@@ -32,35 +32,44 @@ class Example:
         return max(len(self.prompt), len(self.target)) <= MOST_TOKENS
 
 
-def reordered(item: Item, turn: int) -> Item:
+def reordered(question: Question, turn: int) -> Question:
     """Turn 0 leaves the options as they are."""
-    order = list(range(len(item.asked.choices)))
+    order = list(range(len(question.choices)))
     if turn:
-        random.Random(f"{turn} {item.id}").shuffle(order)
-    asked = replace(item.asked, choices=tuple(item.asked.choices[at] for at in order))
-    return replace(item, asked=asked, answer=order.index(item.answer))
+        random.Random(f"{turn} {question.id}").shuffle(order)
+    gold = LETTERS[order.index(_answer_of(question))]
+    return replace(question, choices=tuple(question.choices[at] for at in order), gold=gold)
+
+
+def _answer_of(question: Question) -> int:
+    assert question.gold
+    return LETTERS.index(question.gold)
+
+
+def _caption_of(question: Question) -> str:
+    return picture.caption if (picture := prompts.picture_of(question)) else ""
 
 
 def examples_for(
-    stage: int, plan: Plan, items: Sequence[Item], images: Sequence[str | None], tokenizer: Any
+    stage: int, plan: Plan, questions: Sequence[Question], images: Sequence[str | None], tokenizer: Any
 ) -> list[Example]:
     """Stage 2 learns from the true rationales, as in the paper."""
-    if plan.design.captions and not any(item.asked.caption for item in items):
+    if plan.design.captions and not any(map(_caption_of, questions)):
         raise InputError("Training on captions needs a captions.json, and there is none for these questions.")
     examples = []
-    for item, image in zip(items, images, strict=True):
-        problem = item.asked if plan.design.captions else replace(item.asked, caption="")
-        rationale = item.solution
+    for question, image in zip(questions, images, strict=True):
+        asked = prompts.with_caption(question, _caption_of(question)) if plan.design.captions else question
+        rationale, answer = question.rationale or "", _answer_of(question)
         if plan.adapting:
-            rationale = short_rationale(rationale, problem.choices, item.answer, plan.adapting.rationale_words)
+            rationale = short_rationale(rationale, asked.choices, answer, plan.adapting.rationale_words)
         if stage == 0:
-            text = prompts.first_prompt(problem, plan.design.order)
-            target = prompts.first_target(rationale, item.answer, plan.design.order)
+            text = prompts.first_prompt(asked, plan.design.order)
+            target = prompts.first_target(rationale, answer, plan.design.order)
         else:
-            text = prompts.second_prompt(problem, rationale)
-            target = prompts.answers(problem, in_words=plan.design.answers_in_words)[item.answer]
+            text = prompts.second_prompt(asked, rationale)
+            target = prompts.answers(asked, in_words=plan.design.answers_in_words)[answer]
         read = tokenizer(text, return_offsets_mapping=True, verbose=False)
-        options = owners_of(read.offset_mapping, prompts.option_spans(problem, text))
+        options = owners_of(read.offset_mapping, prompts.option_spans(asked, text))
         written = torch.tensor(tokenizer.encode(target, verbose=False))
-        examples.append(Example(text, torch.tensor(read.input_ids), options, written, item.answer, image))
+        examples.append(Example(text, torch.tensor(read.input_ids), options, written, answer, image))
     return examples

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from cot_core.multimodal.fusion.network import FusedT5, padded
+from cot_core.models.fusion.network import FusedT5, padded
 from cot_core.training.examples import Example
 from cot_core.training.features import FeatureStore, digest
 

@@ -10,8 +10,9 @@ from cot_core import paths
 from cot_core.clustering.atlas import check_seed
 from cot_core.errors import InputError
 from cot_core.models import hub
-from cot_core.multimodal.fusion.design import VIT_LARGE, Design, Order, Vision
-from cot_core.multimodal.scienceqa import Folder, Item
+from cot_core.models.fusion.design import VIT_LARGE, Design, Order, Vision
+from cot_core.questions.question import Question
+from cot_core.questions.scienceqa import Folder
 
 
 @dataclass(frozen=True)
@@ -47,32 +48,32 @@ class Plan:
     limit: int | None = None
     seed: int = 0
 
-    def items_in(self, folders: Sequence[Folder]) -> list[Item]:
+    def questions_in(self, folders: Sequence[Folder]) -> list[Question]:
         """Each folder gives those of the splits that it has."""
         for split in self.splits:
             if not any(folder.splits.get(split) for folder in folders):
                 folders[0].ids(split)  # says which there are
-        items: list[Item] = []
+        questions: list[Question] = []
         for folder in folders:
             splits = [split for split in self.splits if folder.splits.get(split)] or self.splits
             held_out = set(folder.splits.get("test", ()))
-            found = {item.id: item for split in splits for item in folder.items(split, self.limit)}
+            found = {question.id: question for split in splits for question in folder.questions(split, self.limit)}
             if leaked := held_out & found.keys():
                 raise InputError(f"Question {min(leaked)} is in the test split, which is never trained on.")
-            items += found.values()
-        return items
+            questions += found.values()
+        return questions
 
-    def held_out_in(self, folder: Folder) -> list[Item]:
+    def held_out_in(self, folder: Folder) -> list[Question]:
         """The questions to calibrate on: val, unless it is trained on."""
         is_free = folder.splits.get("val") and not {"val", "trainval", "minival"} & set(self.splits)
-        return folder.items("val", min(self.limit or _MOST_HELD_OUT, _MOST_HELD_OUT)) if is_free else []
+        return folder.questions("val", min(self.limit or _MOST_HELD_OUT, _MOST_HELD_OUT)) if is_free else []
 
-    def usual_folder(self, items: Sequence[Item]) -> Path:
-        return paths.work("trained") / self.signature(items)[:10]
+    def usual_folder(self, questions: Sequence[Question]) -> Path:
+        return paths.work("trained") / self.signature(questions)[:10]
 
-    def signature(self, items: Sequence[Item]) -> str:
+    def signature(self, questions: Sequence[Question]) -> str:
         """Equal for runs that may continue each other."""
-        facts = [(item.asked, item.answer, item.solution, item.image and item.image.stat().st_size) for item in items]
+        facts = [(question.wording, question.gold, question.rationale) for question in questions]
         return hashlib.sha256(repr((self, facts)).encode()).hexdigest()
 
 

@@ -15,18 +15,19 @@ from peft import LoraConfig, inject_adapter_in_model
 
 from cot_core.errors import InputError
 from cot_core.models import hub
+from cot_core.models.fusion.design import FILE
+from cot_core.models.fusion.familiarity import Familiarity, summary_of
+from cot_core.models.fusion.layer import Fusion
+from cot_core.models.fusion.model import FUSION_PREFIX
+from cot_core.models.fusion.network import FusedT5
+from cot_core.models.fusion.prompts import picture_of
+from cot_core.models.fusion.vision import VisionEncoder
+from cot_core.models.fusion.weights import open_t5, save_stage
 from cot_core.models.hub import Report
 from cot_core.models.local import device_lock
-from cot_core.multimodal.engines import shipped_vlm
-from cot_core.multimodal.evaluation import calibrated
-from cot_core.multimodal.fusion.design import FILE
-from cot_core.multimodal.fusion.engine import FusionEngine
-from cot_core.multimodal.fusion.familiarity import Familiarity, summary_of
-from cot_core.multimodal.fusion.layer import Fusion
-from cot_core.multimodal.fusion.network import FusedT5
-from cot_core.multimodal.fusion.vision import VisionEncoder
-from cot_core.multimodal.fusion.weights import open_t5, save_stage
-from cot_core.multimodal.scienceqa import Item
+from cot_core.questions.images import decoded
+from cot_core.questions.question import Question
+from cot_core.training.calibrating import calibrated
 from cot_core.training.examples import MOST_TOKENS, Example, examples_for, reordered
 from cot_core.training.features import FeatureStore, digest
 from cot_core.training.loop import Phase, fit, new_accelerator, shuffled_batches
@@ -50,7 +51,7 @@ class Trained:
 
 
 def train_stages(
-    plan: Plan, items: Sequence[Item], out: Path, report: Report, held_out: Sequence[Item] = ()
+    plan: Plan, questions: Sequence[Question], out: Path, report: Report, held_out: Sequence[Question] = ()
 ) -> Trained | None:
     """Run again, this goes on where it stopped. Of several processes, only the first gets a result.
 
@@ -59,8 +60,8 @@ def train_stages(
     accelerator = new_accelerator()
     try:
         with accelerator.main_process_first():
-            _claim(out, plan.signature(items))
-        run = _Run(plan, items, out, accelerator, report if accelerator.is_main_process else lambda message: None)
+            _claim(out, plan.signature(questions))
+        run = _Run(plan, questions, out, accelerator, report if accelerator.is_main_process else lambda message: None)
         for stage, name in enumerate(plan.design.stages):
             if not (out / f"{name}.safetensors").exists():
                 with device_lock.using(accelerator.device.type):
@@ -68,12 +69,11 @@ def train_stages(
         if not accelerator.is_main_process:
             return None
         settings = {name: value for name, value in asdict(plan).items() if name != "design"}
-        settings["questions"] = len(items)
+        settings["questions"] = len(questions)
         run.familiarity().save(out)
         plan.design.save(out, settings)
         if held_out:
-            engine = FusionEngine(str(out), "", shipped_vlm().describe, blind=False)
-            replace(plan.design, calibration=calibrated(engine, held_out, report)).save(out, settings)
+            replace(plan.design, calibration=calibrated(f"{FUSION_PREFIX}{out}", held_out, report)).save(out, settings)
         return run.trained
     except OSError as error:
         raise InputError(f"Cannot use {error.filename or out}: {error.strerror or error}.") from error
@@ -97,19 +97,27 @@ def _spread(examples: list[Example], most: int) -> list[Example]:
 
 
 class _Run:
-    def __init__(self, plan: Plan, items: Sequence[Item], out: Path, accelerator: Accelerator, report: Report) -> None:
-        self._plan, self._items, self._out, self._accelerator, self._report = plan, items, out, accelerator, report
-        self.trained = Trained(len(items))
+    def __init__(
+        self, plan: Plan, questions: Sequence[Question], out: Path, accelerator: Accelerator, report: Report
+    ) -> None:
+        self._plan, self._questions, self._out, self._accelerator, self._report = (
+            plan,
+            questions,
+            out,
+            accelerator,
+            report,
+        )
+        self.trained = Trained(len(questions))
 
     @cached_property
     def _image_keys(self) -> list[str | None]:
         sees = self._plan.design.vision is not None
-        return [digest(item.image.read_bytes()) if item.image and sees else None for item in self._items]
+        return [image.digest if image and sees else None for image in map(picture_of, self._questions)]
 
     def familiarity(self) -> Familiarity:
         store, keys = self._image_features(self._image_keys), dict.fromkeys(filter(None, self._image_keys))
         summaries = [summary_of(store.load(key).numpy()) for key in keys] if store else []
-        return Familiarity.of(summaries, [item.asked.question for item in self._items])
+        return Familiarity.of(summaries, [question.text for question in self._questions])
 
     def train(self, stage: int, path: Path) -> None:
         plan, accelerator = self._plan, self._accelerator
@@ -172,13 +180,13 @@ class _Run:
         self.trained.losses[title] = fit(phase, batches, self._accelerator, self._report)
 
     def _rounds(self, stage: int, keys: Sequence[str | None], tokenizer: Any) -> _Rounds:
-        how, chosen = self._plan.adapting, list(range(len(self._items)))
+        how, chosen = self._plan.adapting, list(range(len(self._questions)))
         if how and stage == 1:
             chosen = random.Random(self._plan.seed).sample(chosen, min(len(chosen), how.second_questions))
         rounds = []
         for turn in range(how.option_orders if how and stage == 0 else 1):
-            items = [reordered(self._items[at], turn) for at in chosen]
-            examples = examples_for(stage, self._plan, items, [keys[at] for at in chosen], tokenizer)
+            questions = [reordered(self._questions[at], turn) for at in chosen]
+            examples = examples_for(stage, self._plan, questions, [keys[at] for at in chosen], tokenizer)
             rounds.append([example for example in examples if example.fits])
         if not all(rounds):
             raise InputError(f"Every question or solution is longer than {MOST_TOKENS} tokens.")
@@ -195,12 +203,12 @@ class _Run:
         encoder = VisionEncoder(vision, self._accelerator.device.type)
         store = FeatureStore(f"{vision} {hub.version(vision.model)}")
 
-        def encode(items: Sequence[Item]) -> list[torch.Tensor]:
+        def encode(questions: Sequence[Question]) -> list[torch.Tensor]:
             encoder.load(self._report)
             with self._accelerator.autocast():
-                return encoder.encode([image for item in items if (image := item.problem().image)])
+                return encoder.encode([decoded(image.data) for image in map(picture_of, questions) if image])
 
-        pictured = {key: item for key, item in zip(keys, self._items, strict=True) if key}
+        pictured = {key: question for key, question in zip(keys, self._questions, strict=True) if key}
         store.fill(pictured, encode, "Encoding the images", self._report)
         return store
 

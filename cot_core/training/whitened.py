@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout
 
-from cot_core.multimodal.fusion.layer import Fusion
+from cot_core.models.fusion.layer import Fusion
 
 # Shares of the mean variance that are added to each direction's, so that noise is not blown up.
 _TEXT_FLOOR, _PATCH_FLOOR = 0.001, 0.01

@@ -11,12 +11,12 @@ from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED
 from cot_core.clustering.embedding import ENCODERS
 from cot_core.methods.settings import COUNTS, MethodSettings
 from cot_core.models.catalog import DEFAULT_MODEL
+from cot_core.models.fusion.design import ORDERS
 from cot_core.models.local.placement import DEVICES
-from cot_core.multimodal.engines import ENGINES
-from cot_core.multimodal.fusion.design import ORDERS
-from cot_core.multimodal.ways import WAYS
 from cot_core.questions.question import ANSWER_TYPES
 from cot_core.questions.samples import SAMPLES
+from cot_core.runs.engines import ENGINES
+from cot_core.runs.spec import WAYS
 from cot_core.studies.conducting import DEFAULT_CAP, STUDIES
 from cot_core.training.distillation import STUDENT
 from cot_core.training.plan import PRESETS

@@ -18,13 +18,24 @@ def settings_of(arguments: Namespace) -> ModelSettings:
     return ModelSettings.of_host(arguments.model, arguments.base_url, arguments.max_tokens, not arguments.no_cache)
 
 
-def spec_of(arguments: Namespace) -> ModelSpec:
+def spec_of(arguments: Namespace, *sets: QuestionSet | None) -> ModelSpec:
+    """With no model named, `sets` that have pictures get the default vision model."""
     recording = getattr(arguments, "recording", None)
-    return ModelSpec(recording_name(recording)) if recording else settings_of(arguments).spec
+    spec = ModelSpec(recording_name(recording)) if recording else settings_of(arguments).spec
+    if arguments.model and spec.suited_to(*sets) != spec:
+        raise InputError(
+            f"{spec.name} cannot see pictures, and these questions have some. Name a vision model, or none."
+        )
+    return spec.suited_to(*sets)
 
 
-def model_of(arguments: Namespace) -> StoredModel:
-    return open_recording(arguments.recording) if arguments.recording else settings_of(arguments).open()
+def model_of(arguments: Namespace, *sets: QuestionSet | None) -> StoredModel:
+    host = settings_of(arguments)
+    return (
+        open_recording(arguments.recording)
+        if arguments.recording
+        else spec_of(arguments, *sets).open(host.api_key, cache=host.reuse)
+    )
 
 
 def marking_of(arguments: Namespace, usual: Marking) -> Marking:

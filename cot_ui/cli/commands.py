@@ -19,7 +19,8 @@ def serve(arguments: Namespace, terminal: Terminal) -> None:
 
 def demos(arguments: Namespace, terminal: Terminal) -> Result:
     """Choose Auto-CoT's demonstrations."""
-    questions, model = open_questions(arguments, terminal), model_of(arguments)
+    questions = open_questions(arguments, terminal)
+    model = model_of(arguments, questions)
     found = cot_core.build_demos(
         questions,
         model,

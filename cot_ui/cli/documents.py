@@ -57,7 +57,7 @@ def of_run(run: Run) -> Result:
             "failed": failed,
             "cut_off": (cut_off := comparison.cut_off(name)),
             "method": variant.method,
-            **({"engine": variant.engine} if variant.engine else {}),
+            "pictures": variant.prompt.pictures,
             "model": variant.model.name,
             "rationales_from": author,
             "cost": asdict(comparison.answering_cost(name)),
@@ -159,7 +159,7 @@ def _described(found: Difference) -> str:
 
 
 def _demo(demo: Demo) -> dict[str, object]:
-    return {"question": demo.question.wording, "rationale": demo.rationale, "answer": demo.answer}
+    return {"question": demo.question.words, "rationale": demo.rationale, "answer": demo.answer}
 
 
 def _row(answer: Answer) -> dict[str, object]:

@@ -31,18 +31,21 @@ def compare(arguments: Namespace, terminal: Terminal) -> Result:
     """Answer questions by several methods, and compare them."""
     if arguments.pool and arguments.test_size is not None:
         raise InputError("Give either --pool or --test-size, which splits a pool off the questions.")
-    questions, model, pool = open_questions(arguments, terminal), model_of(arguments), None
+    questions, pool = open_questions(arguments, terminal), None
     if arguments.pool:
         pool = open_questions(Namespace(**{**vars(arguments), "file": arguments.pool}), terminal)
     elif arguments.test_size is not None:
         pool, questions = cot_core.split_questions(questions, arguments.test_size, arguments.seed)
+    model = model_of(arguments, questions, pool)
     encoder = encoder_for(arguments.encoder, questions.questions, (pool or questions).questions)
     clusterer = Clusterer(encoder, report=terminal.progress)
     demos = DemoSettings(arguments.k, arguments.seed, rules=rules_of(arguments, pool or questions, model))
     if arguments.demos:
         atlas = clusterer.atlas(pool or questions, arguments.k, arguments.seed)
         demos = replace(demos, selections=api.placed(arguments.demos, atlas))
-    variants = api.variants_of(arguments.methods, spec_of(arguments), method_settings(arguments), demos)
+    variants = api.variants_of(
+        arguments.methods, spec_of(arguments, questions, pool), method_settings(arguments), demos
+    )
     spec = RunSpec(questions, pool, variants, arguments.limit, arguments.shuffle, arguments.seed, encoder)
     begun = new_run(replace(spec, marking=marking_of(arguments, Marking())), questions.name, arguments)
     made = api.carry_on(

@@ -58,10 +58,11 @@ def replay(arguments: Namespace, terminal: Terminal) -> Result:
 
 def study(arguments: Namespace, terminal: Terminal) -> Result:
     """Run one of the paper's studies, or go on with it."""
-    chosen, model, store = STUDIES[arguments.name], model_of(arguments), RunStore()
+    chosen, store = STUDIES[arguments.name], RunStore()
     if arguments.to and arguments.to.suffix.lower() not in (".csv", ".xlsx", ".html"):
         raise InputError("The name after --to must end in .csv, .xlsx or .html.")
-    setup, allowance = _settings(chosen, model, arguments, terminal), capped_at(arguments.max_calls)
+    model = model_of(arguments, questions := open_questions(arguments, terminal))
+    setup, allowance = _settings(chosen, questions, model, arguments, terminal), capped_at(arguments.max_calls)
     open_model = with_judge(model, setup.marking, arguments)
     total, new = count_calls(chosen, setup, open_model)
     cost = f"About {total:,} model calls, {new:,} of them new. The cap is {arguments.max_calls:,} new ones."
@@ -91,20 +92,22 @@ def study(arguments: Namespace, terminal: Terminal) -> Result:
     return Result(document, f"{shown.text}\nModel: {model.name}", 2 if has_failed else 0)
 
 
-def _settings(chosen: Study, model: StoredModel, arguments: Namespace, terminal: Terminal) -> StudySettings:
+def _settings(
+    chosen: Study, questions: QuestionSet, model: StoredModel, arguments: Namespace, terminal: Terminal
+) -> StudySettings:
     def atlas_of(questions: QuestionSet) -> Atlas:
         vectors = embed(questions.questions, terminal.progress, encoder)
         return build_atlas(questions, vectors, arguments.k, arguments.seed, encoder)
 
     check_settings(arguments.k, arguments.seed)
-    questions, marking = open_questions(arguments, terminal), marking_of(arguments, Marking())
+    marking = marking_of(arguments, Marking())
     encoder = encoder_for(arguments.encoder, questions.questions)
     names = [name.strip().lower() for name in arguments.also.split(",") if name.strip()]
     if (names or arguments.methods) and chosen.name != "reasoning":
         raise InputError("--also and --methods are for the study “reasoning”.")
     limit = arguments.limit if arguments.limit is not None or model.is_recording else chosen.usual_limit
     given = rules_of(arguments, questions, model), limit, arguments.seeds, method_settings(arguments)
-    setup = StudySettings(atlas_of(questions), spec_of(arguments), *given, marking=marking)
+    setup = StudySettings(atlas_of(questions), spec_of(arguments, questions), *given, marking=marking)
     if model.is_recording:
         return replace(setup, benchmarks=names)
     others = [atlas_of(load_benchmark(name) if name in BENCHMARKS else load_sample(name)) for name in names]

@@ -28,6 +28,7 @@ from cot_core.prompts.prompt import THINK
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.build import typed_question
 from cot_core.questions.question import Question
+from cot_core.runs.spec import WAYS
 from cot_core.store.recording.shipped import DEFAULT_ASKED, OPENING_METHODS
 from cot_core.store.work import Column, Workspace
 from cot_core.studies.conducting import DEFAULT_CAP, STUDIES
@@ -59,6 +60,8 @@ USUAL = {
 
 
 def field(session: Session, name: str, usual: object = None) -> str:
+    if name == "method:two-stage" and session.workspace.has_images:
+        usual = "on"
     return session.work.fields.get(name, USUAL.get(name, "") if usual is None else str(usual))
 
 
@@ -81,8 +84,17 @@ def models_on_offer(session: Session) -> dict[str, ModelSpec]:
     """By the value that stands for each in a list. A run can use no other, whatever a file or a request names."""
     hosting = session.hosting
     recordings = (ModelSpec(f"{PREFIX}{name}") for name in BENCHMARKS)
-    models = [*reversed(session.state.models), hosting.host.spec, *map(ModelSpec, hosting.local_models), *recordings]
+    models = [*reversed(session.state.models), hosting.host.spec, *map(ModelSpec, hosting.local_models)]
+    models += [*hosting.vision_models, *filter(None, [vision_model(session)]), *recordings]
     return {model_key(model): model for model in models}
+
+
+def vision_model(session: Session) -> ModelSpec | None:
+    """The one that the visitor has named in the Multimodal tab."""
+    name, chosen = field(session, "vision-model").strip(), session.state.model
+    if chosen.base_url and field(session, "vision-on-server"):
+        return replace(chosen, name=name or chosen.name)
+    return ModelSpec(name) if name else None
 
 
 def chosen_model(session: Session, key: str) -> ModelSpec:
@@ -98,7 +110,7 @@ def author(session: Session) -> Author | None:
 
 
 def card_author(session: Session) -> Author:
-    return author(session) or session.state.model
+    return author(session) or session.model
 
 
 def usual_rules(session: Session) -> Rules:
@@ -155,6 +167,8 @@ def ticked(session: Session, prefix: str, names: Mapping[str, object]) -> list[s
 def variants(session: Session) -> list[Variant]:
     """The ticked methods on the current model, then the visitor's own columns."""
     columns = [*(Column(name, name) for name in ticked(session, "method", all_methods())), *session.work.columns]
+    for way in ticked(session, "way", WAYS) if session.workspace.has_images else ():
+        columns.append(Column(way, "two-stage", prompt=PromptStyle(pictures=WAYS[way])))
     if not columns:
         raise InputError("Choose at least one method.")
     atlas, made = session.workspace.atlas, []
@@ -162,7 +176,7 @@ def variants(session: Session) -> list[Variant]:
     for column in columns:
         writer = None if column.author == "itself" else column.author or demos.author
         own = replace(demos, k=column.k or atlas.k, author=writer)
-        variant = Variant(column.name, column.method, column.model or session.state.model, column.prompt, settings, own)
+        variant = Variant(column.name, column.method, column.model or session.model, column.prompt, settings, own)
         made.append(with_cards(variant, session.workspace))
     return made
 

@@ -8,9 +8,10 @@ from cot_core import InputError, ModelSpec, paths
 from cot_core.lessons.course_file import SUFFIX, open_course
 from cot_core.lessons.lesson import Course
 from cot_core.models.allowance import Allowance
-from cot_core.models.catalog import SUGGESTED_MODELS
+from cot_core.models.catalog import SUGGESTED_MODELS, VISION_MODELS
 from cot_core.models.recorded import PREFIX
 from cot_core.questions.benchmarks import find_benchmark
+from cot_core.runs.engines import engine_variant
 from cot_core.store.database import Database
 from cot_core.training.distillation import trained_students
 from cot_ui.settings import ModelSettings
@@ -61,6 +62,11 @@ class Hosting:
     def local_models(self) -> list[str]:
         return list(self.models) if self.shared else [*SUGGESTED_MODELS, *trained_students()]
 
+    @property
+    def vision_models(self) -> list[ModelSpec]:
+        """Anyone may use these."""
+        return list(dict.fromkeys([*map(ModelSpec, VISION_MODELS), engine_variant("fusion").model]))
+
     def allowances(self, database: Database, visitor: str) -> tuple[Allowance, ...]:
         """For one visitor's use of the host's key."""
         if not self.shared:
@@ -79,7 +85,7 @@ class Hosting:
 
     def permit(self, model: ModelSpec) -> ModelSpec:
         """Every model that a visitor uses comes through here, from the page or past it."""
-        if not self.shared or model == self.host.spec:
+        if not self.shared or model in (self.host.spec, *self.vision_models):
             return model
         if model.base_url:
             if model.base_url not in self.servers:

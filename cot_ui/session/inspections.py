@@ -60,7 +60,7 @@ def in_sight(session: Session, question_id: str) -> Iterator[Inspection | None]:
         demos = (selection.demo, *(rejection.demo for rejection in selection.rejected))
         yield from (of_demo(demo, workspace.atlas.question_set) for demo in demos if demo)
     evidence = evidence_for(session, lesson) if (lesson := current_lesson(session)) else None
-    for shown in (evidence, focus and focus[0], shown_run(session), *(study[0] if study else ())):
+    for shown in (evidence, session.work.picture, focus and focus[0], shown_run(session), *(study[0] if study else ())):
         answers: list[Answer] = []
         if isinstance(shown, Evidence):
             answers = [sample.answer for sample in shown.samples]
@@ -76,4 +76,5 @@ def in_sight(session: Session, question_id: str) -> Iterator[Inspection | None]:
 def model_for(session: Session, inspection: Inspection) -> ModelSpec:
     """The one that wrote it if it can be asked, else the visitor's."""
     live = [model for model in models_on_offer(session).values() if not model.is_recording]
-    return next((model for model in live if model.name == inspection.model), live[0])
+    usual = live[0].suited_to(QuestionSet("", (inspection.trace.question,)))
+    return next((model for model in live if model.name == inspection.model), usual)

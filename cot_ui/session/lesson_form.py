@@ -11,12 +11,11 @@ from cot_core.lessons.course_file import new_name
 from cot_core.lessons.lesson import MOST_OPTIONS, Lesson, Material
 from cot_core.lessons.rewording import keys_for, successors
 from cot_core.questions.question import LETTERS
-from cot_core.runs.picture_runs import cases_of
 from cot_core.runs.run import Run, new_id
 from cot_core.store.codec import digest
 from cot_core.store.experiment_file import to_hand_on
 from cot_core.store.packs import find_packed
-from cot_core.store.work import Picture, Workspace
+from cot_core.store.work import Workspace
 from cot_ui.session.choices import field
 from cot_ui.session.session import Session
 from cot_ui.session.showing import in_focus, run_named
@@ -66,7 +65,7 @@ class LessonForm:
     def _kept_names(self) -> dict[str, str]:
         """A column that someone named is known by its label from now on, which has no student's name."""
         variants = self.material.run.spec.variants if self.material.run and not self.old else ()
-        named = {variant.name for variant in variants if variant.name != variant.method}
+        named = {variant.name for variant in variants if variant.name == variant.title}
         return {name: label if name in named else name for name, label in self.arms.items()}
 
     def _to_hand_on(self) -> Material:
@@ -97,7 +96,8 @@ def lesson_form(session: Session) -> LessonForm:
         material = Material(run, workspace=_workspace_of(session, run))
         usual = _values_for_run(run, arms) | {"example": _example_in_sight(session, run)}
     elif picture := next((each for each in session.work.pictures if (kind, key) == ("picture", each.id)), None):
-        material, usual = Material(picture=picture), _values_for_picture(picture)
+        material, usual = Material(picture), _values_for_picture(picture)
+        arms = {variant.name: variant.title for variant in picture.spec.variants}
     else:
         raise InputError("There is no result here to make a lesson of. Run something first.")
     usual = {"introduction": "", "explanation": "", "answer": "", "example": "", **usual}
@@ -146,30 +146,24 @@ def _values_for_run(run: Run, arms: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _values_for_picture(picture: Picture) -> dict[str, str]:
-    if not (picture.asked and picture.is_answered):
+def _values_for_picture(picture: Run) -> dict[str, str]:
+    if not picture.counts[0]:
         raise InputError("This picture has no answer yet. Run both stages first.")
-    given = next((side.verdict.answer for side in picture.sides if side.verdict), None)
+    choices, given = picture.question.choices, next((each.answer for _, _, each in picture.results if each.answer), "")
     return {
-        "answer": dict(zip(LETTERS, picture.asked.choices, strict=False)).get(given or "", ""),
+        "answer": dict(zip(LETTERS, choices, strict=False)).get(given, ""),
         "title": "What will the model make of this picture?",
         "question": "What will the model answer?",
-        "options": "\n".join(picture.asked.choices[:MOST_OPTIONS]),
+        "options": "\n".join(choices[:MOST_OPTIONS]),
     }
 
 
 def _example_in_sight(session: Session, run: Run) -> str:
-    if run.spec.illustrations:
-        keys, case = cases_of(run)[0], field(session, "picture-case")
-        key = {str(at): each for at, each in enumerate(keys)}.get(case, keys[0])
-    else:
-        key = focus[1] if (focus := in_focus(session)) and focus[0] is run else ""
+    key = focus[1] if (focus := in_focus(session)) and focus[0] is run else ""
     return run.spec.asked[key].id if key else ""
 
 
 def _workspace_of(session: Session, run: Run) -> Workspace | None:
-    if run.spec.illustrations:
-        return None
     if packed := find_packed(run.id):
         return packed[0].workspace_of(run)
     sets = run.spec.demo_pool.signature, run.spec.questions.signature

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import lru_cache
 
 from cot_core import InputError
-from cot_core.multimodal.examples import EXAMPLES
+from cot_core.questions.picture_examples import examples
+from cot_core.runs.engines import engine_variant, picture_run
 from cot_core.runs.run import Run
 from cot_core.store.pack import Pack
 from cot_core.store.packs import find_packed
 from cot_core.store.recording.shipped import OPENING_RUN
 from cot_core.store.work import Work, Workspace
-from cot_ui.session.pictures import example_picture, fields_of
 
 
 def opening_work() -> Work:
@@ -22,15 +22,31 @@ def opening_work() -> Work:
 def _work_on(run_id: str) -> Work:
     if not (found := find_packed(run_id)):
         raise InputError(f"COT_LAB_OPENING is “{run_id}”, and no pack has that run. `cot-lab packs` lists them.")
-    if found[1].spec.illustrations:
-        raise InputError(f"COT_LAB_OPENING is “{run_id}”, a run on pictures. The page opens on a run of questions.")
-    picture = example_picture(next(iter(EXAMPLES)))
-    return Work((workspace_showing(*found),), (picture,), fields=fields_of(picture))
+    if not (workspace := workspace_showing(*found)):
+        raise InputError(f"COT_LAB_OPENING is “{run_id}”, and its pack has no map of that run's questions.")
+    picture = example_picture(next(iter(examples())))
+    return Work((workspace,), (picture,), fields=fields_of(picture))
 
 
-def workspace_showing(pack: Pack, run: Run) -> Workspace:
+def example_picture(title: str) -> Run:
+    """The magnets are of a kind that the paper's model was trained on."""
+    question = examples()[title]
+    engines = ("fusion", "text-only") if question.id.startswith("magnet") else ("vlm",)
+    return picture_run(title, question, map(engine_variant, engines))
+
+
+def fields_of(picture: Run) -> dict[str, str]:
+    """What the Multimodal tab's boxes hold when a picture is opened with its question."""
+    if not (asked := picture.question).text:
+        return {}
+    return {"image-question": asked.text, "image-options": "\n".join(asked.choices), "image-context": asked.context}
+
+
+def workspace_showing(pack: Pack, run: Run) -> Workspace | None:
     """The run, on a question where the methods with demonstrations disagree."""
     workspace, rows = pack.workspace_of(run), run.comparison.rows
+    if not workspace:
+        return None
     among = [variant.name for variant in run.spec.variants if variant.draws_on_pool]
     disputed = next((row for row in rows if row.disagree(among)), rows[0])
     first = len(workspace.mapped) - len(workspace.questions)

@@ -68,6 +68,11 @@ class Session:
         return self.state.work.workspace
 
     @property
+    def model(self) -> ModelSpec:
+        """The one that answers the open questions."""
+        return self.state.model.suited_to(self.workspace.questions, self.workspace.atlas.question_set)
+
+    @property
     def given_course(self) -> Course:
         """What every visitor has."""
         return self.classroom.course if self.classroom else self.hosting.course or Course()

@@ -13,14 +13,14 @@ from cot_core.lessons.course_file import COURSE_RECORDS
 from cot_core.lessons.lesson import Course
 from cot_core.lessons.merging import Versions
 from cot_core.questions.question import AnswerType
-from cot_core.runs.run import new_id
+from cot_core.runs.run import Run, new_id
 from cot_core.store.codec import Decoder, Encoder
 from cot_core.store.database import Database, keep_blobs
 from cot_core.store.joining import SET_ASIDE
 from cot_core.store.old_findings import runs_among
 from cot_core.store.records import RECORDS, Record
 from cot_core.store.runs import RunStore
-from cot_core.store.work import Column, Picture, Work, Workspace
+from cot_core.store.work import Column, Work, Workspace
 from cot_ui.session.opened import Opened
 
 Screen = Literal["", "lessons", "lesson", "lesson-form", "class"]
@@ -33,7 +33,7 @@ class Undo:
     label: str
     workspace: Workspace | None = None
     cards_of: Workspace | None = None
-    picture: Picture | None = None
+    picture: Run | None = None
     columns: tuple[Column, ...] | None = None
     written: Mapping[AnswerType, tuple[Demo, ...]] | None = None
     fields: Mapping[str, str] | None = None

@@ -131,7 +131,7 @@ def study_choice(session: Session) -> StudyChoice:
     also = choices.ticked(session, "study-also", PUBLIC_SETS) if name == "reasoning" else ()
     methods = choices.ticked(session, "study-method", all_methods())
     given = choices.rules(session), choices.method_settings(session), tuple(also), tuple(methods)
-    return StudyChoice(name, atlas, session.state.model, limit, seeds, "", *given, choices.marking(session))
+    return StudyChoice(name, atlas, session.model, limit, seeds, "", *given, choices.marking(session))
 
 
 def study_cap(session: Session) -> int:

@@ -20,6 +20,7 @@ from starlette.requests import ClientDisconnect
 from cot_core import InputError
 from cot_core.questions.folders import MAX_FILES
 from cot_core.questions.table import MAX_BYTES
+from cot_core.questions.thumbnails import thumbnail_url
 from cot_core.store.archive import most_experiment_bytes
 from cot_core.store.database import StoreError
 from cot_core.store.work import Upload
@@ -34,6 +35,7 @@ from cot_ui.web.views.markup import PLOTLY, STATIC, render
 _SECONDS_OF_A_POLL = 20
 _MOST_POLL_BYTES = 20_000
 _SEVERAL_FILES = "application/x-lab-files"
+_THUMBNAIL_SIDE = 240
 _Message = TypeVar("_Message", bound=BaseModel)
 
 
@@ -101,6 +103,13 @@ def routes(registry: Registry) -> APIRouter:
             return _AsciiJson({"revision": 0, "views": {}})
         revision, drawn = await run_in_threadpool(views.draw, session, shown.tab, shown.digests)
         return _AsciiJson({"revision": revision, "views": drawn})
+
+    @router.post("/lab/thumbnail")
+    def map_thumbnail(session: Visitor, position: int) -> Response:
+        """The first picture of the question at that place on the map."""
+        mapped = session.workspace.mapped
+        images = mapped[position].images if 0 <= position < len(mapped) else ()
+        return _AsciiJson(thumbnail_url(images[0].data, _THUMBNAIL_SIDE) if images else "")
 
     @router.post("/lab/logout")
     async def log_out(request: Request, ticket: Ticket) -> Response:

@@ -1,6 +1,6 @@
 """Pictures with a question and a worked answer, drawn at random, to train on.
 
-None of it is shared with `cot_core.multimodal.drawn`, on which the models are reported.
+None of it is shared with `cot_core.questions.drawn`, on which the models are reported.
 """
 
 import io

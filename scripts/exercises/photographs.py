@@ -3,17 +3,21 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from cot_core.multimodal.scienceqa import Item
-from cot_core.multimodal.stages import Problem
-from cot_core.multimodal.vlm.engine import VlmEngine
-from cot_core.questions.images import open_image
+from cot_core.models.protocol import Model
+from cot_core.models.runner import Recipe, last, run
+from cot_core.models.vision.captions import caption_of
+from cot_core.prompts.pictures import Gallery
+from cot_core.prompts.prompt import closing_prompt
+from cot_core.prompts.prompter import Prompter
+from cot_core.prompts.stages import first_stage
+from cot_core.questions.images import decoded
+from cot_core.questions.question import Image, Question
 from exercises.canvas import Exercise, a
 
-_AT_ONCE = 20
 _OF_PHOTOGRAPHS = re.compile(r"organism|animal|ecosystem|experiment|test show|material|property|weather|force [a-z]+s")
 _OF_ANIMALS = re.compile(r"organism|animal")
 _SUBJECT, _ANIMAL = "What is the main subject of the picture?", "What animal is this?"
@@ -29,49 +33,49 @@ _OTHERS = [
 
 @dataclass(frozen=True)
 class Photograph:
-    path: Path
+    image: Image
     caption: str
     answers: dict[str, str]
 
 
-def label(items: Sequence[Item], engine: VlmEngine, most: int) -> list[Photograph]:
-    asking = {i.image.read_bytes(): i for i in items if i.image and _OF_PHOTOGRAPHS.search(i.asked.question)}
-    chosen = [item for item in asking.values() if item.image and _is_photograph(item.image)][:most]
-    chosen.sort(key=lambda item: bool(_OF_ANIMALS.search(item.asked.question)))
-    found: list[Photograph] = []
-    for start in range(0, len(chosen), _AT_ONCE):
-        batch = chosen[start : start + _AT_ONCE]
-        paths = [item.image for item in batch if item.image]
-        images, answers = list(map(open_image, paths)), list[dict[str, str]]({} for _ in batch)
-        captions = engine.captions(images, lambda message: None)
-        subject = _ANIMAL if _OF_ANIMALS.search(batch[0].asked.question) else _SUBJECT
-        for question in (subject, *Random(start).sample(_OTHERS, 3)):
-            verdicts = engine.verdicts(
-                [Problem(image, question) for image in images], [""] * len(batch), lambda _: None
-            )
-            for known, verdict in zip(answers, verdicts, strict=True):
-                if verdict.answer and len(verdict.answer.split()) <= 4:
-                    known[question] = re.sub(r"^(an?|the) ", "", verdict.answer.lower())
-        found += map(Photograph, paths, captions, answers)
-    return [photograph for photograph in found if photograph.answers]
+def label(questions: Sequence[Question], model: Model, most: int) -> list[Photograph]:
+    def answer(image: Image, text: str) -> Recipe[str]:
+        asked = Question("", text, "text", images=(image,))
+        direct = closing_prompt(first_stage(asked, model), asked, "")
+        return (yield from Prompter(model, gallery=Gallery.of(asked)).ask(direct, asked)).answer or ""
+
+    def labelled(number: int, question: Question) -> Recipe[Photograph]:
+        image = replace(question.images[0], caption="")
+        texts = [_ANIMAL if _OF_ANIMALS.search(question.text) else _SUBJECT, *Random(number).sample(_OTHERS, 3)]
+        caption, *given = yield [caption_of(image, model), *(answer(image, text) for text in texts)]
+        short = {text: said for text, said in zip(texts, given, strict=True) if 0 < len(said.split()) <= 4}
+        return Photograph(
+            image, caption, {text: re.sub(r"^(an?|the) ", "", said.lower()) for text, said in short.items()}
+        )
+
+    asking = {each.images[0].digest: each for each in questions if each.images and _OF_PHOTOGRAPHS.search(each.text)}
+    chosen = [question for question in asking.values() if _is_photograph(question.images[0])][:most]
+    found = last(run(labelled(*pair) for pair in enumerate(chosen))).results
+    return [found[at] for at in range(len(chosen)) if found[at].answers]
 
 
 def save(labelled: Sequence[Photograph], file: Path) -> None:
-    file.write_text(json.dumps([(str(each.path), each.caption, each.answers) for each in labelled]))
+    file.write_text(json.dumps([(each.image.digest, each.caption, each.answers) for each in labelled]))
 
 
-def read(file: Path) -> list[Photograph]:
-    return [Photograph(Path(path), caption, answers) for path, caption, answers in json.loads(file.read_bytes())]
+def read(file: Path, questions: Sequence[Question]) -> list[Photograph]:
+    images = {image.digest: image for question in questions for image in question.images}
+    return [Photograph(images[digest], caption, answers) for digest, caption, answers in json.loads(file.read_bytes())]
 
 
-def _is_photograph(path: Path) -> bool:
-    return open_image(path).convert("L").resize((32, 32)).point(lambda grey: grey > 245).histogram()[1] < 200
+def _is_photograph(image: Image) -> bool:
+    return decoded(image.data).convert("L").resize((32, 32)).point(lambda grey: grey > 245).histogram()[1] < 200
 
 
 def ask(photograph: Photograph, others: Sequence[Photograph], chance: Random) -> Exercise:
     """The wrong options are other photographs' answers."""
     question = chance.choice([*photograph.answers, next(iter(photograph.answers))])
-    image, right = open_image(photograph.path), photograph.answers[question]
+    image, right = decoded(photograph.image.data), photograph.answers[question]
     given = (other.answers.get(question, right) for other in chance.sample(others, min(len(others), 200)))
     wrong = [text for text in dict.fromkeys(given) if not set(text.split()) & set(right.split())][:5]
     seen = " ".join(re.split(r"(?<=\.)\s+", photograph.caption)[:2])

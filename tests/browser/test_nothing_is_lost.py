@@ -132,17 +132,6 @@ def test_typing_outlasts_a_change_to_another_card_and_a_slow_tab(page, server):
         page.reload()
 
 
-def test_one_edited_rationale_stays_while_the_other_is_run(page):
-    open_the_papers_models(page)
-    seeing, blind = (page.locator(f"#sides article[data-engine={engine}]") for engine in ("fusion", "text-only"))
-    for side, text in ((seeing, "So the magnets repel."), (blind, "So the magnets attract.")):
-        unfold(side, "Or write your own")
-        side.get_by_label("Rationale").fill(text)
-    press(seeing, "Run stage 2")
-    expect(seeing.locator(".verdict")).to_contain_text("repel")
-    expect(blind.get_by_label("Rationale")).to_have_value("So the magnets attract.")
-
-
 def test_quick_swaps_and_a_leave_out_all_happen(page, server):
     use_model(page, "m", server.url)
     open_tab(page, "Demos")
@@ -263,4 +252,4 @@ def test_a_run_goes_on_with_the_tab_closed_and_all_is_there_after_a_restart(brow
         expect(page.locator("#results .tally")).to_have_text([re.compile("3/3")] * 5)
         open_tab(page, "Multimodal")
         expect(page.get_by_label("Question about the image")).to_have_value("Do these attract?")
-        expect(page.locator("#sides .verdict")).to_have_count(2)
+        expect(page.locator("#picture-answers .verdict")).to_have_count(2)

@@ -10,70 +10,71 @@ from playwright.sync_api import expect
 from walk import (
     ask_about_image,
     barriers,
+    build_demos,
     choose,
+    choose_engines,
+    compare_many,
+    only_methods,
     open_tab,
     press,
+    set_k,
     squeezed,
     unfold,
-    until_done,
-    upload,
+    upload_questions,
     use_model,
 )
 
 SHAPES = ROOT / "assets/images/shapes.png"
 
 
-def use_the_servers_eyes(page, server):
+def use_a_server_that_sees(page, server):
     def reply(body):
         sees = isinstance(body["messages"][0]["content"], list)
-        return (f"I see {ODD}" if sees else "I guess.") if len(body["messages"]) == 1 else "B" if sees else "A"
+        return f"I see {ODD}. The answer is B." if sees else "I guess. The answer is A."
 
     use_model(page, "m", server.url)
     server.script = reply
+
+
+def test_an_upload_goes_to_the_vision_model_and_the_papers_model_warns(page, server):
+    use_a_server_that_sees(page, server)
     open_tab(page, "Multimodal")
-    unfold(page, "Engines and models")
+    unfold(page, "Use another vision-language model")
     page.get_by_label("It is on the server").check()
-
-
-def test_an_upload_goes_to_the_vlm_and_the_papers_model_warns(page, server):
-    use_the_servers_eyes(page, server)
-    choose(page, "Or pick an example", "Magnets, north to north")
+    choose_engines(page, "vlm", "fusion")
     ask_about_image(page, SHAPES, "What colour is the circle?", ["blue", "red"])
-    expect(page.locator("#sides article")).to_have_attribute("data-engine", "vlm")
-    expect(page.locator("#sides .rationale")).to_contain_text(ODD)
-    press(page, "Ask the paper's model")
-    until_done(page, "image")
-    expect(page.locator("#sides .verdict")).to_have_count(2)
-    expect(page.locator("#sides [data-engine=fusion] .unfamiliar")).to_contain_text("unlike those")
-    press(page, "Try it on the picture above")
-    until_done(page, "picture-run")
-    expect(page.locator(".picture-case .verdict")).to_have_text([re.compile(x) for x in ("red", "blue", "blue", "red")])
+    expect(page.locator("#picture-answers .output").first).to_contain_text(ODD)
+    expect(page.locator("#picture-answers .unfamiliar")).to_contain_text("unlike those")
 
 
-def test_a_teachers_zip_is_run_and_kept(page, server, tmp_path):
+def test_a_teachers_zip_is_mapped_and_compared_with_its_pictures(page, server, tmp_path):
+    colours = ("red", "blue", "green")
     with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
-        archive.writestr("quiz.csv", "picture;question;A;B;answer\n1.png;Which?;x;y;B\n2.png;Which?;x;y;B")
-        for name, colour in (("1.png", "red"), ("2.png", "blue")):
-            Image.new("RGB", (60, 40), colour).save(tmp_path / name)
-            archive.write(tmp_path / name, name)
-    use_the_servers_eyes(page, server)
-    unfold(page, "Try it on a set")
-    upload(page, "Upload a .zip of the sheet and pictures", SHAPES)
-    expect(page.locator("#picture-run-status")).to_contain_text("one .zip file")
-    upload(page, "Upload a .zip of the sheet and pictures", tmp_path / "set.zip")
-    expect(page.locator("#picture-run-status")).to_contain_text("Done: 2 questions")
-    page.reload()
-    expect(page.locator("#picture-results .tally")).to_have_text([re.compile(f"^{n}/2") for n in (2, 0, 0, 2)])
-    press(page, "Show the recorded run")
-    expect(page.locator(".picture-case")).to_contain_text("The picture mends this answer")
-    assert (squeezed(page), barriers(page)) == ([], [])
-    asked = page.locator(".picture-case .lead").inner_text()
-    press(page, "Try it yourself")
-    expect(page.get_by_label("Question about the image")).to_have_value(asked.partition(" Answer Choices")[0])
+        rows = "".join(f"\n{colour}.png;Which?;x;y;B" for colour in colours)
+        archive.writestr("quiz.csv", f"picture;question;A;B;answer{rows}")
+        for colour in colours:
+            Image.new("RGB", (60, 40), colour).save(tmp_path / "one.png")
+            archive.write(tmp_path / "one.png", f"{colour}.png")
+    use_a_server_that_sees(page, server)
+    upload_questions(page, tmp_path / "set.zip")
+    expect(page.locator("#detail img")).to_be_visible()
+    page.locator(".explorer-map .trace").first.locator(".point").first.hover(force=True)
+    expect(page.locator(".explorer-thumbnail")).to_be_visible()
+    set_k(page, 2)
+    open_tab(page, "Demos")
+    build_demos(page)
+    expect(page.locator("#demo-cards .question img")).to_have_count(2)
     open_tab(page, "Compare")
-    unfold(page, "Your runs")
-    press(page.locator("#runs li", has_text="quiz.csv"), "Open")
-    expect(page.locator("#picture-run")).to_contain_text("quiz.csv, by m")
+    only_methods(page, "Multimodal-CoT", "Auto-CoT")
+    page.get_by_label("without the picture").check()
+    compare_many(page, 3)
+    page.reload()
+    expect(page.locator("#results .tally")).to_have_text([re.compile(f"^{n}/3") for n in (3, 3, 0)])
+    expect(page.locator("#columns .asked img")).to_be_visible()
+    assert (squeezed(page), barriers(page)) == ([], [])
+    open_tab(page, "Multimodal")
+    press(page, "a recorded run on 100 drawn pictures")
+    expect(page.locator("#results")).to_contain_text("Without the picture")
 
 
 def test_a_teachers_folder_is_not_taken_for_scienceqa(page, tmp_path):

@@ -3,7 +3,6 @@
 import json
 import re
 
-import pytest
 import tiny
 from helpers import ODD, ROOT, free_port, lab_at, prompt_of
 from playwright.sync_api import expect
@@ -14,7 +13,6 @@ from walk import (
     barriers,
     build_demos,
     choose,
-    choose_engines,
     compare_many,
     download,
     edit_card,
@@ -213,27 +211,32 @@ def test_stop_keeps_the_answers_and_the_run_goes_on(page, server):
 
 def test_with_and_without_vision_side_by_side(page):
     open_the_papers_models(page)
-    seeing, blind = (page.locator(f"#sides [data-engine={engine}]") for engine in ("fusion", "text-only"))
+    seeing, blind = (page.locator("#picture-answers .columns > article").nth(at) for at in (0, 1))
     run_both_stages(page)
     expect(seeing.locator(".verdict")).to_have_text(re.compile(r"\(B\) repel.*right", re.S))
+    page.get_by_label("Show where stage 1 looked").check()
     expect(page.locator("#picture .shade")).to_be_visible()
-    assert squeezed(page) == []
-    invented, marks = blind.locator(".rationale").inner_text(), page.locator("#sides .rationale mark").count()
+    assert squeezed(page) == barriers(page) == []
+    invented = blind.locator(".output").inner_text()
+    page.get_by_label("Question about the image").fill("Another question?")
+    expect(page.locator("#picture-answers .verdict")).to_have_count(0)
     ask_about_image(
         page,
         ROOT / "assets/images/magnets.png",
         "Will these magnets attract or repel each other?",
         ["attract", "repel"],
     )
-    expect(seeing.locator(".verdict")).to_have_text("(A) attract")
-    expect(blind.locator(".rationale")).to_have_text(invented)
-    assert marks + page.locator("#sides .rationale mark").count() > 0
-    seeing.get_by_text("Edit the rationale").click()
-    seeing.locator("textarea").fill("<b>Like</b> poles repel. So, the magnets repel.")
-    seeing.get_by_role("button", name="Run stage 2 again").click()
-    expect(seeing.locator(".verdict")).to_have_text("(B) repel")
-    expect(seeing.locator(".rationale")).to_contain_text("<b>Like</b>")
-    expect(blind.locator(".verdict")).to_be_visible()
+    expect(blind.locator(".output")).to_have_text(invented)
+    for side, text in ((seeing, "<b>Like</b> poles repel. So, the magnets repel."), (blind, "Not sent yet.")):
+        unfold(side, "Edit the rationale")
+        side.get_by_label("Rationale").fill(text)
+    press(seeing, "Answer from this rationale")
+    expect(seeing.locator(".verdict b")).to_have_text(["(A) attract", "(B) repel"])
+    expect(seeing.locator(".branch")).to_contain_text("<b>Like</b>")
+    expect(blind.get_by_label("Rationale")).to_have_value("Not sent yet.")
+    seeing.get_by_role("button", name="Look inside").first.click()
+    press(page, "Get the answer after each step")
+    expect(page.locator("#inside .early").last).to_contain_text("A")
 
 
 def test_a_folder_can_be_browsed_and_bad_images_get_a_message(page, tmp_path):
@@ -247,7 +250,7 @@ def test_a_folder_can_be_browsed_and_bad_images_get_a_message(page, tmp_path):
     press(page, "Open")
     expect(page.get_by_label("Question about the image")).to_have_value("Which colour is it?")
     run_both_stages(page)
-    expect(page.locator("#sides .gold-answer")).to_contain_text("(A) red")
+    expect(page.locator("#picture-answers .asked")).to_contain_text("(A) red")
     press(page, "Next")
     expect(page.locator("#folder-status")).to_contain_text("Question 9")
     press(page, "Next")
@@ -294,17 +297,4 @@ def test_the_start_command_runs_the_four_main_tabs_on_an_upload_with_the_default
             "Will these magnets attract or repel each other?",
             ["attract", "repel"],
         )
-        expect(page.locator("#sides [data-engine=fusion] .verdict")).to_have_text("(A) attract")
-
-
-@pytest.mark.slow
-def test_a_vision_language_model_follows_an_edited_rationale(page, short_rationales):
-    open_tab(page, "Multimodal")
-    choose_engines(page, "vlm")
-    ask_about_image(page, ROOT / "assets/images/shapes.png", "What colour is the circle?", ["pink", "red"])
-    expect(page.locator("#sides .verdict")).to_have_text("(B) red")
-    expect(page.locator("#sides .rationale")).to_contain_text("circle")
-    page.get_by_text("Edit the rationale").click()
-    page.locator("#sides textarea").fill("The circle is pink. It is a pink circle.")
-    page.get_by_role("button", name="Run stage 2 again").click()
-    expect(page.locator("#sides .verdict")).to_have_text("(A) pink")
+        expect(page.locator("#picture-answers .verdict b").first).to_have_text("(A) attract")

@@ -102,8 +102,9 @@ class BatchEngine:
 
     def _read(self, work: dict[Job, Chunk]) -> None:
         """If that fails, each chunk is read alone, so that only the request at fault does."""
-        started = time.perf_counter()
         try:
+            work = {job: self._with_pictures(job, chunk) for job, chunk in work.items()}
+            started = time.perf_counter()
             logits = self._network.read(list(work.values()))
             tokens = likeliest(logits)
         except Exception as error:
@@ -123,6 +124,15 @@ class BatchEngine:
             job.seconds += len(chunk.tokens) * seconds_per_token
             self._advance(job, chunk, logits, tokens, at)
             at += chunk.scored
+
+    @staticmethod
+    def _with_pictures(job: Job, chunk: Chunk) -> Chunk:
+        if job.written or not job.encoded.images:
+            return chunk
+        started = time.perf_counter()
+        chunk = chunk._replace(vectors=job.image_vectors(chunk.row.filled, len(chunk.tokens)))
+        job.seconds += time.perf_counter() - started
+        return chunk
 
     def _plan(self) -> dict[Job, Chunk]:
         """A token for each row that is writing; the rest of the step goes to the shortest prompts.
@@ -205,7 +215,7 @@ class BatchEngine:
         capacity = _capacity(len(job.prompt) - _length(borrowed))
         self._make_room(capacity, borrowed)
         row = self._active[job] = self._network.new_row(list(job.prompt), borrowed, capacity)
-        row.lasting = job.request.lasting
+        row.lasting, row.key = job.request.lasting, job.key
         self._most_held += row.own.nbytes
 
     def _best_loan(self, job: Job) -> list[Span]:
@@ -290,9 +300,9 @@ class SerialEngine:
 
         with device_lock.using(self._network.device.type):
             prompt = torch.tensor([job.prompt], device=self._network.device)
+            inputs = job.encoded.inputs and job.encoded.inputs.to(self._network.device, self._network.dtype)
             self._network.generate(
-                prompt,
-                attention_mask=torch.ones_like(prompt),
+                **(inputs or {"input_ids": prompt, "attention_mask": torch.ones_like(prompt)}),
                 max_new_tokens=job.request.max_tokens,
                 do_sample=False,
                 num_beams=1,

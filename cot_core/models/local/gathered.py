@@ -68,6 +68,7 @@ class GatheredNetwork:
         tokens = max(_FEWEST_TOKENS, 1 << (len(layout.tokens) - 1).bit_length())
         pages = layout.table.shape[1] + -layout.table.shape[1] % _PAGES_ROUNDED_TO
         is_writing = len(layout.tokens) <= max(_FEWEST_TOKENS, _MOST_TOKENS_IN_A_ROW * len(work))
+        is_writing &= not any(chunk.vectors for chunk in work)
         if self.device.type == "cuda" and is_writing and tokens * pages * PAGE <= self._most_keys:
             return self._replay(layout, tokens, pages)
         return logits_of(self._network, work, self._attention(layout))

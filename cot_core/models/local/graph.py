@@ -1,7 +1,4 @@
-"""A transformers decoder as an OpenVINO graph, with 8-bit weights and products.
-
-The arithmetic is `Int8Linear`'s, on oneDNN's faster kernels.
-"""
+"""A transformers decoder as an OpenVINO graph, with 8-bit weights and products."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from cot_core.models.local.linear import BLOCK, blocks_mixed, mixing, rotate, weight_scales
 from cot_core.models.local.openvino_compat import ops, ov, paged_attention, parameter
 from cot_core.models.local.products import Node, constant, input_levels, multiplier
+from cot_core.models.local.rotation import BLOCK, blocks_mixed, mixing, rotate, weight_scales
 
 _ROWS_AT_ONCE = 256
 _TABLES = ("past_lens", "subsequence_begins", "block_indices", "block_indices_begins")

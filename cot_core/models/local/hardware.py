@@ -17,6 +17,7 @@ from cot_core.errors import InputError
 from cot_core.loading import on_zero_gpu, return_memory
 from cot_core.models.local import device_lock, kernels, linear
 from cot_core.models.local.placement import first_line, wanted_device
+from cot_core.models.local.rotation import BLOCK
 
 _LARGE = 10**9  # parameters
 _SMALL_BUT_STEADY = {"granitemoehybrid"}  # docs/measurements.md has what 8 bits cost it
@@ -111,15 +112,16 @@ def describe() -> str:
     return f"{device} {compute_dtype(device)} {precision()} fbgemm={linear.available()}"
 
 
-def wants_eight_bits(network: Any, device: str) -> bool:
-    suits = network.num_parameters() > _LARGE or network.config.model_type in _SMALL_BUT_STEADY
+def wants_eight_bits(network: Any, device: str, *, steady: bool = False) -> bool:
+    """A small model gets them only if it is `steady`: known to lose little by them."""
+    suits = steady or network.num_parameters() > _LARGE or network.config.model_type in _SMALL_BUT_STEADY
     return device == "cpu" and precision() == "auto" and suits
 
 
 def suits_openvino(network: Any) -> bool:
     """Of a model that can be packed: whether OpenVINO is here, and `graph.py` can build it."""
     widths = [layer.in_features for layer in network.modules() if isinstance(layer, torch.nn.Linear)]
-    return kernels.has_openvino() and network.config.hidden_act == "silu" and not any(n % linear.BLOCK for n in widths)
+    return kernels.has_openvino() and network.config.hidden_act == "silu" and not any(n % BLOCK for n in widths)
 
 
 def batch_bytes(device: str, bytes_per_token: int = 0) -> int:
@@ -142,7 +144,7 @@ def place(network: Any, device: str, *, narrow: bool, folder: Path | None = None
     """Move a model to a device. `narrow` allows its linear layers to be packed; `folder` is its source."""
     dtype, saving = compute_dtype(device), wants_eight_bits(network, device)
     if device == "cpu" and narrow and linear.available():
-        _narrow(network, folder, eight_bits=saving)
+        _narrow(network, folder)
     elif saving and has_bfloat16(device):
         dtype = torch.bfloat16
     elif dtype == torch.float32 and not on_zero_gpu() and _is_too_large_for_32_bits(network, device):
@@ -176,7 +178,7 @@ def _widen_as_needed(network: Any) -> None:
             network.set_submodule(name, linear.WideningLinear(layer.weight, layer.bias))
 
 
-def _narrow(network: Any, folder: Path | None, *, eight_bits: bool) -> None:
+def _narrow(network: Any, folder: Path | None) -> None:
     weight_of = weights_from(folder, network)
 
     def replace(name: str) -> None:
@@ -184,8 +186,6 @@ def _narrow(network: Any, folder: Path | None, *, eight_bits: bool) -> None:
         weight = weight_of(layer)
         if isinstance(layer, torch.nn.Embedding):
             network.set_submodule(name, _StoredEmbedding(weight))
-        elif eight_bits and linear.Int8Linear.fits(weight):
-            network.set_submodule(name, linear.Int8Linear(weight, layer.bias))
         elif weight.dtype != torch.float32:
             network.set_submodule(name, linear.HalfLinear(weight, layer.bias))
 

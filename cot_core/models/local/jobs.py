@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ from cot_core.models.local.rows import key_of
 from cot_core.models.protocol import Finish, Partial, Reply, Request
 from cot_core.models.queue import RequestQueue, Ticket
 from cot_core.models.stopping import cut_at_stop
+from cot_core.models.vision.encoding import Encoded, ProcessorEncoder
 
 _THINK = "<think>"
 _COLDEST = 1e-6  # a lower temperature overflows
@@ -22,7 +24,10 @@ OVERFLOW = "its numbers overflowed"
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A model's tokenizer, with the limits and names that go with it. The model knows `size` tokens."""
+    """A model's tokenizer, with the limits and names that go with it. The model knows `size` tokens.
+
+    A vision model has an `encoder`, which prepares its requests.
+    """
 
     model: str
     tokenizer: Any
@@ -31,6 +36,7 @@ class Vocabulary:
     engine: str = "torch"
     precision: str = ""
     size: float = math.inf
+    encoder: ProcessorEncoder | None = None
     _pieces: dict[int, str] = field(default_factory=dict, compare=False, repr=False)
 
     def piece(self, token: int) -> str:
@@ -54,13 +60,14 @@ class Job:
     ticket: Ticket
     queue: RequestQueue
     vocabulary: Vocabulary
-    prompt: list[int]
+    encoded: Encoded
     written: list[int] = field(default_factory=list)
     seconds: float = 0.0
     logprobs: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.request, self.key = self.ticket.request, key_of(self.prompt)
+        self.request, self.prompt, self._chances = self.ticket.request, self.encoded.tokens, list[float]()
+        self.key = key_of(self.prompt, {at: image.digest for image in self.encoded.images for at in image.positions})
         # Its own generator, so that a sample does not depend on what else is in the batch.
         self._random = torch.Generator().manual_seed(int(self.request.digest()[:15], 16))
         # Some chat templates open the thinking themselves.
@@ -73,10 +80,30 @@ class Job:
 
     @property
     def needs_logits(self) -> bool:
-        return bool(self.request.temperature or self.request.logprobs)
+        return bool(self.request.temperature or self.request.logprobs or self.request.options or self._must_go_on)
+
+    @property
+    def _must_go_on(self) -> bool:
+        """A small chat model takes a start such as "Let's think step by step." for its whole reply."""
+        return bool(self.request.start) and not (self.written or self.request.may_be_empty)
+
+    def image_vectors(self, start: int, count: int) -> dict[int, torch.Tensor]:
+        """For those of `count` tokens from `start` that stand for a picture, by their place among them."""
+        return {
+            position - start: vector
+            for image in self.encoded.images
+            if image.positions[0] < start + count and image.positions[-1] >= start
+            for position, vector in zip(image.positions, image.vectors(), strict=True)
+            if start <= position < start + count
+        }
 
     def choose(self, logits: torch.Tensor, likeliest: int) -> int:
+        if self.request.options:
+            return self._choose_option(logits)
         token = likeliest
+        if self._must_go_on:
+            logits = logits.float().cpu().index_fill(0, torch.tensor(list(self.vocabulary.end_tokens)), -torch.inf)
+            token = int(logits.argmax())
         if self.request.temperature:
             scores = logits.float() if logits.is_cuda else logits.float().cpu()  # MPS has no doubles
             chances = (scores / max(self.request.temperature, _COLDEST)).softmax(-1).double().cumsum(-1)
@@ -84,6 +111,13 @@ class Job:
         if self.request.logprobs:
             self.logprobs[len(self.written) :] = [float(logits.float().log_softmax(-1)[token])]
         return token
+
+    def _choose_option(self, logits: torch.Tensor) -> int:
+        """Options differ in their first token, as letters do."""
+        tokens_of, start = partial(self.vocabulary.tokenizer.encode, add_special_tokens=False), self.request.start
+        tokens = [tokens_of(f"{start} {option}")[len(tokens_of(start))] for option in self.request.options]
+        self._chances = logits.float().cpu()[tokens].softmax(-1).tolist()
+        return tokens[self._chances.index(max(self._chances))]
 
     def fail(self, error: Exception) -> None:
         """Only this request fails, since the model serves other runs too."""
@@ -93,6 +127,9 @@ class Job:
     def accept(self, token: int, *, quietly: bool = False) -> bool:
         """Add a token and tell the listeners, or `quietly` only once the reply is complete. True if it is."""
         self.written.append(token)
+        if self._chances:
+            self._finish(self.request.options[self._chances.index(max(self._chances))], "stop")
+            return True
         if quietly and len(self.written) < self.request.max_tokens and not self._may_end_with(token):
             return False
         ended = token in self.vocabulary.end_tokens
@@ -100,10 +137,13 @@ class Job:
         if not (ended or stopped) and len(self.written) < self.request.max_tokens:
             self.queue.tell(self.ticket, Partial(text))
             return False
-        finish: Finish = "stop" if ended or stopped else "length"
-        reply = Reply(text, finish, self.vocabulary.model, len(self.prompt), len(self.written), self.seconds)
-        self.queue.tell(self.ticket, replace(reply, logprobs=self._scored_tokens(), engine=self.vocabulary.engine))
+        self._finish(text, "stop" if ended or stopped else "length")
         return True
+
+    def _finish(self, text: str, finish: Finish) -> None:
+        reply = Reply(text, finish, self.vocabulary.model, len(self.prompt), len(self.written), self.seconds)
+        engine, chances = self.vocabulary.engine, tuple(self._chances)
+        self.queue.tell(self.ticket, replace(reply, logprobs=self._scored_tokens(), engine=engine, chances=chances))
 
     def _may_end_with(self, token: int) -> bool:
         """Decoding the whole reply after each token would take longer than a GPU's step."""
@@ -134,9 +174,11 @@ class Intake:
 
     def take_if(self, fits: Callable[[Job], object] = bool) -> Job | None:
         while ticket := self.queue.peek():
+            if ticket.request.images and not self._vocabulary.encoder:
+                break  # the model has to be loaded with its vision part first
             if self._next is None or self._next.ticket is not ticket:
                 try:
-                    self._next = Job(ticket, self.queue, self._vocabulary, self._tokens(ticket.request))
+                    self._next = Job(ticket, self.queue, self._vocabulary, self._encoded(ticket.request))
                 except Exception as error:
                     self.queue.tell(ticket, _failure(self._vocabulary, error))
                     continue
@@ -150,6 +192,10 @@ class Intake:
                 break
         return None
 
+    def _encoded(self, request: Request) -> Encoded:
+        encoder = self._vocabulary.encoder
+        return encoder.encode(request) if encoder else Encoded(self._tokens(request))
+
     def _tokens(self, request: Request) -> list[int]:
         """Empty if the chat template is missing, or refuses the turns."""
         tokenizer = self._vocabulary.tokenizer
@@ -159,7 +205,7 @@ class Intake:
             text = tokenizer.apply_chat_template(request.messages, add_generation_prompt=True, tokenize=False)
         except (ValueError, TemplateError):
             return []
-        return tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return tokenizer.encode(text + request.start, add_special_tokens=False, verbose=False)
 
     def _problem(self, job: Job) -> str | None:
         if len(job.prompt) + job.request.max_tokens > self._vocabulary.context:

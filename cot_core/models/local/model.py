@@ -1,30 +1,28 @@
-"""A language model that runs in this process, through transformers and torch."""
+"""A language or vision-language model that runs in this process, through transformers and torch."""
 
-import logging
+import json
 import threading
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 from weakref import WeakSet
 
 from cot_core.errors import LabError, ModelError
-from cot_core.loading import heavy_imports, quiet_transformers, return_memory
+from cot_core.loading import heavy_imports, return_memory
 from cot_core.models import hub
-from cot_core.models.local.kernels import NO_KERNELS
 from cot_core.models.local.placement import Placement
-from cot_core.models.protocol import Broken, Budget, Listener, Ready, Request, Status
+from cot_core.models.protocol import Broken, Budget, Listener, Ready, Request, Sight, Status
 from cot_core.models.queue import RequestQueue
-
-if TYPE_CHECKING:
-    from cot_core.models.local.jobs import Vocabulary
+from cot_core.models.vision.adapter import adapter_of
 
 _SECONDS_OF_GRACE, _SECONDS_TO_FINISH = 5, 2
 _models: "WeakSet[LocalModel]" = WeakSet()
-_log = logging.getLogger(__name__)
-_latest: list["LocalModel"] = []
+_latest: dict[object, "LocalModel"] = {}  # of each kind
 
 
 class LocalModel:
-    """Loads on the first request, in place of any idle one. One thread serves all its runs."""
+    """Loads on the first request, in place of any idle one of its kind. One thread serves all its runs."""
 
     chats, is_local = False, True
     budget = Budget(reasoning=256, answer=16)
@@ -37,6 +35,7 @@ class LocalModel:
         self._idle = threading.Event()
         self._engine: Any = None
         self._placement = Placement(name)
+        self._has_vision = self._needs_vision = False
         _models.add(self)
 
     @property
@@ -44,13 +43,32 @@ class LocalModel:
         """How many replies it can write at a time, once it is loaded."""
         return engine.rows if (engine := self._engine) else 1
 
+    @cached_property
+    def sight(self) -> Sight | None:
+        """Told from the model's settings, with no weights fetched."""
+        if adapter := adapter_of(self.name):
+            return Sight(tuned=True, weighs_direct_answer=True, calibration=adapter.calibration)
+        with suppress(OSError, ValueError):  # loading it will say what is wrong
+            if "vision_config" in json.loads((hub.settings_folder(self.name) / "config.json").read_bytes()):
+                return Sight()
+        return None
+
     def fingerprint(self) -> str:
         with heavy_imports():
             from cot_core.models.local.hardware import describe
-        return f"local {self.name} {hub.version(self.name)} {describe()}"
+        return f"local {self.name} {self._version()} {describe()}"
+
+    def _version(self) -> str:
+        return version_of(self.name)
+
+    @property
+    def _kind(self) -> object:
+        """One model of each kind stays loaded, so that turning to a picture does not unload the language model."""
+        return type(self), bool(self.sight)
 
     def submit(self, request: Request, listen: Listener, cancelled: threading.Event) -> None:
         with self._lock:
+            self._needs_vision |= bool(request.images)
             self._queue.join(request, listen, cancelled)
             if not self._working:
                 self._working = True
@@ -74,12 +92,14 @@ class LocalModel:
                     self._working = False
                     self._idle.set()
                     break
-        if _latest != [self]:  # it was at work when another was loaded; its run may yet have a next call
+        if self not in _latest.values():  # it was at work when another was loaded; its run may yet have a next call
             timer = threading.Timer(_SECONDS_OF_GRACE, self._unload_if_replaced)
             timer.daemon = True
             timer.start()
 
     def _step(self) -> bool:
+        if self._engine is not None and self._needs_vision and not self._has_vision:
+            self._start_over()
         if self._engine is None and self._queue.peek():
             self._take_the_others_place()
         return self._engine is not None and self._engine.step()
@@ -94,21 +114,30 @@ class LocalModel:
                 raise ModelError("The program is ending.")
             self._queue.tell_everyone(Status(message))
 
-        for other in list(_models):
-            if other._engine is not None:  # it may have given its last reply only just now
-                other._idle.wait(_SECONDS_TO_FINISH)
+        for other in [other for other in list(_models) if other._engine is not None and other._kind == self._kind]:
+            other._idle.wait(_SECONDS_TO_FINISH)  # it may have given its last reply only just now
             other._unload_if_idle()
-        network, vocabulary = load_network(self.name, report, self._placement.device)
-        from cot_core.models.local.engines import new_engine
-
-        self._engine = new_engine(network, vocabulary, self._queue, self._placement.shrunk)
-        self._placement.loaded(vocabulary.precision)
-        _latest[:] = [self]
+        self._engine, precision = self._load(report)
+        self._placement.loaded(precision)
+        _latest[self._kind] = self
         return_memory()
         self._queue.tell_everyone(Ready())
 
+    def _load(self, report: hub.Report) -> tuple[Any, str]:
+        """An engine that works off the queue, and its precision in words."""
+        folder, vision = fetch_weights(self.name, report), self._needs_vision
+        with heavy_imports():
+            from cot_core.models.local.engines import new_engine
+            from cot_core.models.local.networks import load_network
+        network, vocabulary = load_network(self.name, folder, self._placement.device, vision=vision)
+        self._has_vision = bool(vocabulary.encoder)
+        if vision and not self._has_vision:
+            self._needs_vision = False
+            raise ModelError(f"{self.name} cannot see pictures.")
+        return new_engine(network, vocabulary, self._queue, self._placement.shrunk), vocabulary.precision
+
     def _unload_if_replaced(self) -> None:
-        if _latest != [self]:
+        if self not in _latest.values():
             self._unload_if_idle()
 
     def _unload_if_idle(self) -> None:
@@ -120,45 +149,14 @@ class LocalModel:
         return_memory()
 
 
-def load_network(name: str, report: hub.Report, device: str) -> tuple[Any, "Vocabulary"]:
-    folder = hub.fetch(name, report)
+def version_of(name: str) -> str:
+    adapter = adapter_of(name)
+    return hub.version(adapter.base_model) + hub.version(str(adapter.folder)) if adapter else hub.version(name)
+
+
+def fetch_weights(name: str, report: hub.Report) -> Path:
+    """The folder of the model, or of the one that its adapter is for."""
+    adapter = adapter_of(name)
+    folder = hub.fetch(adapter.base_model if adapter else name, report)
     report(f"Loading {name}")
-    with heavy_imports():
-        quiet_transformers()
-        from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
-
-        from cot_core.models.local import hardware, linear
-        from cot_core.models.local.jobs import Vocabulary
-        from cot_core.models.local.packed import can_pack
-
-        try:
-            config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-            network = kind.from_pretrained(folder, dtype="auto", trust_remote_code=False)
-            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            cause = str(error).partition("\n")[0]
-            raise ModelError(f"Cannot load {name} as a language model: {cause}") from error
-    ends = network.generation_config.eos_token_id
-    ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
-    context = getattr(config.get_text_config(), "max_position_embeddings", None) or 4096
-    size = network.get_input_embeddings().weight.shape[0]
-    vocabulary, packs = Vocabulary(name, tokenizer, frozenset(ends), context, size=size), can_pack(config)
-    if packs and hardware.wants_eight_bits(network, device):
-        if hardware.suits_openvino(network):
-            with heavy_imports():
-                from cot_core.models.local.paged import PagedNetwork
-            weight_of = hardware.weights_from(folder, network)
-            width = sum(layer.self_attn.k_proj.out_features for layer in network.model.layers)
-            budget = hardware.batch_bytes("cpu", 2 * width * 2)  # keys and values, in 16 bits
-            vocabulary = replace(vocabulary, engine="OpenVINO, 8 bits", precision="8 bits")
-            return PagedNetwork(network, weight_of, budget), vocabulary
-        if linear.available():
-            vocabulary = replace(vocabulary, engine="FBGEMM, 8 bits", precision="8 bits")
-        else:
-            _log.warning(NO_KERNELS)
-            report(f"Loading {name}. {NO_KERNELS}")
-    network = hardware.place(network, device, narrow=packs, folder=folder)
-    precision = vocabulary.precision or hardware.precision_name(network.dtype)
-    engine = vocabulary.engine if device == "cpu" else f"{device.upper()}, {precision}"
-    return network, replace(vocabulary, engine=engine, precision=precision)
+    return folder

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from transformers import AttentionInterface
 
-from cot_core.models.local.rows import BatchRow, Chunk, Span, laid_end_to_end
+from cot_core.models.local.rows import BatchRow, Chunk, Span, laid_end_to_end, with_vectors
 
 _PLAIN_ATTENTION = {"granite", "granitemoehybrid", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3"}
 # torch's public function keeps the logarithm of the softmax's denominator to itself.
@@ -72,8 +72,9 @@ def use_packed_attention(network: Any) -> None:
 def logits_of(network: Any, work: list[Chunk], attention: Any) -> torch.Tensor:
     """[scored tokens, vocabulary]. Each layer calls `attention.attend`."""
     tokens, positions, scored = laid_end_to_end(work)
+    embedded = network.get_input_embeddings()(torch.tensor(tokens, device=network.device))
     return network(
-        input_ids=torch.tensor([tokens], device=network.device),
+        inputs_embeds=with_vectors(embedded, work)[None],
         position_ids=torch.tensor([positions], device=network.device),
         logits_to_keep=torch.tensor(scored or [0], device=network.device),
         use_cache=False,
@@ -107,7 +108,7 @@ class _Pass:
         self._slots = []
         readers: dict[Segment, list[tuple[int, int]]] = defaultdict(list)  # a token, and how much it sees
         first = 0
-        for (row, _, _), count in zip(work, self._counts, strict=True):
+        for (row, *_), count in zip(work, self._counts, strict=True):
             held = row.filled - row.start
             self._slots.append(row.own.memory[:, :, :, held : held + count].unbind())
             for segment, length in row.borrowed:

@@ -13,7 +13,7 @@ import torch
 from cot_core.models.local.graph import Decoder
 from cot_core.models.local.openvino_compat import compiled, ov
 from cot_core.models.local.pages import PAGE, Pages, page_table
-from cot_core.models.local.rows import BatchRow, Chunk, Span, laid_end_to_end
+from cot_core.models.local.rows import BatchRow, Chunk, Span, laid_end_to_end, with_vectors
 
 _PAGES_IN_A_STRETCH = 16
 
@@ -82,7 +82,7 @@ class PagedNetwork:
     def read(self, work: list[Chunk]) -> torch.Tensor:
         """Store the tokens' keys and values, and give the logits of those that are scored."""
         tokens, positions, scored = laid_end_to_end(work)
-        embedded = self._table[tokens].float()
+        embedded = with_vectors(self._table[tokens].float(), work)
         cos, sin = (part[0, :, None, None].numpy() for part in self._rotary(embedded, torch.tensor([positions])))
         ends = [chunk.row.filled + len(chunk.tokens) for chunk in work]
         tables = [page_table(chunk.row, end) for chunk, end in zip(work, ends, strict=True)]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from cot_core.models.local.linear import BLOCK, INPUT_LEVELS
 from cot_core.models.local.openvino_compat import compiled, ops, ov, parameter
+from cot_core.models.local.rotation import BLOCK, INPUT_LEVELS
 
 Node = Any
 _ALL_LEVELS = 127

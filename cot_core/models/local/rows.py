@@ -1,13 +1,18 @@
 """Where a batch keeps its keys and values. Rows that begin alike share them, without a copy."""
 
+import itertools
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
+import torch
 from rapidfuzz.distance import Prefix
 
 WORTH_SHARING = 24  # tokens; reading fewer again is cheaper than attending to another segment
+_pictures_met = itertools.count()
 Segment = Any  # the network's own kind, with a `capacity` in tokens, its `nbytes`, and `grow`
 
 
@@ -67,16 +72,43 @@ class BatchRow:
 
 
 class Chunk(NamedTuple):
-    """Tokens that follow a row's filled ones. The last `scored` of them get logits."""
+    """Tokens that follow a row's filled ones. The last `scored` of them get logits.
+
+    `vectors` are read in place of the tokens that stand for a picture, and are keyed by their place in `tokens`.
+    """
 
     row: BatchRow
     tokens: list[int]
     scored: int
+    vectors: Mapping[int, torch.Tensor] = MappingProxyType({})
 
 
-def key_of(tokens: list[int]) -> str:
-    """A character for each token. Strings are compared hundreds of times as fast as lists."""
-    return "".join(map(chr, tokens))
+def key_of(tokens: list[int], pictures: Mapping[int, str] | None = None) -> str:
+    """A character for each token. Strings are compared hundreds of times as fast as lists.
+
+    `pictures` has a digest for each position that a picture fills. All pictures have the same tokens, so each
+    gets a character of its own.
+    """
+    characters = list(map(chr, tokens))
+    for position, digest in (pictures or {}).items():
+        characters[position] = _character_of(digest)
+    return "".join(characters)
+
+
+@lru_cache(maxsize=4096)
+def _character_of(digest: str) -> str:
+    return chr(2**19 + next(_pictures_met) % 2**19)  # past every vocabulary
+
+
+def with_vectors(embedded: torch.Tensor, work: list[Chunk]) -> torch.Tensor:
+    """The embedded tokens [tokens, width], with the pictures' vectors put in."""
+    first = 0
+    for chunk in work:
+        if chunk.vectors:
+            places = torch.tensor([first + at for at in chunk.vectors], device=embedded.device)
+            embedded[places] = torch.stack(list(chunk.vectors.values())).to(embedded)
+        first += len(chunk.tokens)
+    return embedded
 
 
 def laid_end_to_end(work: list[Chunk]) -> tuple[list[int], list[int], list[int]]:

@@ -13,9 +13,10 @@ from threading import Event as Flag
 from typing import Any
 
 from cot_core.errors import ModelError
-from cot_core.models import hub
 from cot_core.models.local.engines import new_engine
-from cot_core.models.local.model import LocalModel, load_network
+from cot_core.models.local.model import LocalModel, fetch_weights, version_of
+from cot_core.models.local.networks import load_network
+from cot_core.models.local.placement import InUse, in_use
 from cot_core.models.protocol import Broken, Event, Listener, Partial, Reply, Request, Status
 from cot_core.models.queue import RequestQueue
 
@@ -31,7 +32,9 @@ class ZeroGpuModel:
     def __init__(self, name: str, lend: Callable[..., Any], device: str = "cuda") -> None:
         """`lend` is `spaces.GPU`."""
         self.name, self._device = name, device
-        self._network, self._vocabulary = load_network(name, print, device)
+        self._network, self._vocabulary = load_network(name, fetch_weights(name, print), device)
+        self.sight = LocalModel(name).sight if self._vocabulary.encoder else None
+        in_use[name] = InUse(f"ZeroGPU, {self._vocabulary.precision}", "")
         self._lock = threading.Lock()
         self._waiting: dict[Flag, list[tuple[Request, Listener]]] = {}
 
@@ -41,7 +44,7 @@ class ZeroGpuModel:
         self._on_the_gpu = lend(duration=_SECONDS_LENT)(on_the_gpu)
 
     def fingerprint(self) -> str:
-        return f"zero-gpu {self.name} {hub.version(self.name)} {self._device}"
+        return f"zero-gpu {self.name} {version_of(self.name)} {self._device}"
 
     def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
         with self._lock:

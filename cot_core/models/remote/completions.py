@@ -8,6 +8,7 @@ import openai
 from cot_core.models.protocol import Request
 from cot_core.models.remote.draft import Draft
 from cot_core.models.remote.errors import Interrupted, is_out_of_quota, spent_its_budget, words_of
+from cot_core.questions.question import Image
 
 
 def stream_completion(
@@ -29,11 +30,15 @@ def stream_completion(
 
 
 def _messages(request: Request) -> list[dict[str, Any]]:
-    messages: list[dict[str, Any]] = list(request.messages)
-    if request.image:
-        image = {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{request.image}"}}
-        messages[0]["content"] = [image, {"type": "text", "text": messages[0]["content"]}]
-    return messages
+    def part(piece: str | Image) -> dict[str, Any]:
+        if isinstance(piece, str):
+            return {"type": "text", "text": piece}
+        return {"type": "image_url", "image_url": {"url": f"data:{piece.media_type};base64,{piece.base64}"}}
+
+    def content(text: str) -> str | list[dict[str, Any]]:
+        return text if (pieces := request.pieces_of(text)) in ([text], []) else list(map(part, pieces))
+
+    return [{**message, "content": content(message["content"])} for message in request.messages]
 
 
 def _read(chunk: dict[str, Any], draft: Draft) -> None:

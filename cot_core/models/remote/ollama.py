@@ -7,6 +7,7 @@ prompt in the chat template. Its own can forbid all three.
 import json
 import re
 from collections.abc import Generator
+from contextlib import suppress
 from typing import Any
 
 import httpx2
@@ -15,6 +16,7 @@ import openai
 from cot_core.models.protocol import Request
 from cot_core.models.remote.draft import Draft
 from cot_core.models.remote.errors import Interrupted
+from cot_core.questions.question import Image
 
 _ADVICE = "Raise OLLAMA_CONTEXT_LENGTH, or use fewer or shorter demonstrations."
 _FIRST_THAT_CAN_REFUSE = (0, 12, 6)
@@ -40,10 +42,11 @@ class Ollama:
         """The same draft after each chunk."""
         path, asked = ("generate", {"prompt": request.prompt, "raw": True}) if request.raw else ("chat", {})
         options = {"num_predict": request.max_tokens, "temperature": request.temperature, "top_p": 1}
-        first, *later = request.messages
+        if request.images:
+            self._check_sight(model)
         body = {
             "model": model,
-            **(asked or {"messages": [{**first, "images": [request.image]} if request.image else first, *later]}),
+            **(asked or {"messages": [_message(request, *turn.values()) for turn in request.messages]}),
             "options": options | ({"stop": stop} if stop else {}),
             "truncate": False,
             "shift": False,
@@ -63,6 +66,25 @@ class Ollama:
             raise openai.APIConnectionError(request=error.request) from error
         except (httpx2.HTTPError, ValueError) as error:
             raise Interrupted(error) from error
+
+    def _check_sight(self, model: str) -> None:
+        """Given a picture, some of Ollama's text models answer without it."""
+        with suppress(httpx2.HTTPError, ValueError, LookupError):
+            shown = self._http.post(f"{self._url}/show", json={"model": model}, headers=self._headers)
+            if "vision" not in shown.json()["capabilities"]:
+                raise openai.APIStatusError(
+                    f"{model} cannot see pictures. Choose a vision model.",
+                    response=httpx2.Response(400, request=shown.request),
+                    body=None,
+                )
+
+
+def _message(request: Request, role: str, text: str) -> dict[str, Any]:
+    """Ollama puts a message's pictures where its text has `[img]`."""
+    pieces = request.pieces_of(text)
+    images = [piece.base64 for piece in pieces if isinstance(piece, Image)]
+    content = "".join(piece if isinstance(piece, str) else "[img]" for piece in pieces)
+    return {"role": role, "content": content, **({"images": images} if images else {})}
 
 
 def notice_a_cut(draft: Draft) -> None:

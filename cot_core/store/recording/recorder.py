@@ -28,7 +28,7 @@ from cot_core.runs.run import Run
 from cot_core.runs.spec import RunSpec, Variant
 from cot_core.store.pack import Pack
 from cot_core.store.packs import open_pack, recorded_replies, save_pack
-from cot_core.store.work import Cards, Dataset, Side, Workspace
+from cot_core.store.work import Cards, Dataset, Workspace
 from cot_core.studies.conducting import STUDIES, conduct
 from cot_core.studies.study import StudySettings
 
@@ -107,11 +107,9 @@ class Recorder:
             self._workspaces.append(workspace)
         return done
 
-    def add_pictures(self, run: Run) -> None:
-        """An engine's replies are kept only in its run, so an earlier one of the same questions is taken whole."""
-        parts = run.id, run.spec.questions, run.spec.variants
-        same = (old for old in self._earlier.runs if (old.id, old.spec.questions, old.spec.variants) == parts)
-        self._runs.append(replace(next(same, None) or self.carry_out(run), name=run.name))
+    def add_unmapped(self, run: Run) -> None:
+        """A run that needs no map, such as one of a single picture."""
+        self._runs.append(self.carry_out(run))
 
     def study(self, name: str, settings: StudySettings) -> None:
         """Its runs go into the pack. Add a run on the same questions first, for their map."""
@@ -126,11 +124,11 @@ class Recorder:
         for progress in runner.run([answer_early(each.trace, self.model(model)) for each in inspections]):
             self._report(progress.status or f"Answers after each step: {progress.calls.total():,} calls")
 
-    def save(self, pictures: Mapping[str, tuple[Side, ...]] | None = None) -> Pack:
+    def save(self) -> Pack:
         replies = tuple(
             (spec, dict(sorted(model.replies.items()))) for spec, model in self._models.items() if not spec.is_recording
         )
-        pack = Pack(self._path.stem, tuple(self._runs), tuple(self._workspaces), replies, pictures or {})
+        pack = Pack(self._path.stem, tuple(self._runs), tuple(self._workspaces), replies)
         save_pack(pack, self._path)
         return pack
 

@@ -8,16 +8,13 @@ from cot_core.methods.registry import all_methods
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import LARGER_MODEL, ModelSpec
 from cot_core.models.hub import Report
-from cot_core.multimodal.engines import SHIPPED_MODELS, open_engine
-from cot_core.multimodal.examples import EXAMPLES
-from cot_core.multimodal.picture_sets import drawn_set
+from cot_core.questions.picture_examples import examples
 from cot_core.questions.samples import LOOK_ALIKES, OPENING_SAMPLE, load_sample
-from cot_core.runs.picture_runs import PICTURE_RUN, picture_spec
+from cot_core.runs.engines import engine_variant, in_ways, picture_run
 from cot_core.runs.run import Run
-from cot_core.runs.spec import DemoSettings, Variant, methods_spec
+from cot_core.runs.spec import DemoSettings, RunSpec, Variant, methods_spec
 from cot_core.store.packs import SHIPPED, SUFFIX
 from cot_core.store.recording.recorder import Recorder
-from cot_core.store.work import Side
 from cot_core.studies.conducting import STUDIES
 from cot_core.studies.study import StudySettings
 
@@ -25,6 +22,7 @@ OPENING_RUN = "look-alikes"
 OPENING_METHODS = ("zero-shot", "zero-shot-cot", "retrieval", "random", "auto")
 DEFAULT_ASKED = 48
 ASKED_OF_EVERY_METHOD = 12
+PICTURE_RUN = "pictures"  # and its pack
 LESSON_PICTURE = "Magnets, north to north"
 _USUAL, _LARGER = ModelSpec(), ModelSpec(LARGER_MODEL)
 _SIX_METHODS = ("zero-shot", "zero-shot-cot", "manual-cot", "retrieval", "random", "auto")
@@ -49,6 +47,7 @@ def _word_problems(recorder: Recorder, asked: int) -> None:
     opening = methods_spec(sample, model, OPENING_METHODS, asked)
     recorder.add(Run(opening, "Five methods on the word problems", id="recorded"))
     methods = [name for name, method in all_methods().items() if "number" in method.answer_types]
+    methods.remove("two-stage")  # with no picture, it is Zero-Shot-CoT
     recorder.add(Run(methods_spec(sample, model, methods, few), "Every method on the word problems", id="every-method"))
     facts = methods_spec(load_sample("open-domain"), model, ["zero-shot", "self-prompting"], few)
     recorder.add(Run(facts, "Self-Prompting on open questions", id="self-prompting"))
@@ -56,7 +55,7 @@ def _word_problems(recorder: Recorder, asked: int) -> None:
     for name in ("reasoning", "clusters", "choice", "streaming"):
         usual = STUDIES[name].usual_limit
         recorder.study(name, StudySettings(atlas, model, None, usual and min(usual, asked)))
-    recorder.save({LESSON_PICTURE: _sides(LESSON_PICTURE)})
+    recorder.save()
 
 
 def _look_alikes(recorder: Recorder, _: int) -> None:
@@ -85,8 +84,11 @@ def _look_alikes(recorder: Recorder, _: int) -> None:
 
 
 def _pictures(recorder: Recorder, _: int) -> None:
-    spec = picture_spec(drawn_set(), "vlm", ModelSpec(SHIPPED_MODELS["vlm"]))
-    recorder.add_pictures(Run(spec, "With and without the picture, on drawn pictures", id=PICTURE_RUN))
+    drawn = load_sample("drawn")
+    spec = RunSpec(drawn, None, in_ways(engine_variant("vlm"), len(drawn.images)))
+    recorder.add(Run(spec, "With and without the picture, on drawn pictures", id=PICTURE_RUN))
+    twins = [engine_variant(engine) for engine in ("fusion", "text-only")]
+    recorder.add_unmapped(replace(picture_run(LESSON_PICTURE, examples()[LESSON_PICTURE], twins), id="magnets"))
     recorder.save()
 
 
@@ -96,14 +98,6 @@ def _first_seen(run: Run) -> Iterator[Inspection]:
         yield from map(Inspection.of_demo, row.answers["auto"].demos)
         for name in _SIX_METHODS[1:]:
             yield Inspection.of_call(row.answers[name].calls[0], row.question, row.answers[name].answer)
-
-
-def _sides(title: str) -> tuple[Side, ...]:
-    sides = []
-    for engine in map(open_engine, EXAMPLES[title].engines):
-        rationale, verdict = engine.solve([EXAMPLES[title].item.problem()], lambda message: None)[0]
-        sides.append(Side(engine.name, engine.model, rationale.text, rationale, verdict))
-    return tuple(sides)
 
 
 PACKS: dict[str, Callable[[Recorder, int], None]] = {

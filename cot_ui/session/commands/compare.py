@@ -9,6 +9,7 @@ from cot_core import InputError, ModelSpec, PromptStyle, RunSpec
 from cot_core.clustering.atlas import MAX_K
 from cot_core.methods.registry import all_methods, find_methods
 from cot_core.models.recorded import PREFIX
+from cot_core.prompts.prompt import PICTURES
 from cot_core.runs.run import Run, RunKind
 from cot_core.store.runs import MAX_NAME
 from cot_core.store.work import Column
@@ -22,22 +23,23 @@ from cot_ui.session.session import Session
 from cot_ui.session.state import Undo
 
 _MOST_COLUMNS = 20
-_PARTS = ("name", "method", "model", "trigger", "system", "format", "k", "author")
+_PARTS = ("name", "method", "model", "trigger", "system", "format", "k", "author", "pictures")
 
 
 @command
 def add_column(session: Session, given: Given) -> None:
     """A column with the name of an old one takes its place. The form stays filled, for the next variation."""
-    name, method, model, trigger, system, form, k, author = (
+    name, method, model, trigger, system, form, k, author, pictures = (
         field(session, f"column-{part}").strip() for part in _PARTS
     )
     style: Any = form or None
+    shown: Any = pictures or "own"
     writer: Any = author if author in ("gold", "itself") else chosen_model(session, author) if author else None
     column = Column(
         " ".join(name.split())[:60],
         find_methods([method])[0].name,
         chosen_model(session, model) if model else None,
-        PromptStyle(trigger, system, style),
+        PromptStyle(trigger, system, style, shown),
         whole_number(k, "k", 1, MAX_K) if k else None,
         writer,
     )
@@ -57,7 +59,7 @@ def add_column(session: Session, given: Given) -> None:
 def edit_column(session: Session, given: Given) -> Response:
     column, style = (found := _column(session, given)), found.prompt
     values = column.name, column.method, model_key(column.model), style.trigger, style.system, style.format or ""
-    filled = zip(_PARTS, (*values, str(column.k or ""), model_key(column.author)), strict=True)
+    filled = zip(_PARTS, (*values, str(column.k or ""), model_key(column.author), style.pictures), strict=True)
     session.set_fields({f"column-{part}": value for part, value in filled})
     return Response(scroll="column-form")
 
@@ -78,7 +80,7 @@ def ask(session: Session, given: Given) -> None:
         if session.workspace.questions.name == run.spec.questions.name and session.workspace.selected == selected:
             session.set_state(focus=(run.id, next(iter(run.spec.asked))))
 
-    _start(session, "one", "question", choices.one_spec(session), choices.one_question(session).wording, show)
+    _start(session, "one", "question", choices.one_spec(session), choices.one_question(session).words, show)
 
 
 @command
@@ -150,6 +152,7 @@ def _name_for(column: Column, taken: set[str]) -> str:
         style.trigger != PromptStyle().trigger and "own trigger",
         style.system and "system prompt",
         style.format,
+        style.pictures != "own" and PICTURES[style.pictures].lower(),
         column.k and f"k = {column.k}",
         writer and f"by {writer.title if isinstance(writer, ModelSpec) else writer}",
     ]

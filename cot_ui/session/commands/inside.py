@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from cot_core import InputError
 from cot_core.chains.inspection import Inspection
-from cot_core.chains.trace import MOST_STEPS, Trace, answer_early, branch_off, start_of
+from cot_core.chains.trace import MOST_STEPS, Change, Trace, answer_early, branch_off, start_of
 from cot_core.models import runner
 from cot_core.runs.dry_run import DryRun
 from cot_ui.session import choices
@@ -26,6 +26,10 @@ def step_draft(inspection: Inspection, step: int) -> str:
     return f"draft:step-{inspection.key}-{step}"
 
 
+def rationale_draft(inspection: Inspection) -> str:
+    return f"draft:rationale-{inspection.key}"
+
+
 def place_of(inspection: Inspection) -> str:
     """Each has its own, so that opening one does not stop the work on another."""
     return f"inside-{inspection.key}"
@@ -34,12 +38,8 @@ def place_of(inspection: Inspection) -> str:
 @command
 def look_inside(session: Session, given: Given) -> None:
     """The answers after each step come at once if they are stored. Else no model is loaded until the user asks."""
-    key = given["inspection"]
-    found = kept(session, key) or next((i for i in in_sight(session, given["question"]) if i and i.key == key), None)
-    if not found:
-        raise InputError("That rationale is gone.")
-    keep(session, found)
-    session.set_fields({"inside": key})
+    keep(session, found := _in_sight(session, given))
+    session.set_fields({"inside": found.key})
     if found.trace.early or len(found.trace.cuts) > MOST_STEPS or place_of(found) in session.jobs.running:
         return
     spec = model_for(session, found)
@@ -67,10 +67,25 @@ def answer_each_step(session: Session, given: Given) -> None:
 @command
 def write_on(session: Session, given: Given) -> Response:
     inspection = _named(session, given)
-    trace, spec = inspection.trace, model_for(session, inspection)
+    trace = inspection.trace
     step = choices.whole_number(given["step"], "The step", 0, len(trace.checked.steps) - 1)
     change: Any = given["changeTo"]
     text = choices.field(session, step_draft(inspection, step), trace.checked.steps[step].text)
+    _branch_off(session, inspection, step, change, text)
+    return Response(scroll="inside-branches")
+
+
+@command
+def rewrite_rationale(session: Session, given: Given) -> None:
+    """Infer the answer from the user's own version of the whole rationale. The original stays."""
+    check_room(session)
+    keep(session, inspection := _in_sight(session, given))
+    text = choices.field(session, rationale_draft(inspection), inspection.trace.rationale)
+    _branch_off(session, inspection, 0, "rewritten", text)
+
+
+def _branch_off(session: Session, inspection: Inspection, step: int, change: Change, text: str) -> None:
+    trace, spec = inspection.trace, model_for(session, inspection)
     start_of(trace.checked, step, change, text)  # so that a refusal comes before the model loads
     if len(trace.branches) >= MOST_BRANCHES:
         raise InputError(f"A rationale can have {MOST_BRANCHES} branches. Remove one.")
@@ -80,7 +95,6 @@ def write_on(session: Session, given: Given) -> Response:
         _land(session, job, inspection, lambda now: now.with_branch(branch))
 
     session.jobs.start(place_of(inspection), work, queue=True)
-    return Response(scroll="inside-branches")
 
 
 @command
@@ -105,6 +119,14 @@ def merge(session: Session, inspection: Inspection) -> None:
     for branch in inspection.trace.branches:
         trace = trace.with_branch(branch)
     keep(session, replace(mine, trace=trace))
+
+
+def _in_sight(session: Session, given: Given) -> Inspection:
+    key = given["inspection"]
+    found = kept(session, key) or next((i for i in in_sight(session, given["question"]) if i and i.key == key), None)
+    if not found:
+        raise InputError("That rationale is gone.")
+    return found
 
 
 def _named(session: Session, given: Given) -> Inspection:

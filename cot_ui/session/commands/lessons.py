@@ -8,15 +8,11 @@ from cot_core.lessons.lesson import Lesson, Material
 from cot_core.lessons.live import LIVE_QUESTIONS, live_spec
 from cot_core.lessons.readings import live_evidence
 from cot_core.lessons.shipped import shipped_lessons
-from cot_core.multimodal.engines import is_shipped
-from cot_core.runs.picture_runs import cases_of
-from cot_core.runs.run import Run, new_id
+from cot_core.runs.run import Run
 from cot_core.store.packs import find_packed
-from cot_core.store.work import Picture, Side
 from cot_core.studies.conducting import DEFAULT_CAP
 from cot_ui.session.choices import whole_number
 from cot_ui.session.commands.dispatch import Given, Response, command
-from cot_ui.session.commands.multimodal import show_picture
 from cot_ui.session.commands.runs import open_run, turn_to_run
 from cot_ui.session.commands.studies import conduct_for
 from cot_ui.session.jobs import Job
@@ -29,7 +25,6 @@ from cot_ui.session.lessons import (
     lessons_of,
     predictions_of,
 )
-from cot_ui.session.pictures import fields_of, work_on
 from cot_ui.session.running import carry_out, check_models, check_room
 from cot_ui.session.session import Session
 from cot_ui.session.state import Undo
@@ -88,9 +83,9 @@ def run_lesson_live(session: Session, given: Given) -> None:
     """Every arm, on one model and with no stored reply."""
     (lesson, _), model = _with_result(session), live_model(session)
     material = lesson.material
-    run = Run(live_spec(lesson, model), f"Lesson “{lesson.title}” · live") if material.run else None
+    run = Run(live_spec(lesson, model), f"Lesson “{lesson.title}” · live", material.run.kind) if material.run else None
     check_room(session)
-    if run and not all(is_shipped(each.engine, each.model) for each in run.spec.variants):
+    if run:
         check_models(session, run)
 
     def again(job: Job) -> Material:
@@ -100,8 +95,6 @@ def run_lesson_live(session: Session, given: Given) -> None:
                 causes = done.comparison.failures().most_common(1)
                 raise ModelError(f"Some answers failed, so the recording stays. {causes[0][0] if causes else ''}")
             return replace(material, run=done)
-        if material.picture:
-            return Material(picture=_seen_again(session, job, material.picture, model))
         assert material.study and material.study[0].study and material.workspace
         chosen = StudyChoice(material.study[0].study.name, material.workspace.atlas, model, LIVE_QUESTIONS)
         runs = conduct_for(session, job, chosen, material.workspace.layout, DEFAULT_CAP, reuse=False)
@@ -127,10 +120,7 @@ def explore_lesson(session: Session, given: Given) -> Response:
     evidence = _with_result(session)[1]
     material = evidence.material
     session.show_screen("")
-    if material.picture:
-        show_picture(session, replace(material.picture, id=new_id()), fields_of(material.picture))
-        response = Response(tab="multimodal", scroll="ways")
-    elif material.study and (part := material.study[0].study) and material.workspace:
+    if material.study and (part := material.study[0].study) and material.workspace:
         open_run(session, Given({"run": material.workspace.run or ""}))
         session.set_fields({"study": part.name, "study-on": None, "cases": None})
         session.set_fields({picking_field(session): part.id})
@@ -150,25 +140,10 @@ def _open_its_run(session: Session, evidence: Evidence) -> Response:
     if workspace and not find_packed(run.id):
         turn_to_run(session, workspace, run)
     response = open_run(session, Given({"run": run.id}))
-    if not evidence.key:
-        return response
-    if run.spec.illustrations:
-        session.set_fields({"picture-case": str(cases_of(run)[0].index(evidence.key))})
+    if not evidence.key or run.kind == "picture":
         return response
     session.set_state(focus=(run.id, evidence.key))
     return replace(response, scroll="ways")
-
-
-def _seen_again(session: Session, job: Job, picture: Picture, model: ModelSpec) -> Picture:
-    sides = []
-    for old in picture.sides:
-        side = Side(old.engine, text="" if old.rationale else old.text)  # a rationale that a person wrote stays
-        for side, status, _ in work_on(side, picture, session.open_model(model, reuse=False), job.stop):  # noqa: B007, B020
-            job.report(status)
-        if side.error:
-            raise ModelError(side.error)
-        sides.append(side)
-    return replace(picture, sides=tuple(sides))
 
 
 def _current(session: Session) -> Lesson:

@@ -4,13 +4,13 @@ import time
 from dataclasses import replace
 
 from cot_core import InputError, template_of
-from cot_core.runs.run import Run, side_by_side
+from cot_core.runs.run import Run, new_id, side_by_side
 from cot_core.store.packs import find_packed, packed_like
 from cot_core.store.work import Dataset, Workspace
 from cot_ui.session import choices
 from cot_ui.session.choices import MAX_RUN, clusterer_for, field, whole_number
 from cot_ui.session.commands.dispatch import Download, Given, Response, command
-from cot_ui.session.commands.picture_runs import show_picture_run
+from cot_ui.session.commands.multimodal import show_picture
 from cot_ui.session.commands.questions import forget_controls
 from cot_ui.session.jobs import Job
 from cot_ui.session.opening import workspace_showing
@@ -26,13 +26,14 @@ def open_run(session: Session, given: Given) -> Response:
     if given["run"] not in {job.subject for job in session.jobs.running.values()}:
         session.release(given["run"])  # the command line may have added to it
     run = session.run(given["run"])
-    if run.spec.illustrations:
-        return show_picture_run(session, run)
+    if run.kind == "picture":
+        show_picture(session, replace(run, id=new_id()))
+        return Response(tab="multimodal", scroll="ways")
     if run.kind == "question":
         session.set_state(focus=(run.id, next(iter(run.spec.asked))))
         return Response(tab="compare", scroll="one")
-    if packed := find_packed(run.id):
-        turn_to_run(session, workspace_showing(*packed), run)
+    if (packed := find_packed(run.id)) and (workspace := workspace_showing(*packed)):
+        turn_to_run(session, workspace, run)
     session.set_workspace(session.workspace, run=run.id)
     session.set_state(against=None)
     session.set_fields({"grid-start": None, "spreading": None})
@@ -191,8 +192,6 @@ def extension_of(run: Run) -> int:
 
 
 def _go_on(session: Session, run: Run, place: str = "many") -> None:
-    if run.spec.illustrations:
-        raise InputError("A run on pictures goes on in the Multimodal tab.")
     run.spec.check_methods()
     check_room(session)
     check_models(session, run)

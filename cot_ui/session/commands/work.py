@@ -25,8 +25,7 @@ from cot_ui.session.commands.multimodal import MOST_PICTURES
 from cot_ui.session.commands.questions import forget_controls
 from cot_ui.session.jobs import Job, Notice
 from cot_ui.session.opened import Opened
-from cot_ui.session.opening import workspace_showing
-from cot_ui.session.pictures import fields_of
+from cot_ui.session.opening import fields_of, workspace_showing
 from cot_ui.session.registry import SECONDS_UNTIL_GONE
 from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
@@ -97,7 +96,7 @@ def use_my_questions(session: Session, given: Given) -> Response:
 
 @command
 def stop(session: Session, given: Given) -> None:
-    kept = " The answers so far are kept." if given["job"] in ("many", "one", "picture-run", "study") else ""
+    kept = " The answers so far are kept." if given["job"] in ("many", "one", "study") else ""
     session.jobs.stop(given["job"], "Cancelled." if given["job"] == "model" else f"Stopped.{kept}")
 
 
@@ -199,9 +198,8 @@ def file_stem(session: Session) -> str:
 def _in_pack(session: Session, path: Path) -> Experiment:
     """A pack that a visitor brings is theirs alone, like any file."""
     pack = open_pack(path, as_saved)
-    if not (mapped := [run for run in pack.runs if not run.spec.illustrations]):
+    if not (first := next(filter(None, (workspace_showing(pack, run) for run in pack.runs)), None)):
         return Experiment(Work((session.workspace,)), pack.runs)
-    first = workspace_showing(pack, mapped[0])
     others = {each.key: each for each in reversed(pack.workspaces) if each.key != first.key}.values()
     return Experiment(Work((*others, first)), pack.runs)
 
@@ -214,7 +212,6 @@ def _take_up(session: Session, experiment: Experiment, ids: dict[str, str], labe
         for name, text in (theirs.fields or _fields_of(experiment)).items()
         if not name.startswith(_PRIVATE_FIELDS)
     }
-    fields |= {"picture-run": ids[shown]} if (shown := fields.get("picture-run", "")) in ids else {}
     before = {name: choices.field(session, name) for name in fields if name in mine.fields or name in choices.USUAL}
     session.offer_undo(Undo(label, mine.workspace, same, mine.picture, mine.columns, mine.written, before))
     session.jobs.stop("questions")

@@ -1,4 +1,6 @@
 // The map, the search and the table: one view of the questions, filtered and selected together.
+import { post } from "./connection.js";
+
 const ROWS_SHOWN = 200;
 
 function node(tag, className, text) {
@@ -8,8 +10,8 @@ function node(tag, className, text) {
 // `pick` is told the position that the user selects.
 export function exploreIn(element, pick) {
   const part = (name) => element.querySelector(`.explorer-${name}`);
-  const [map, search, legend, list, count] = ["map", "search", "legend", "rows", "count"].map(part);
-  let data, selected, cluster, matching;
+  const [map, search, legend, list, count, thumbnail] = ["map", "search", "legend", "rows", "count", "thumbnail"].map(part);
+  let data, selected, cluster, matching, hovered;
 
   function badge(index) {
     const mark = node("span", "badge", index + 1);
@@ -79,9 +81,22 @@ export function exploreIn(element, pick) {
     const size = { width: map.clientWidth, height: map.clientHeight, font: { family: style.fontFamily } };
     const modebar = { bgcolor: paper, color: ink, activecolor: ink };
     Plotly.react(map, traces, { ...structuredClone(layout), ...size, annotations, modebar }, config).then(() => {
-      map.removeAllListeners("plotly_click");
+      for (const event of ["click", "hover", "unhover"]) map.removeAllListeners(`plotly_${event}`);
+      map.on("plotly_hover", ({ points: [point], event }) => showThumbnail(point.customdata, event));
+      map.on("plotly_unhover", () => showThumbnail(null));
       map.on("plotly_click", ({ points: [point] }) => select(point.customdata));
     });
+  }
+
+  // In the corner that is away from the pointer, so that it hides neither the point nor its label.
+  async function showThumbnail(position, event) {
+    [hovered, thumbnail.hidden] = [position, true];
+    if (!data.pictured.includes(position)) return;
+    const box = map.getBoundingClientRect();
+    thumbnail.classList.toggle("left", event.clientX > box.left + box.width / 2);
+    thumbnail.classList.toggle("low", event.clientY < box.top + box.height / 2);
+    const source = await post(`thumbnail?position=${position}`).then((answer) => answer.json(), () => "");
+    if (source && hovered === position) [thumbnail.src, thumbnail.hidden] = [source, false];
   }
 
   function filter() {

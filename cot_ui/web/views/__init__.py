@@ -14,14 +14,13 @@ from cot_ui.web.views import (
     inside,
     lessons,
     multimodal,
-    picture_runs,
     questions,
     studies,
 )
 from cot_ui.web.views.markup import render
 from cot_ui.web.views.registry import VIEWS, View
 
-_MODULES = (frame, lessons, courses, classroom, questions, demos, compare, studies, multimodal, picture_runs, inside)
+_MODULES = (frame, lessons, courses, classroom, questions, demos, compare, studies, multimodal, inside)
 _log = logging.getLogger(__name__)
 
 

@@ -28,7 +28,7 @@ def variants(session: Session) -> str:
     return render_for(
         session,
         "variants",
-        usual=OPENING_METHODS,
+        usual=(*OPENING_METHODS, *["two-stage"] * session.workspace.has_images),
         counts=COUNTS,
         settings=choices.settings_in_use(session),
         authors=authors_on_offer(session),

@@ -29,8 +29,6 @@ def lesson_form(session: Session) -> str:
         }
         return evidence, evidence_html(evidence, can_open=False), origin_of(evidence), examples
 
-    evidence, shown, origin, examples = session.memo(
-        "preview", (run, form.material.picture, form.arms, example), preview
-    )
+    evidence, shown, origin, examples = session.memo("preview", (run, form.arms, example), preview)
     values = {"evidence": evidence, "shown": shown, "origin": origin, "examples": examples}
     return render_for(session, "lesson-form", form=form, poll=forms.POLL, **values)

@@ -36,7 +36,7 @@ def explorer_data(workspace: Workspace) -> str:
         "key": repr(workspace.key),
         "figure": map_figure(workspace),
         "rows": [
-            [q.id, q.wording, "" if q.gold is None else spelled(q.gold, q), cluster]
+            [q.id, q.words, "" if q.gold is None else spelled(q.gold, q), cluster]
             for q, cluster in zip(workspace.mapped, clusters, strict=True)
         ],
         "pool": len(atlas.questions),
@@ -44,6 +44,7 @@ def explorer_data(workspace: Workspace) -> str:
             {"name": name, "size": clusters.count(at), "colour": colour(at)} for at, name in enumerate(atlas.names)
         ],
         "demos": demos,
+        "pictured": [at for at, question in enumerate(workspace.mapped) if question.images],
         "caption": caption + " ★ is a demonstration." * bool(demos) + " ◇ is a test question." * bool(workspace.test),
     }
     return json.dumps(data)

@@ -4,10 +4,6 @@ from cot_core.lessons.evidence import Evidence
 from cot_core.lessons.lesson import Lesson
 from cot_core.lessons.live import LIVE_QUESTIONS, live_spec
 from cot_core.lessons.readings import recorded_evidence
-from cot_core.runs.picture_runs import shown_to
-from cot_core.runs.results import Answer
-from cot_core.runs.run import Run
-from cot_core.store.work import Picture
 from cot_ui.session.commands.lessons import live_model
 from cot_ui.session.lessons import (
     class_lessons,
@@ -23,11 +19,8 @@ from cot_ui.session.session import Session
 from cot_ui.session.words import counted
 from cot_ui.web.views.classroom import invitation
 from cot_ui.web.views.markup import provenance, render
-from cot_ui.web.views.multimodal import photo_url, picture_html, sides_html
 from cot_ui.web.views.registry import render_for, view
 from cot_ui.web.views.sentences import finding
-
-_SMALL_SIDE = 320
 
 
 @view()
@@ -65,10 +58,9 @@ def lesson(session: Session) -> str:
         predictions=predictions_of(session),
         polls=polls,
         recorded=recorded,
-        photo="" if evidence else session.memo("photo", (recorded,), lambda: _photo_html(recorded)),
         evidence=evidence,
         shown=evidence and session.memo("evidence", (evidence,), lambda: evidence_html(evidence)),
-        weighed=_weighed(evidence) if evidence and not recorded.facts else "",
+        weighed=_weighed(evidence) if evidence and evidence.bars and not recorded.facts else "",
         origin=evidence and origin_of(evidence),
         live=evidence and _live_words(session, current),
         is_counted=is_counted,
@@ -82,39 +74,11 @@ def lesson(session: Session) -> str:
 
 def evidence_html(evidence: Evidence, *, can_open: bool = True) -> tuple[str, str]:
     """Its chart, and its example."""
-    if picture := evidence.material.picture:
-        return picture_html(picture), sides_html(picture)
-    run = evidence.material.run
-    is_on_pictures = run and run.spec.illustrations
-    photos = [
-        _other_photo(run, evidence.key, sample.answer) if run and is_on_pictures else None
-        for sample in evidence.samples
-    ]
-    values = {"photo": _photo_html(evidence), "photos": photos, "can_open": can_open and not is_on_pictures}
-    example = render("lesson-example", evidence=evidence, **values)
-    return render("lesson-chart", evidence=evidence), example
-
-
-def _photo_html(evidence: Evidence) -> str:
-    """The example's own picture, with nothing of what a model made of it."""
-    run, picture = evidence.material.run, evidence.material.picture
-    shown = run.spec.content_of(evidence.key)[1] if run and evidence.key else picture
-    return picture_html(Picture("", "", shown.image)) if shown and shown.image else ""
-
-
-def _other_photo(run: Run, key: str, answer: Answer) -> str | None:
-    """If the answer was given to another picture than the question's own."""
-    swapped = (each for each in run.spec.variants if each.method == "other-picture")
-    variant = next((each for each in swapped if run.answers_of(each.name).get(key) is answer), None)
-    image = shown_to(run.spec, variant, key).image if variant else None
-    return photo_url(image, _SMALL_SIDE) if image else None
+    return render("lesson-chart", evidence=evidence), render("lesson-example", evidence=evidence, can_open=can_open)
 
 
 def origin_of(evidence: Evidence) -> str:
-    if not (picture := evidence.material.picture):
-        return provenance(call for answer in evidence.answers for call in answer.calls)
-    origins = (part.origin for side in picture.sides for part in (side.rationale, side.verdict) if part)
-    return f"{' + '.join(dict.fromkeys(origins))} · {', '.join(side.model for side in picture.sides if side.model)}"
+    return provenance(call for answer in evidence.answers for call in answer.calls)
 
 
 def _weighed(evidence: Evidence) -> str:
@@ -124,8 +88,6 @@ def _weighed(evidence: Evidence) -> str:
 
 def _live_words(session: Session, lesson: Lesson) -> str:
     model = live_model(session)
-    if lesson.material.picture:
-        return "A live run repeats both stages on the same picture."
     spec = live_spec(lesson, model) if lesson.material.run else None
     models = " and ".join(each.title for each in spec.models) if spec else model.title
     asked = counted(len(spec.asked) if spec else LIVE_QUESTIONS, "question")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import plotly
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from cot_core.answers.grading import is_right
 from cot_core.answers.turns import thinking_apart
@@ -13,8 +14,9 @@ from cot_core.methods.registry import all_methods, method_named
 from cot_core.models.catalog import short_name
 from cot_core.models.stored import EARLIER_ENGINE
 from cot_core.prompts.chain import Call
-from cot_core.prompts.prompt import THINK
-from cot_core.questions.question import LETTERS, Question
+from cot_core.prompts.prompt import PICTURES, THINK
+from cot_core.questions.question import LETTERS, Image, Question, pieces_of
+from cot_core.questions.thumbnails import thumbnail_url
 from cot_core.runs.rereading import source_of
 from cot_core.runs.run import author_name
 from cot_core.runs.statistics import as_p
@@ -35,6 +37,7 @@ _OUTCOMES = {
     "cut_off": "… cut off",
     "failed": "! failed",
 }
+_SMALL_SIDE, _LARGE_SIDE = 240, 720  # pixels
 _ANSWER_TYPES = {"number": "a number", "choice": "multiple choice", "yes_no": "yes or no", "text": "text"}
 
 
@@ -57,6 +60,24 @@ def spelled(answer: str | None, question: Question) -> str:
     return "–" if answer is None else f"({answer}) {options[answer]}" if answer in options else answer
 
 
+def pictured(text: str, images: Iterable[Image] | None, side: int = _SMALL_SIDE) -> Markup:
+    """The text, with each picture in its tag's place."""
+    picture = Markup('<img class="pictured" src="{}" alt="{}">')
+    return Markup().join(
+        piece
+        if isinstance(piece, str)
+        else picture.format(thumbnail_url(piece.data, side), piece.caption or "A picture")
+        for piece in pieces_of(text, images or ())
+    )
+
+
+def worded(question: Question, large: bool = False) -> Markup:
+    """Several pictures stand side by side, so they stay small."""
+    return pictured(
+        question.wording, question.images, _LARGE_SIDE if large and not question.images[1:] else _SMALL_SIDE
+    )
+
+
 _environment = Environment(
     loader=FileSystemLoader(STATIC.with_name("templates")),
     autoescape=True,
@@ -77,6 +98,7 @@ _environment.globals.update(
     answer_types=_ANSWER_TYPES,
     source_of=source_of,
     think=THINK,
+    picture_settings=PICTURES,
 )
 _environment.filters.update(
     counted=counted,
@@ -87,6 +109,8 @@ _environment.filters.update(
     moment=lambda seconds: datetime.fromtimestamp(seconds, UTC).isoformat(timespec="minutes"),
     points=lambda share: f"{100 * share:+.1f}".replace("-", "−"),
     duration=duration,
+    pictured=pictured,
+    worded=worded,
     provenance=provenance,
     spelled=spelled,
     thinking_apart=thinking_apart,

@@ -2,39 +2,39 @@
 
 import base64
 import io
-import re
 from dataclasses import replace
-from difflib import SequenceMatcher
-from functools import lru_cache
 
 from PIL import Image
 
-from cot_core.multimodal.engines import ENGINES
-from cot_core.multimodal.examples import EXAMPLES
-from cot_core.multimodal.stages import Attention
+from cot_core.models.protocol import Attention
 from cot_core.questions.images import decoded
-from cot_core.store.work import Picture
-from cot_ui.session.commands.multimodal import hosts_folder, rationale_draft
+from cot_core.questions.picture_examples import examples
+from cot_core.questions.thumbnails import thumbnail_url
+from cot_core.runs.engines import ENGINES
+from cot_core.runs.results import Answer
+from cot_core.runs.run import Run
+from cot_core.store.recording.shipped import PICTURE_RUN
+from cot_ui.session import inspections
+from cot_ui.session.commands.inside import place_of, rationale_draft
+from cot_ui.session.pictures import chosen_engines, hosts_folder, is_as_typed
 from cot_ui.session.session import Session
 from cot_ui.web.views.markup import render
 from cot_ui.web.views.registry import render_for, view
 
 _SHOWN_SIDE = 800
-_LEAST_IN_COMMON = 0.3  # or nearly every word would be marked
-_ENGINE_TITLES = {name: f"{name}: {summary}" for name, summary in ENGINES.items()}
 
 
 @view("multimodal")
 def picture_source(session: Session) -> str:
     current = session.work.picture
-    is_fresh_example = current.title in EXAMPLES and not current.is_answered
+    is_fresh_example = current.name in examples() and not current.counts[0]
     kept = [old for old in reversed(session.work.pictures) if not (old is current and is_fresh_example)]
-    own = {old.id: f"Yours: {old.title}{f' · {old.asked.question[:60]}' if old.asked else ''}" for old in kept}
+    own = {old.id: " · ".join(filter(None, (f"Yours: {old.name}", old.question.text[:60]))) for old in kept}
     return render_for(
         session,
         "picture-source",
-        pictures=own | {title: title for title in EXAMPLES},
-        current=current.title if is_fresh_example else current.id,
+        pictures=own | {title: title for title in examples()},
+        current=current.name if is_fresh_example else current.id,
         hosts_folder=hosts_folder(),
     )
 
@@ -42,73 +42,47 @@ def picture_source(session: Session) -> str:
 @view("multimodal")
 def picture(session: Session) -> str:
     current = session.work.picture
-    return session.memo("picture", (current,), lambda: picture_html(current))
+    return session.memo("picture", (current,), lambda: _picture_html(current))
 
 
 @view("multimodal")
 def picture_question(session: Session) -> str:
-    return render_for(session, "picture-question")
+    return render_for(session, "picture-question", engines=ENGINES, chosen=chosen_engines(session))
 
 
 @view("multimodal")
-def engines(session: Session) -> str:
-    chosen = [*(side.engine for side in session.work.picture.sides), "", ""]
-    return render_for(session, "engines", engines=_ENGINE_TITLES, chosen=chosen)
+def picture_answers(session: Session) -> str:
+    """Only beside the question that they answer."""
+    run, job, writing = session.work.picture, session.jobs.running.get("image"), None
+    if job and job.subject == run.id:
+        run, writing = job.preview or (replace(run, answers={}), {})
+
+    def editor(answer: Answer) -> str:
+        if not (found := inspections.of_answer(answer)):
+            return ""
+        found = inspections.kept(session, found.key) or found
+        return render_for(
+            session, "rationale-editor", inspection=found, draft=rationale_draft(found), place=place_of(found)
+        )
+
+    shown = run if is_as_typed(session, run) and (run.results or writing is not None) else None
+    return render_for(session, "picture-answers", run=shown, writing=writing, editor=editor, recorded=PICTURE_RUN)
 
 
-@view("multimodal")
-def sides(session: Session) -> str:
-    current, job = session.work.picture, session.jobs.running.get("image")
-    is_busy, writing = bool(job and job.subject == current.id), ""
-    if job and is_busy and job.preview:
-        under_way, is_writing = job.preview
-        current = replace(current, sides=tuple(under_way if s.engine == under_way.engine else s for s in current.sides))
-        writing = under_way.engine if is_writing else ""
-    drafts = {side.engine: rationale_draft(current, side.engine) for side in current.sides}
-    return render_for(session, "sides", **_side_values(current, writing), busy=is_busy, drafts=drafts)
-
-
-def sides_html(shown: Picture) -> str:
-    """Only to be read."""
-    return render("sides", **_side_values(shown, ""), busy=False, drafts={})
-
-
-def picture_html(shown: Picture) -> str:
-    """The image as the model gets it: upright, on white, and in a format that browsers know."""
-    if shown.image is None:
-        return render("picture", source=None)
-    image = decoded(shown.image)
-    attention = next(filter(None, (side.rationale.attention for side in shown.sides if side.rationale)), None)
+def _picture_html(run: Run) -> str:
+    """As the model gets it: upright, and on white."""
+    images = run.question.images
+    shown = (answer.calls[0] for _, _, answer in run.results if answer.calls[0].prompt.images == images)
+    attention = next(filter(None, (call.reply.fusion.attention for call in shown if call.reply.fusion)), None)
+    sizes = [decoded(image.data).size for image in images]
     return render(
         "picture",
-        source=photo_url(shown.image),
-        ratio=image.width / image.height,
+        images=images,
+        sources=[thumbnail_url(image.data, _SHOWN_SIDE) for image in images],
+        ratios=[width / height for width, height in sizes],
         shade=attention and _shade(attention),
         cropped=attention and attention.cropped,
     )
-
-
-def _side_values(shown: Picture, writing: str) -> dict[str, object]:
-    texts = [side.text for side in shown.sides]
-    others = texts[::-1] if all(texts) and not writing else texts
-    return {"picture": shown, "pieces": list(map(differences, texts, others)), "engines": ENGINES, "writing": writing}
-
-
-@lru_cache(maxsize=64)
-def photo_url(image: bytes, side: int = _SHOWN_SIDE) -> str:
-    small, data = decoded(image).copy(), io.BytesIO()
-    small.thumbnail((side, side))
-    small.save(data, "WEBP", quality=88)
-    return _data_url("webp", data)
-
-
-def differences(text: str, other: str) -> list[tuple[str, bool]]:
-    """The text in runs of words, each with whether the other text lacks it."""
-    spaced = re.findall(r"\S+\s*", text)
-    if (matcher := SequenceMatcher(None, text.split(), other.split())).ratio() < _LEAST_IN_COMMON:
-        return [(text, False)]
-    runs = matcher.get_opcodes()
-    return [("".join(spaced[start:end]), kind != "equal") for kind, start, end, _, _ in runs if end > start]
 
 
 def _shade(attention: Attention) -> str:
@@ -117,8 +91,4 @@ def _shade(attention: Attention) -> str:
     shade, data = Image.new("RGBA", (len(attention.rows[0]), len(attention.rows))), io.BytesIO()
     shade.putdata([(13, 18, 48, round(175 * (1 - (share / most) ** 0.5))) for row in attention.rows for share in row])
     shade.save(data, "PNG")
-    return _data_url("png", data)
-
-
-def _data_url(kind: str, data: io.BytesIO) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(data.getvalue()).decode()}"
+    return f"data:image/png;base64,{base64.b64encode(data.getvalue()).decode()}"

@@ -11,8 +11,6 @@ from cot_core.store.exports import as_csv, as_python, as_workbook
 from cot_core.studies.conducting import studies_among
 from cot_ui.web.views.figures import map_figure
 from cot_ui.web.views.markup import PLOTLY, STATIC, render
-from cot_ui.web.views.multimodal import picture_html, sides_html
-from cot_ui.web.views.picture_runs import case_html
 from cot_ui.web.views.results import answers_html, results_html
 from cot_ui.web.views.studies import finding_html
 
@@ -28,17 +26,14 @@ def as_report(experiment: Experiment) -> bytes:
         workspaces=[each for each in reversed(work.workspaces) if each is work.workspace or each.cards],
         studies=studies_among(runs),
         runs=[*filter(None, [shown]), *sorted(others, key=lambda run: -run.created)],
-        pictures=[picture for picture in reversed(work.pictures) if picture.is_answered or not picture.item],
+        pictures=[picture for picture in reversed(work.pictures) if picture.counts[0] or not picture.question.gold],
         today=date.today().isoformat(),
         style=(STATIC / "style.css").read_text("utf-8") + (STATIC / "report.css").read_text("utf-8"),
         scripts=[PLOTLY.read_text("utf-8"), (STATIC / "plots.js").read_text("utf-8")],
         map_of=lambda workspace: json.dumps(map_figure(workspace)),
         results_html=results_html,
         answers_html=answers_html,
-        case_html=case_html,
         finding_html=finding_html,
-        picture_html=picture_html,
-        sides_html=sides_html,
     )
     return page.encode(errors="replace")
 

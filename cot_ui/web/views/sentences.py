@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from cot_core.runs.run import Run
-from cot_core.runs.spec import Variant
+from cot_core.runs.spec import WAYS, Variant
 from cot_core.runs.statistics import LEVEL, as_p
 
 _CHOOSING = ("retrieval", "random", "auto")
@@ -87,7 +87,7 @@ def _choosers(run: Run) -> list[Variant]:
 
 
 def _titles(run: Run, names: Sequence[str]) -> str:
-    form = "“{}”" if run.spec.illustrations else "{}"  # a way's title is no noun
+    form = "“{}”" if any(variant.name in WAYS for variant in run.spec.variants) else "{}"  # a way's title is no noun
     return _listed([form.format(run.spec.variant(name).title) for name in names])
 
 

@@ -1,0 +1,1 @@
+"""What a local model needs to see pictures."""

@@ -1,1 +1,0 @@
-"""Multimodal-CoT: a rationale about an image, then an answer."""

@@ -1,1 +1,0 @@
-"""The `vlm` engine: one vision-language model, prompted for each of the two stages."""
