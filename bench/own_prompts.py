@@ -23,7 +23,8 @@ from workload import multiarith, peak_memory
 import cot_core
 from cot_core.models import hub
 from cot_core.models.local.engines import new_engine
-from cot_core.models.local.model import load_network
+from cot_core.models.local.model import fetch_weights
+from cot_core.models.local.networks import load_network
 from cot_core.models.protocol import Request
 from cot_core.models.queue import RequestQueue
 
@@ -51,7 +52,7 @@ def seconds(work: Callable[[], object], times: int = 1) -> float:
 
 
 def in_the_lab(name: str) -> tuple[float, list[str]]:
-    network, vocabulary = load_network(name, lambda message: None, "cpu")
+    network, vocabulary = load_network(name, fetch_weights(name, print), "cpu")
     queue, words = RequestQueue(), vocabulary.tokenizer
     texts = [question.text for question in cot_core.read_questions(multiarith()).questions]
     drawn = (" ".join(random.Random(seed).sample(texts, 30)) for seed in range(PROMPTS))

@@ -62,7 +62,7 @@ def vlm(folder, **text_settings):
     config, processor = AutoConfig.from_pretrained(source), AutoProcessor.from_pretrained(source, image_seq_len=1)
     config.vision_config.update(_ONE_LAYER | {"image_size": 64})
     config.text_config.update(_ONE_LAYER | {"num_key_value_heads": 2, "head_dim": 16} | text_settings)
-    processor.image_processor.max_image_size = {"longest_edge": 64}
+    processor.image_processor.max_image_size = processor.image_processor.size = {"longest_edge": 64}
     torch.manual_seed(0)
     AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
     processor.save_pretrained(folder)
