@@ -10,10 +10,11 @@ from helpers import ScriptedModel, adder, atlas_of, executing, prompt_of, sums, 
 from sessions import TICKET, do, new_registry
 
 import cot_core
-from cot_core import InputError, ModelError, ModelSpec, Question, Rules
+from cot_core import InputError, ModelError, ModelSpec, Question, QuestionSet, Rules
 from cot_core.models.cache import ReplyCache
 from cot_core.models.protocol import Reply
 from cot_core.models.stored import StoredModel
+from cot_core.questions.question import Image
 from cot_core.runs.statistics import USUAL_SPLIT, detectable_gap, holm, sign_test_p
 from cot_core.studies.conducting import STUDIES, capped_at, conduct, count_calls, failures_in, finding_of
 from cot_core.studies.study import StudySettings
@@ -291,3 +292,13 @@ def test_one_large_family_is_never_held_out(seed):
     odd = [Question("", f"How many {thing}?", gold="1") for thing in ("pens", "cups", "hats", "maps")]
     training, held_out = split(sums(20) + odd, seed)
     assert (len(training), len(held_out)) == (20, 4)
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_questions_that_differ_only_in_their_pictures_stay_apart(name):
+    questions = [Question("same", "What is 1 plus 100?", gold="-1", images=(Image(bytes([at])),)) for at in range(6)]
+    atlas = replace(atlas_of(sums(6)), question_set=QuestionSet("pictures", tuple(questions)))
+    settings = StudySettings(atlas, ModelSpec(), Rules())
+    finding = finding_of(conduct(STUDIES[name], settings, executing(settings, ScriptedModel())))
+    assert finding.questions == 6
+    assert all(answer.question.images[0].tag in answer.prompt for answer in finding.answers)

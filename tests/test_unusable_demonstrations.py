@@ -33,7 +33,7 @@ def troubled(atlas):
     return {atlas.questions[at].text for at in positions}
 
 
-@pytest.mark.parametrize("name", [*METHODS, *CONDITIONS])
+@pytest.mark.parametrize("name", [*METHODS, *(name for name, each in CONDITIONS.items() if each.uses_demos)])
 def test_a_rationale_that_was_cut_off_is_no_demonstration(name):
     atlas = atlas_of(sums(16))
     long = troubled(atlas)
@@ -44,7 +44,7 @@ def test_a_rationale_that_was_cut_off_is_no_demonstration(name):
     assert len(answers[-1].demos) == 2
 
 
-@pytest.mark.parametrize("name", [*METHODS, *CONDITIONS])
+@pytest.mark.parametrize("name", [*METHODS, *(name for name, each in CONDITIONS.items() if each.uses_demos)])
 def test_a_refused_question_fails_only_its_own_answer(name):
     atlas = atlas_of(sums(16))
     flagged = troubled(atlas)

@@ -1,6 +1,7 @@
 """Read a number."""
 
 import re
+from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 
@@ -48,6 +49,31 @@ _UNIT = re.compile(r"(?<=[\d}]) ?(?!pi\b)(?:[A-Za-z]{2,}|[mgshLN]\b)[A-Za-z /]*$
 _RATIO = re.compile(r"\d+ ?: ?(?!00)\d+")  # or a time
 _ENDS_SUM = re.compile(r"(?:[-+/×÷]|(?<!\*)\*|\b(?:x|times|plus|minus|by|of|than)) ?$")
 
+# A strict bound says that the answer is not that number. "3 more than 5" and "no more than 5" are none.
+_BOUND = re.compile(
+    r"""(?:(?:^\W*|\b(?:is|are|was|were|be|has|have|had|takes?|costs?|needs?)\ )[*]{0,2}
+    (?:(?:just|slightly|well|much|far|a\ little|a\ bit|definitely|certainly|probably)\ )?
+    (?:(?:more|less|fewer|greater|larger|smaller|higher|lower|longer)\ than|over|under|above|below)
+    |^[\s*$]*[<>])[\ *$]*$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DOZENS = re.compile(
+    r"""(?<![\w.])(?:(?P<half>half(?:\ a)?|a\ half)|(?<!\d\ )a(?P<bakers>\ baker's)?
+    |(?P<count>\d{1,6}(?:\.\d+)?|(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve)(?:\ and\ a\ half)?))
+    [\ -]dozens?\b(?P<and_a_half>\ and\ a\ half)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def with_dozens(reply: str, question: Question) -> str:
+    """Write "a dozen" as 12, unless the question counts in dozens."""
+
+    def count(found: re.Match[str]) -> str:
+        dozens = Decimal(next(find_numbers(found["count"] or "1")).plain) / (2 if found["half"] else 1)
+        return f"{((13 if found['bakers'] else 12) * dozens + 6 * bool(found['and_a_half'])).normalize():f}"
+
+    return reply if re.search(r"(?i)\b(?:many|of|in) dozens?\b", question.text) else _DOZENS.sub(count, reply)
+
 
 def stated(statement: str, question: Question) -> str | None:
     if is_unworked(statement):
@@ -62,7 +88,7 @@ def _in_words(statement: str, question: Question) -> str | None:
         return _nothing(sentence, numbers, question)
     if re.search(r"\d", sentence):  # 一个 is also "a"
         numbers = [n for n in numbers if not n.spelled_out or sentence[n.start].isascii()] or numbers
-    first = numbers[0]
+    first = next((number for number in numbers if not _is_bound(sentence, number)), numbers[0])
     if _OPERATOR.match(sentence, first.end):  # "7 + 5 = 12" or "7 + 5, which is 12"
         clause = re.split(r", (?!which|or|giving)| \((?=[a-z])|\b(?:because|since)\b", sentence)[0]
         return _plain(_result(clause, numbers, r"[=≈]|\b(?:is|equals|or|gives|giving|makes)\b") or first)
@@ -108,6 +134,8 @@ def implied(reply: str, question: Question) -> str | None:
             usable = [number for number in numbers if _counts(sentence, number)]
         if distance == 0 and _nothing(sentence, usable, question):
             return "0"
+        if usable and not (usable := [number for number in usable if not _is_bound(sentence, number)]):
+            return None
         if usable:
             chosen = _conclusion(sentence, usable, question)
             pairs = [pair for pair in pairwise(numbers) if chosen in pair]
@@ -116,14 +144,22 @@ def implied(reply: str, question: Question) -> str | None:
 
 
 def hedges(statement: str, question: Question) -> bool:
-    """Whether it offers several numbers: "6 or 7", "6, 7", "between 6 and 8", "±3"."""
+    """Whether it offers several numbers: "6 or 7", "6, 7", "between 6 and 8", "±3", "more than 5"."""
     sentence = sentences(statement)[0]
     numbers = _numbers(sentence)
-    if not numbers or len(sentence[: numbers[0].start].split()) > 3:
+    if not numbers or len(sentence[: numbers[0].start].split()) > 3 + _is_bound(sentence, numbers[0]):
         return False
+    if _is_bound(sentence, numbers[0]) and all(
+        _is_bound(sentence, each) or "than" in sentence[numbers[0].end : each.start] for each in numbers
+    ):
+        return True
     if re.search(r"(?:±|\\pm|\+/-?) ?$", sentence[: numbers[0].start]):
         return True
     return len(numbers) > 1 and _are_rivals(sentence, numbers[0], numbers[1], lists=True)
+
+
+def _is_bound(sentence: str, number: Number) -> bool:
+    return bool(_BOUND.search(sentence[: number.start][-80:]))
 
 
 def _are_rivals(sentence: str, first: Number, second: Number, *, lists: bool) -> bool:

@@ -4,6 +4,7 @@ import re
 
 from cot_core.answers.cleaning import gives_up, sentences
 from cot_core.answers.mathematics import has_operation, is_formula
+from cot_core.answers.phrases import within
 from cot_core.questions.question import Question
 
 _SET_OFF = re.compile(
@@ -56,6 +57,8 @@ def implied(reply: str, question: Question) -> str | None:
         return formula
     if formulas := _INLINE_MATH.findall(ending):
         return ", ".join(formula.strip() for formula in formulas) if len(formulas) < 3 else None
+    if phrase := within(last, question):
+        return _bare(phrase)
     ending = ending.rpartition("=")[2]
     is_bare_list = ending == reply and reply[0].islower() and reply[-1].isalpha()
     return _bare(ending) if len(ending.split()) <= 5 or is_bare_list else None

@@ -13,6 +13,7 @@ from cot_core.methods.settings import MethodSettings
 from cot_core.methods.views import View
 from cot_core.models.catalog import ModelSpec
 from cot_core.models.runner import Recipe
+from cot_core.prompts.answering import is_unclear
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Exemplar, Prompt
 from cot_core.prompts.prompter import GREEDY, Draw, Prompter
@@ -109,7 +110,18 @@ def with_demos(
         if any(refused) and not all(refused):
             others = [demo for demo, is_refused in zip(demos, refused, strict=True) if not is_refused]
             return (yield from with_demos(question, others, context, lasting=lasting))
-    return Solution(chain, tuple(demos))
+    return Solution((yield from clarified(chain, question, context)), tuple(demos))
+
+
+def clarified(chain: Chain, question: Question, context: Context) -> Recipe[Chain]:
+    """Where the rules cannot tell which value a chat reply means, ask for the final answer, as Zero-Shot-CoT does.
+
+    A model that continues plain text keeps the papers' number of calls.
+    """
+    if not (context.prompter.chats and is_unclear(chain.calls[0], question)):
+        return chain
+    asked = yield from context.prompter.conclude(question, replace(chain, trigger=chain.calls[0].prompt.trigger))
+    return replace(asked, trigger=chain.trigger, clarified=len(asked.calls) > 1)
 
 
 def _is_refused(exemplar: Exemplar, prompter: Prompter) -> Recipe[bool]:
@@ -142,4 +154,4 @@ def with_written(
     prompt = Prompt(question.wording, exemplars, answer_trigger="The answer is" if answer_first else "")
     tokens = prompter.budget.answer if brief else prompter.budget.reasoning
     chain = yield from prompter.ask(prompt, question, tokens, lasting=True, draw=context.draw)
-    return Solution(chain, demos)
+    return Solution((yield from clarified(chain, question, context)), demos)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cot_core.answers.cleaning import gives_up, own_answer
 from cot_core.answers.reading import Reading, read_answer
 from cot_core.prompts.chain import Call
 from cot_core.questions.question import Question
@@ -13,6 +14,15 @@ def answer_of(calls: Sequence[Call], question: Question) -> str | None:
     if (answer := _answer_in(last, question)) is not None or len(calls) < 2 or not last.prompt.answer_trigger:
         return answer
     return None if _read(last.own_text, last, question).hedged else _answer_in(calls[-2], question)
+
+
+def is_unclear(call: Call, question: Question) -> bool:
+    """Whether a whole reply holds several values, or an open answer in a sentence, and the rules cannot tell."""
+    if call.reply.finish != "stop":
+        return False
+    reading = _read(call.own_text, call, question)
+    is_buried = reading.answer is None and question.answer_type == "text" and not gives_up(call.own_text)
+    return reading.unsure or reading.hedged or (is_buried and bool(own_answer(call.own_text, question).strip()))
 
 
 def _answer_in(call: Call, question: Question) -> str | None:

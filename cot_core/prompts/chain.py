@@ -30,11 +30,15 @@ class Call:
 
 @dataclass(frozen=True)
 class Chain:
-    """`answer` is None if none was found. `trigger` is the sentence that the first reply goes on from."""
+    """`answer` is None if none was found. `trigger` is the sentence that the first reply goes on from.
+
+    It is `clarified` if its last call asked for the final answer because the reply before left that unclear.
+    """
 
     calls: tuple[Call, ...]
     answer: str | None
     trigger: str = THINK
+    clarified: bool = False
 
     @property
     def error(self) -> str | None:

@@ -97,7 +97,7 @@ RECORDS = (
     Record("Exemplar", Exemplar, "question reply", shared=True),
     Record("Prompt", Prompt, "question exemplars trigger rationale answer_trigger instructions system images asked"),
     Record("Call", Call, "request reply prompt", pack=_without_text, unpack=_with_text),
-    Record("Chain", Chain, "calls answer trigger"),
+    Record("Chain", Chain, "calls answer trigger clarified"),
     Record("Cluster", Cluster, "members keywords"),
     Record("Atlas", Atlas, "question_set vectors clusters k seed encoder", shared=True),
     Record("Layout", Layout, "points method", shared=True),

@@ -38,7 +38,7 @@ class Point:
 
     @cached_property
     def scores(self) -> Scores:
-        cases = (((c.answer.question.id, c.answer.question.text), c.score, c.answer.cut_off) for c in self.cases)
+        cases = (((c.answer.question.id, c.answer.question.wording), c.score, c.answer.cut_off) for c in self.cases)
         return Scores(f"{self.series} · {self.x}", cases)
 
     @property
@@ -104,7 +104,7 @@ class Finding:
 
     @property
     def questions(self) -> int:
-        return len({(answer.question.id, answer.question.text) for answer in self.answers})
+        return len({(answer.question.id, answer.question.wording) for answer in self.answers})
 
 
 def methods_in(runs: Sequence[Run]) -> list[str]:

@@ -173,6 +173,7 @@ def _row(answer: Answer) -> dict[str, object]:
         "outcome": answer.outcome,
         "cut_off": answer.cut_off,
         "overruled": answer.overruled is not None,
+        "asked_for_final_answer": answer.solution.chain.clarified,
         "judgement": asdict(answer.judgement) if answer.judgement else None,
         "origins": answer.origins,
         "engines": list(dict.fromkeys(call.reply.engine for call in answer.calls if call.reply.engine)),

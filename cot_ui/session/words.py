@@ -36,6 +36,8 @@ def marking_facts(comparison: Comparison, name: str) -> list[str]:
     if overlap:
         scope = "" if set(by_type) == {"text"} else "on the text answers alone, "
         facts.append(f"{scope}exact match {overlap[0]:.0%}, F1 {overlap[1]:.0%}")
+    if asked := sum(answer.solution.chain.clarified for answer in comparison.answers(name)):
+        facts.append(f"{asked:,} asked again for the final answer")
     marks = [answer.correct for answer in comparison.answers(name) if answer.judges_prompt and not answer.error]
     if judged := len(marks) - marks.count(None):
         facts.append(f"{marks.count(True)} of {judged} judged right")
