@@ -149,7 +149,9 @@ def test_splits_shards_and_a_limit(tmp_path):
     shards = {"train-00000-of-00001": ["lime"], "test-00000-of-00002": ["red"], "test-00001-of-00002": ["blue", None]}
     for name, colours in shards.items():
         images = [{"bytes": png(colour) if colour else b"broken", "path": None} for colour in colours]
-        pq.write_table(pa.table({"question": ["Which?"] * len(colours), "image": images}), tmp_path / f"{name}.parquet")
+        pq.write_table(
+            pa.table({"question": ["Which?"] * len(colours), "visual": images}), tmp_path / f"{name}.parquet"
+        )
     assert seen(read_questions(tmp_path, limit=2)) == [["red"], ["blue"]]
     assert seen(read_questions(tmp_path, split="train")) == [["lime"]]
     assert seen(uploaded({file.name: file.read_bytes() for file in tmp_path.iterdir()}, for_pool=True)) == [["lime"]]

@@ -231,6 +231,8 @@ def test_a_form_leaves_out_the_students_name():
 
 def test_flash_cards_have_no_header():
     assert facts(read("cards.txt", "dog\tHund\ncat\tKatze\nmouse\tMaus"))[0] == ("dog", (), "Hund")
+    cards = "Mitosis\tcell division\nOsmosis\tWater crosses a membrane.\nAtom\tThe smallest unit of an element."
+    assert facts(read("cards.txt", cards))[0] == ("Mitosis", (), "cell division")
 
 
 @pytest.mark.parametrize(("labels", "gold"), [(("easy", "hard"), "2"), (("7", "8"), "7")])

@@ -109,8 +109,6 @@ def _likeliest_question(table: Table, free: list[str]) -> str:
     best = max(samples, key=lambda name: asking[name])
     if asking[best] > len(samples[best]) / 4:
         return best
-    if list(samples) == list(table.columns) == ["column 1", "column 2"]:
-        return "column 1"  # a flash card's front
     sizes = {name: sum(map(len, set(texts))) for name, texts in samples.items()}
     longest = max(samples, key=lambda name: sizes[name])
     wordy = (name for name, texts in samples.items() if sum(text.count(" ") for text in texts) >= 2 * len(texts))

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from cot_core.errors import InputError
 from cot_core.questions.blackboard import looks_like_blackboard, read_blackboard
 from cot_core.questions.build import build_set
+from cot_core.questions.cards import looks_like_cards, read_cards
 from cot_core.questions.columns import Columns
 from cot_core.questions.folders import Archive, Directory, Files, as_unicode, checked, read_bytes
 from cot_core.questions.lines import looks_like_list, read_lines
@@ -188,6 +189,8 @@ def parse_text(name: str, text: str, suffix: str = "", header_row: int | None = 
         return _without_rows(read_markdown(name, whole), header_row)
     elif not is_sheet and looks_like_list(text):
         reader = read_lines
+    elif not is_sheet and not header_row and looks_like_cards(text):
+        return read_cards(name, text)
     elif (separator := find_separator(text, needs_header=not is_sheet and header_row is None)) or is_sheet:
         return read_delimited(name, text, separator, header_row)
     elif suffix in (".md", ".markdown") and re.search(r"(?m)^(?:#|\*\*| +[-*+] )", text):

@@ -108,9 +108,7 @@ def _guess(rows: list[list[str]], named: int | None) -> tuple[int, bool]:
     starts = (at for at, row in enumerate(rows[:HEADER_DEPTH]) if is_full(at) or _asking(row) or _is_short_row(row))
     start = next(starts, 0)
     could_be_names = all(len(text.split()) <= 4 and not text[:1].isdigit() for text in rows[start])
-    # Flash cards, as Quizlet exports them, are pairs of short texts with no header.
-    is_card = width == 2 and not scores.get(start) and not _asking(columns[main])
-    return start, start in scores and start + 1 < len(rows) and could_be_names and not is_card
+    return start, start in scores and start + 1 < len(rows) and could_be_names
 
 
 def _asking(texts: Sequence[str]) -> int:

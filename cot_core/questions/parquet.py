@@ -33,12 +33,15 @@ def read_parquet(name: str, data: bytes, embedded: Embedded) -> Table:
         metadata = pq.read_metadata(pa.BufferReader(data))
         schema = metadata.schema.to_arrow_schema()
         pictures = [field.name for field in schema if _holds_pictures(field, schema)]
-        media = [field.name for field in schema if _holds_media(field.type) and field.name not in pictures]
-        _check_size(metadata, media, pictures)
+        binary = [field.name for field in schema if _holds_media(field.type) and field.name not in pictures]
+        _check_size(metadata, pictures + binary)
         classes = _class_names(schema)
-        rows = within_limit(_rows(data, metadata, [column for column in schema.names if column not in media], pictures))
+        rows = within_limit(_rows(data, metadata, pictures + binary))
+        media = [column for column in binary if not any(_is_picture(row[column]) for row in rows)]
         for row in rows:
-            row |= {column: _named(row[column], embedded) for column in pictures}
+            row |= {column: _named(row[column], embedded) for column in pictures + binary if column not in media}
+            for column in media:
+                del row[column]
     except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
         raise InputError(f"It is not a readable Parquet file ({str(error).strip()[:120]}).") from error
     for row in rows:
@@ -49,7 +52,7 @@ def read_parquet(name: str, data: bytes, embedded: Embedded) -> Table:
     return replace(table, warnings=tuple(notes))
 
 
-def _check_size(metadata: Any, skipped: list[str], pictures: list[str]) -> None:
+def _check_size(metadata: Any, pictures: list[str]) -> None:
     """From the file's footer, before anything is unpacked."""
     within_limit(range(metadata.num_rows))
     if metadata.num_columns > MAX_COLUMNS:
@@ -57,9 +60,8 @@ def _check_size(metadata: Any, skipped: list[str], pictures: list[str]) -> None:
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     sizes, values = Counter[bool](), 0
     for chunk in (group.column(at) for group in groups for at in range(group.num_columns)):
-        if (column := chunk.path_in_schema.partition(".")[0]) not in skipped:
-            sizes[column in pictures] += chunk.total_uncompressed_size
-            values += chunk.num_values
+        sizes[chunk.path_in_schema.partition(".")[0] in pictures] += chunk.total_uncompressed_size
+        values += chunk.num_values
     _check_sizes(sizes)
     if values > MAX_VALUES:
         raise InputError(f"There are more than {MAX_VALUES:,} values, which is the limit. Keep only the questions.")
@@ -77,14 +79,14 @@ def _check_sizes(sizes: Counter[bool]) -> None:
         )
 
 
-def _rows(data: bytes, metadata: Any, columns: list[str], pictures: list[str]) -> Iterator[dict[str, object]]:
+def _rows(data: bytes, metadata: Any, pictures: list[str]) -> Iterator[dict[str, object]]:
     # The footer counts a repeated text once. Read as a dictionary, it can be measured before it is copied.
     leaves = map(metadata.schema.column, range(metadata.num_columns))
     texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
     file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=texts)
     sizes = Counter[bool]()
     for group in range(metadata.num_row_groups):
-        for batch in file.iter_batches(256, row_groups=[group], columns=columns, use_threads=False):
+        for batch in file.iter_batches(256, row_groups=[group], use_threads=False):
             for column, array in zip(batch.schema.names, batch.columns, strict=True):
                 sizes[column in pictures] += _unpacked_size(array)
             _check_sizes(sizes)
@@ -104,6 +106,14 @@ def _holds_pictures(field: Any, schema: Any) -> bool:
     is_described = bool(re.search(r'"_type": "(?:Image|Pdf)"', json.dumps(_features(schema).get(field.name))))
     has_name = is_picture_column(field.name) or option_shown_by(field.name) or is_named(field.name, "choices")
     return is_described or bool(has_name and (_holds_media(field.type) or not is_named(field.name)))
+
+
+def _is_picture(cell: object) -> bool:
+    if isinstance(cell, dict | list):
+        return any(map(_is_picture, cell.values() if isinstance(cell, dict) else cell))
+    return isinstance(cell, bytes) and (
+        cell.startswith((b"\x89PNG", b"\xff\xd8\xff", b"GIF8")) or cell[8:12] == b"WEBP"
+    )
 
 
 def _named(cell: object, embedded: Embedded) -> object:

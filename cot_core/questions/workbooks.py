@@ -56,9 +56,13 @@ def read_workbook(name: str, data: bytes, header_row: int | None, embedded: Embe
     except Exception as error:  # the libraries have no common error for a damaged file
         kind = "OpenDocument" if name.lower().endswith(".ods") else "Excel"
         raise InputError(f"It is not a readable {kind} workbook ({error}). Save it again as .xlsx or CSV.") from error
+
+    def named(cell: object) -> object:
+        return embedded.take_from(cell) if isinstance(cell, str) and len(cell) > 60 else cell
+
     # No separator can split a workbook's cell, so a column beyond the header's end only lacks a name.
     width = max((len(cells) for _, cells in rows), default=0)
-    rows = [(number, [*cells, *[None] * (width - len(cells))]) for number, cells in rows]
+    rows = [(number, [*map(named, cells), *[None] * (width - len(cells))]) for number, cells in rows]
     table = sheet_table(name, rows, header_row)
     notes = [f"Only the sheet “{titles[0]}” was read, and not: {', '.join(titles[1:])}."] if titles[1:] else []
     dates = [row.number for row in table.records if any(isinstance(cell, date | time) for cell in row.cells.values())]
