@@ -116,7 +116,6 @@ def test_a_visitor_cannot_name_a_file_or_a_folder(caller, tmp_path):
 def test_what_is_too_large_or_from_another_site_is_refused(caller):
     with pytest.raises(httpx.HTTPStatusError, match="413"):
         caller.upload("upload-questions", "big.csv", b"x" * (MAX_BYTES + 1))
-    assert caller.http.post("gradio_api/upload", files={"files": ("a.txt", b"abc")}).status_code == 413
     assert caller.http.post("lab/command", json={}, headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
 
 

@@ -10,13 +10,17 @@ from cot_core.lessons.lesson import Course
 from cot_core.models.allowance import Allowance
 from cot_core.models.catalog import SUGGESTED_MODELS, VISION_MODELS
 from cot_core.models.recorded import PREFIX
+from cot_core.models.stored import StoredModel
 from cot_core.questions.benchmarks import find_benchmark
+from cot_core.questions.picture_loading import MAX_PICTURES
 from cot_core.runs.engines import engine_variant
 from cot_core.store.database import Database
+from cot_core.store.packs import recorded_replies
 from cot_core.training.distillation import trained_students
 from cot_ui.settings import ModelSettings
 
 DEPLOYED_COURSE = f"course{SUFFIX}"  # where `cot-lab deploy` puts one, among the assets
+MOST_PICTURES_WHEN_SHARED = 200  # its visitors share its memory and its one vision model
 _SHORTEST_PASSWORD = 8
 
 
@@ -66,6 +70,20 @@ class Hosting:
     def vision_models(self) -> list[ModelSpec]:
         """Anyone may use these."""
         return list(dict.fromkeys([*map(ModelSpec, VISION_MODELS), engine_variant("fusion").model]))
+
+    @property
+    def most_pictures(self) -> int:
+        """In one set of questions."""
+        return MOST_PICTURES_WHEN_SHARED if self.shared else MAX_PICTURES
+
+    def open_model(
+        self, spec: ModelSpec, database: Database, visitor: str, *, reuse: bool, key: str | None = None
+    ) -> StoredModel:
+        """With the visitor's own `key`, or with the host's and under its caps."""
+        hosts_key = self.key_for(self.permit(spec))
+        model = spec.open(hosts_key if hosts_key and self.shared else key or hosts_key, cache=reuse)
+        model = model.with_recording(recorded_replies(spec)) if reuse else model
+        return model.within(*self.allowances(database, visitor)) if hosts_key else model
 
     def allowances(self, database: Database, visitor: str) -> tuple[Allowance, ...]:
         """For one visitor's use of the host's key."""

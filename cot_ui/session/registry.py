@@ -21,7 +21,7 @@ _MOST_QUESTIONS_IN_MEMORY = 150_000  # about 400 MB
 
 class Registry:
     def __init__(self, hosting: Hosting, database: Database) -> None:
-        self.hosting, self._database = hosting, database
+        self.hosting, self.database = hosting, database
         self._lock = threading.Lock()
         self._sessions: dict[str, Session] = {}
         self._is_closed = False
@@ -32,14 +32,18 @@ class Registry:
         """A browser keeps a random ticket. Only its hash is stored."""
         return LOCAL if is_owner and not self.hosting.shared else hashlib.sha256(ticket.encode()).hexdigest()[:32]
 
+    def hosting_for(self, *, is_owner: bool) -> Hosting:
+        """Whoever reaches one's own lab through a proxy is held to a shared lab's rules."""
+        return self.hosting if is_owner else replace(self.hosting, shared=True)
+
     def find(self, ticket: str, *, is_owner: bool) -> Session:
         name = self.name_of(ticket, is_owner=is_owner)
         with self._lock:
             if self._is_closed:
                 raise InputError("The lab has stopped.")
             if name not in self._sessions:
-                hosting = self.hosting if name == LOCAL else replace(self.hosting, shared=True)
-                self._sessions[name] = Session(name, hosting, self._database, self._classroom)
+                hosting = self.hosting_for(is_owner=is_owner)
+                self._sessions[name] = Session(name, hosting, self.database, self._classroom)
             session = self._sessions[name]
             session.seen = time.time()
         return session
@@ -53,11 +57,11 @@ class Registry:
                 with session.changing():
                     session.is_over = True
                     _let_go(session)
-            with self._database.writing() as database:
+            with self.database.writing() as database:
                 database.execute("DELETE FROM runs WHERE owner = ?", (session_id,))
                 database.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
                 part_from_those_gone(database)
-        self._database.collect_garbage()
+        self.database.collect_garbage()
 
     def let_go_of_absent(self) -> None:
         """A visitor's runs stop, and their key and sign-in end, once their page is gone. The owner's go on."""
@@ -70,12 +74,12 @@ class Registry:
     def tidy(self) -> None:
         """End the sessions that have been away too long, and take idle ones out of memory."""
         now, present = time.time(), list(self._sessions.values())
-        with self._database.writing() as database:
+        with self.database.writing() as database:
             database.executemany("UPDATE sessions SET seen = ? WHERE id = ?", [(s.seen, s.id) for s in present])
             part_from_those_gone(database)
         query = "SELECT id FROM sessions WHERE seen < ? AND id != ?"
         oldest = now - max(self.hosting.hours_kept * 3600, SECONDS_UNTIL_GONE)
-        for (expired,) in self._database.read(query, oldest, LOCAL):
+        for (expired,) in self.database.read(query, oldest, LOCAL):
             self.end(expired)
         count = questions = 0
         for session in sorted(present, key=lambda session: -session.seen):
@@ -87,7 +91,7 @@ class Registry:
                 is_idle = time.time() - session.seen > (SECONDS_UNTIL_GONE if is_crowded else _SECONDS_IN_MEMORY)
                 if is_idle and session.id != LOCAL and not session.jobs.running:
                     self._sessions.pop(session.id, None)
-        self._database.collect_garbage()
+        self.database.collect_garbage()
 
     def close(self) -> None:
         self._is_closed = True

@@ -15,7 +15,6 @@ from cot_core.lessons.lesson import Course, Lesson
 from cot_core.models.stored import StoredModel
 from cot_core.runs.run import Run
 from cot_core.store.database import Database, StoreError
-from cot_core.store.packs import recorded_replies
 from cot_core.store.runs import RunStore
 from cot_core.store.work import Upload, Work, Workspace
 from cot_ui.session.classroom import Classroom
@@ -116,11 +115,8 @@ class Session:
         self.set_fields({"undo-seen": None})
 
     def open_model(self, spec: ModelSpec, *, reuse: bool | None = None) -> StoredModel:
-        reuse, hosts_key = self.state.reuse if reuse is None else reuse, self.hosting.key_for(self.hosting.permit(spec))
-        own_key = None if hosts_key and self.hosting.shared else self.keys.get(spec.base_url)
-        model = spec.open(own_key or hosts_key, cache=reuse)
-        model = model.with_recording(recorded_replies(spec)) if reuse else model
-        return model.within(*self.hosting.allowances(self.database, self.id)) if hosts_key else model
+        reuse = self.state.reuse if reuse is None else reuse
+        return self.hosting.open_model(spec, self.database, self.id, reuse=reuse, key=self.keys.get(spec.base_url))
 
     def run(self, run_id: str) -> Run:
         with self.lock:

@@ -1,4 +1,4 @@
-"""All that the lab uses of Gradio's private parts. tests/test_hosting.py fails when they change."""
+"""All that the lab uses of Gradio's private parts. tests/test_hosting.py and test_api.py fail when they change."""
 
 import gradio as gr
 from gradio.context import LocalContext
@@ -24,3 +24,19 @@ def act_for(request: Request) -> None:
     """
     LocalContext.blocks.set(request.app.get_blocks())
     LocalContext.request.set(gr.Request(request))
+
+
+def uploads_to(page: gr.Blocks) -> frozenset[str]:
+    """The paths of the files that callers of the API have sent, until they expire."""
+    return frozenset(page.upload_file_set)
+
+
+def fetch_no_addresses(page: gr.Blocks) -> None:
+    """Before an endpoint sees its inputs, Gradio would download any file that a caller names by its address."""
+
+    async def leave(path: str) -> str:
+        return path
+
+    for endpoint in page.fns.values():
+        for block in endpoint.inputs:
+            block.async_move_resource_to_block_cache = leave

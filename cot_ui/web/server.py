@@ -28,12 +28,15 @@ from cot_ui.session.join_link import is_loopback
 from cot_ui.session.opening import opening_work
 from cot_ui.session.registry import Registry
 from cot_ui.settings import ModelSettings
+from cot_ui.web.api import add_endpoints
+from cot_ui.web.api_limits import ApiLimits
 from cot_ui.web.origins import LoopbackOnly
 from cot_ui.web.routes import routes
 from cot_ui.web.views.markup import STATIC, render
 
 _SECONDS_BEFORE_WARMING = 2
 _SECONDS_BETWEEN_LOOKS, _LOOKS_BETWEEN_TIDYINGS = 5, 12
+_SECONDS_OF_AN_UPLOAD, _MOST_API_CLIENTS = 600, 100
 _START = 'import(new URL("lab/static/lab.js", location.href)).then((lab) => lab.start(element));'
 
 
@@ -77,8 +80,11 @@ def serving(hosting: Hosting, host: str, port: int | None, *, open_browser: bool
     registry.tidy()  # sessions may have ended while the lab was off
     style = "".join((STATIC / name).read_text("utf-8") for name in ("style.css", "lessons.css"))
     shell = render("page", style=style, tabs=TABS, most_bytes=MAX_BYTES, most_characters=MOST_DRAFT_CHARACTERS)
-    with gr.Blocks(title="CoT Lab", analytics_enabled=False, fill_width=True) as page:
+    expiry = (_SECONDS_OF_AN_UPLOAD // 10, _SECONDS_OF_AN_UPLOAD)
+    with gr.Blocks(title="CoT Lab", analytics_enabled=False, fill_width=True, delete_cache=expiry) as page:
         gr.HTML(shell, js_on_load=_START, apply_default_css=False, elem_classes="lab")
+        add_endpoints(page, registry)
+    page.queue(api_open=False, max_size=_MOST_API_CLIENTS)
     try:
         _, url, _ = page.launch(
             server_name=host,
@@ -96,10 +102,11 @@ def serving(hosting: Hosting, host: str, port: int | None, *, open_browser: bool
             run_history=False,
             enable_monitoring=False,
             ssr_mode=False,
-            max_file_size=1,  # uploads go to the lab's own route, and never to Gradio's folder
+            max_file_size=MAX_BYTES,  # for the API; the page's uploads go to the lab's own route
+            state_session_capacity=_MOST_API_CLIENTS,
             app_kwargs={
                 "routes": routes(registry).routes,
-                "middleware": [] if hosting.shared else [Middleware(LoopbackOnly)],
+                "middleware": [*([] if hosting.shared else [Middleware(LoopbackOnly)]), Middleware(ApiLimits, page)],
             },
         )
     except OSError as error:

@@ -13,7 +13,6 @@ from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.build import build_set
 from cot_core.questions.columns import recognise
 from cot_core.questions.files import parse_text, read_upload
-from cot_core.questions.picture_loading import MAX_PICTURES
 from cot_core.questions.table import MAX_BYTES, MAX_QUESTIONS, Table
 from cot_core.store.work import Dataset, Upload, Workspace
 from cot_ui.session.choices import clusterer_for, field, whole_number
@@ -25,7 +24,6 @@ from cot_ui.session.state import Undo
 from cot_ui.session.workspaces import new_workspace, turn_to
 
 PASTED = "Your text"
-MOST_PICTURES_WHEN_SHARED = 200  # its visitors share its memory and its one vision model
 _UNREAD_IS_POOL = "role:unread-pool"  # a field, which goes with the other roles
 _Read = Callable[[Job], tuple[QuestionSet, Upload | None]]
 
@@ -290,8 +288,7 @@ def _read(session: Session, job: Job, upload: Upload, *, is_pool: bool = False) 
     table = _table(upload, for_pool=is_pool)
     upload = replace(upload, headings=table.columns, header_row=table.header_row, preview=table.preview)
     try:
-        most = MOST_PICTURES_WHEN_SHARED if session.hosting.shared else MAX_PICTURES
-        questions = build_set(table, upload.columns, upload.answer_type, most_pictures=most)
+        questions = build_set(table, upload.columns, upload.answer_type, most_pictures=session.hosting.most_pictures)
     except InputError:
         # A wrong guess of the header or the columns is no dead end.
         opened = session.workspace.pool if is_pool else session.workspace.dataset
