@@ -13,6 +13,7 @@ from cot_core.prompts.prompt import PromptStyle
 from cot_core.questions.benchmarks import load_benchmark
 from cot_core.questions.columns import Columns
 from cot_core.questions.files import read_questions
+from cot_core.questions.labels import with_instruction, with_labels
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.questions.samples import load_sample
 from cot_core.questions.split import split_questions
@@ -58,5 +59,7 @@ __all__ = [
     "split_questions",
     "template_of",
     "trace",
+    "with_instruction",
+    "with_labels",
     "write_on",
 ]

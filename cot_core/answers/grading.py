@@ -12,6 +12,7 @@ from cot_core.answers.reading import read_answer
 from cot_core.answers.spelling import spellings, without_markup
 from cot_core.errors import InputError
 from cot_core.questions.gold import standard_gold, unboxed, with_decimal_point
+from cot_core.questions.labels import label_key
 from cot_core.questions.numbers import as_number, find_numbers, same_number, simplify, split_unit, with_points
 from cot_core.questions.question import ANSWER_TYPES, AnswerType, Question
 
@@ -37,6 +38,8 @@ def is_right(answer: str | None, question: Question, tolerance: float = 0) -> bo
     golds = (question.gold, *question.aliases)
     if answer in golds:
         return True
+    if question.labels:
+        return label_key(answer) in map(label_key, golds)
     if question.answer_type == "text":
         ordered = "," in answer and bool(_ASKS_ORDER.search(question.text))
         return any(_same_text(answer, gold, ordered, tolerance) for gold in golds)

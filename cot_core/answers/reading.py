@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from types import ModuleType
 
-from cot_core.answers import asides, choice, emphasis, languages, number, text, yes_no
+from cot_core.answers import asides, choice, emphasis, label, languages, number, text, yes_no
 from cot_core.answers.cleaning import own_answer, sentences, without_latex
 from cot_core.questions.gold import up_to_closing_brace
 from cot_core.questions.numbers import simplify
@@ -61,7 +62,7 @@ def read_answer(output: str, question: Question, *, after_trigger: bool = False)
     if question.answer_type == "number":
         reply = number.with_dozens(languages.with_decimal_points(reply, question.text), question)
     reply = _INLINE_MATH.sub(r"$\1$", reply) if question.answer_type == "text" else simplify(reply)
-    reader, admitted = _READERS[question.answer_type], asides.last_admission(reply)
+    reader, admitted = _reader(question), asides.last_admission(reply)
     if admitted and reader.implied(without_latex(reply[admitted:]).strip(), question) is None:
         admitted = 0 if not _TAKEN_BACK.search(reply, 0, admitted) else admitted  # it gives no other answer
     statements = list(_statements(reply, question, admitted))
@@ -87,8 +88,14 @@ def read_answer(output: str, question: Question, *, after_trigger: bool = False)
             answer = languages.spelled_number(words, reply)
         if answer is not None:
             return _after_doubt(reply[statement.end :], answer, question) or Reading(answer, stated=True)
-    answer, unsure = emphasis.chosen(without_latex(reply[admitted:]).strip(), question, reader.implied)
+    answer, unsure = emphasis.chosen(rest := without_latex(reply[admitted:]).strip(), question, reader.implied)
+    if question.labels:  # a label's words may come up in passing
+        unsure = len(label.named(rest, question)) > 1 or not label.named(sentences(rest)[-1], question)
     return Reading(answer, stated=False, unsure=unsure)
+
+
+def _reader(question: Question) -> ModuleType:
+    return label if question.labels else _READERS[question.answer_type]
 
 
 def _after_doubt(later: str, stated: str, question: Question) -> Reading | None:
@@ -99,7 +106,7 @@ def _after_doubt(later: str, stated: str, question: Question) -> Reading | None:
     last, is_check = sentences(afterthought)[-1], re.search(r"(?i)check|verif|sure|confirm", afterthought)
     if not ("**" in last or emphasis.CONCLUDES.match(last) or (not is_check and len(afterthought) < 300)):
         return None
-    answer = _READERS[question.answer_type].implied(last, question)
+    answer = _reader(question).implied(last, question)
     if answer in (None, stated) or re.search(r"(?i)\b(?:correct|right|holds|stands|checks|matches|yes)\b", last):
         return None
     is_sure = "**" in last
@@ -111,7 +118,7 @@ def _settled(reply: str, hedge: str, question: Question) -> str | None:
     opening = sentences(hedge)[0]
     _, found, later = without_latex(reply).rpartition(opening) if opening else ("", "", "")
     verdict = next((part for part in reversed(sentences(later)) if _VERDICT.search(part)), None)
-    return _READERS[question.answer_type].implied(verdict, question) if found and verdict else None
+    return _reader(question).implied(verdict, question) if found and verdict else None
 
 
 def _statements(reply: str, question: Question, start: int = 0) -> Iterator[_Statement]:
@@ -145,7 +152,7 @@ def _statements(reply: str, question: Question, start: int = 0) -> Iterator[_Sta
             continue
         if is_passing and not emphasis.CONCLUDES.match(sentences(f"{before} …it")[-1]):
             continue
-        if not (is_supposed or (has_stated and not is_final)) and _READERS[question.answer_type].stated(line, question):
+        if not (is_supposed or (has_stated and not is_final)) and _reader(question).stated(line, question):
             has_stated, final_end = True, marker.end() * is_final
         yield _Statement(line, end=marker.end())
 

@@ -9,6 +9,7 @@ from cot_core.errors import InputError
 from cot_core.prompts.chain import Chain
 from cot_core.prompts.prompt import THINK, Exemplar, opening
 from cot_core.questions.gold import standard_gold
+from cot_core.questions.labels import label_named
 from cot_core.questions.numbers import with_number_replaced
 from cot_core.questions.question import LETTERS, Question
 
@@ -88,6 +89,8 @@ def edit(demo: Demo, rationale: str, answer: str) -> Demo:
     standard = standard_gold(answer, kind, demo.question.choices)
     if not rationale.strip():
         raise InputError("A demonstration needs a rationale.")
+    if demo.question.labels and not (standard := label_named(answer, demo.question.labels)):
+        raise InputError(f"The answer must be one of the labels: {', '.join(demo.question.labels)}.")
     if not standard:
         wanted = {"number": "a number", "choice": "a choice's letter", "yes_no": "yes or no", "text": "some text"}
         raise InputError(f"The answer must be {wanted[kind]}.")
@@ -109,6 +112,8 @@ def spoil(demo: Demo, gold: str | None = None) -> Demo:
 
 
 def _other_answers(question: Question, answer: str) -> list[str]:
+    if question.labels:
+        return [label for label in question.labels if label != answer]
     if question.answer_type == "number":
         return [f"{Decimal(answer) + offset:f}" for offset in (3, 7)]
     if question.answer_type == "choice":

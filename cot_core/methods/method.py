@@ -116,9 +116,9 @@ def with_demos(
 def clarified(chain: Chain, question: Question, context: Context) -> Recipe[Chain]:
     """Where the rules cannot tell which value a chat reply means, ask for the final answer, as Zero-Shot-CoT does.
 
-    A model that continues plain text keeps the papers' number of calls.
+    A model that continues plain text keeps the papers' number of calls, unless it named no label.
     """
-    if not (context.prompter.chats and is_unclear(chain.calls[0], question)):
+    if not ((context.prompter.chats or question.labels) and is_unclear(chain.calls[0], question)):
         return chain
     asked = yield from context.prompter.conclude(question, replace(chain, trigger=chain.calls[0].prompt.trigger))
     return replace(asked, trigger=chain.trigger, clarified=len(asked.calls) > 1)

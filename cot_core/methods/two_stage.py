@@ -30,7 +30,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
         prompts.insert(0, _direct(shown))
     chains: list[Chain] = yield [prompter.ask(prompt, question) for prompt in prompts]
     chain = Chain((*first.calls, *(each.calls[0] for each in chains)), chains[-1].answer, first.trigger)
-    if not (reading := reading_of(chain.calls)):
+    if question.labels or not (reading := reading_of(chain.calls)):
         return Solution(chain, output=rationale)
     view = Stages(sight.calibration.probabilities(reading) if sight.calibration else reading.chances)
     if chains[1:]:

@@ -21,12 +21,16 @@ def is_unclear(call: Call, question: Question) -> bool:
     if call.reply.finish != "stop":
         return False
     reading = _read(call.own_text, call, question)
+    if question.labels:
+        return reading.unsure or reading.answer is None
     is_buried = reading.answer is None and question.answer_type == "text" and not gives_up(call.own_text)
     return reading.unsure or reading.hedged or (is_buried and bool(own_answer(call.own_text, question).strip()))
 
 
 def _answer_in(call: Call, question: Question) -> str | None:
     """A reply that was cut off counts only if it had stated its answer."""
+    if call.reply.chances and call.reply.text in question.labels:  # chosen among them, and not written
+        return call.reply.text
     reading = _read(text := call.own_text, call, question)
     if call.reply.finish == "stop":
         return reading.answer

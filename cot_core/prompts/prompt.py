@@ -60,6 +60,7 @@ class Prompt:
     `instructions` are a method's own text. With no `question`, they are the whole prompt.
     `images` are the pictures whose tags it holds, once it is ready to be sent.
     `asked` makes it a stage of Multimodal-CoT, and is the question that stages.py lays out.
+    `task` is the question's instruction and its list of labels.
     """
 
     question: str | None = None
@@ -71,6 +72,7 @@ class Prompt:
     system: str = ""
     images: tuple[Image, ...] | None = None
     asked: Question | None = None
+    task: str = ""
 
     @property
     def lead(self) -> str:
@@ -97,12 +99,12 @@ class Prompt:
             turn for shown in self.exemplars for turn in (("user", opening(shown.question)), ("assistant", shown.reply))
         ]
         turns.append(("user", self._asking))
-        return (*self._system_turn, ("user", _paragraphs(self.instructions, turns[0][1])), *turns[1:])
+        return (*self._system_turn, ("user", _paragraphs(self.task, self.instructions, turns[0][1])), *turns[1:])
 
     @property
     def _body(self) -> str:
         shown = (f"{opening(exemplar.question)} {exemplar.reply}" for exemplar in self.exemplars)
-        return _paragraphs(self.instructions, *shown, self._asking)
+        return _paragraphs(self.task, self.instructions, *shown, self._asking)
 
     @property
     def _asking(self) -> str:
@@ -137,7 +139,7 @@ def closing_prompt(first: Prompt, question: Question, rationale: str) -> Prompt:
 
 
 def _answer_trigger(question: Question) -> str:
-    """Kojima et al.'s wording for each type of answer."""
+    """Kojima et al.'s wording for each type of answer. Labels are not listed here: a small model then copies one."""
     if question.answer_type == "choice":
         return f"among A through {LETTERS[len(question.choices) - 1]}, the answer is"
     hint = {"number": " (arabic numerals)", "yes_no": " (Yes or No)", "text": ""}[question.answer_type]

@@ -46,8 +46,16 @@ class Prompter:
         return Budget(usual.reasoning, usual.reasoning) if self.chats and not self.model.chats else usual
 
     def write(
-        self, prompt: Prompt, max_tokens: int, stop: tuple[str, ...], *, lasting: bool = False, draw: Draw = GREEDY
+        self,
+        prompt: Prompt,
+        max_tokens: int,
+        stop: tuple[str, ...],
+        *,
+        lasting: bool = False,
+        draw: Draw = GREEDY,
+        among: tuple[str, ...] = (),
     ) -> Recipe[Call]:
+        """`among` are the only replies that a local model may give."""
         prompt = yield from self.gallery.show(replace(prompt, system=self.style.system), self.style.pictures)
         request = replace(
             stage_request(prompt, self.model) if prompt.asked else self._request(prompt, max_tokens, stop),
@@ -57,6 +65,8 @@ class Prompter:
             lasting=lasting,
             question=prompt.question or "",
         )
+        if among and not self.model.chats:
+            request = replace(request, options=among, start=request.start or ("The answer is" if request.turns else ""))
         if request.images:
             self._check_sight(request)
         sent, reply = yield from whole_reply(self.model, request)
@@ -77,7 +87,9 @@ class Prompter:
     ) -> Recipe[Chain]:
         """One call, and the answer in it."""
         usual = self.budget.answer if prompt.answer_trigger else self.budget.reasoning
-        call = yield from self.write(prompt, max_tokens or usual, stop, lasting=lasting, draw=draw)
+        among = question.labels if prompt.answer_trigger and draw == GREEDY else ()
+        prompt = replace(prompt, task=question.task)
+        call = yield from self.write(prompt, max_tokens or usual, stop, lasting=lasting, draw=draw, among=among)
         return Chain((call,), answer_of([call], question), prompt.trigger if prompt.asked else self.style.trigger)
 
     def zero_shot_chain(self, question: Question, draw: Draw = GREEDY) -> Recipe[Chain]:
@@ -90,7 +102,8 @@ class Prompter:
 
     def conclude(self, question: Question, reasoning: Chain) -> Recipe[Chain]:
         """The second call, behind the same demonstrations as the first."""
-        if reasoning.error or (reasoning.rationale == self.style.trigger and not reasoning.calls[0].prompt.asked):
+        is_silent = reasoning.rationale == self.style.trigger and not reasoning.calls[0].prompt.asked
+        if reasoning.error or (is_silent and not question.labels):
             return reasoning
         prompt = closing_prompt(reasoning.calls[0].prompt, question, reasoning.rationale)
         closing = yield from self.ask(prompt, question)

@@ -64,4 +64,4 @@ def _task(question: Question) -> str:
     options = [f"{letter}. {option}" for letter, option in zip(LETTERS, question.options, strict=False)]
     hint = [f"Hint: {question.context}"] if question.context else []
     lines = [f"{question.picture_tags}Question: {question.text}", *hint, *(["Choices:", *options] if options else [])]
-    return "\n".join(lines)
+    return "\n".join(filter(None, [question.task, *lines]))

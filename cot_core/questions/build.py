@@ -10,6 +10,7 @@ from cot_core.errors import InputError
 from cot_core.questions import gold as golds
 from cot_core.questions.columns import Columns, recognise
 from cot_core.questions.drafts import MAX_CHARACTERS, Draft, offers_yes_and_no, read_draft, shuffled, without_yes_and_no
+from cot_core.questions.labels import label_named, recognise_labels
 from cot_core.questions.names import option_label
 from cot_core.questions.picture_loading import MAX_PICTURES
 from cot_core.questions.question import ANSWER_TYPES, LETTERS, AnswerType, Question, QuestionSet
@@ -59,7 +60,11 @@ def build_set(
     usual = answer_type or _usual_type(drafts)
     if usual == "choice" and not any(draft.choices for draft in drafts):
         raise InputError(f"The answer type “choice” needs options, and {table.name} has none.")
-    questions = tuple(_question(draft, usual, forced=answer_type is not None) for draft in drafts)
+    if labels := _labels_of(drafts, usual, forced=answer_type is not None):
+        usual = "text"
+    questions = tuple(_question(draft, usual, forced=bool(answer_type or labels)) for draft in drafts)
+    if labels:
+        questions = tuple(replace(q, labels=labels, gold=q.gold and label_named(q.gold, labels)) for q in questions)
     pairs = list(zip(drafts, questions, strict=True))
     if columns.gold:
         warnings += _doubts_about_golds(pairs, columns.gold)
@@ -98,6 +103,27 @@ def typed_question(text: str, usual: AnswerType, gold: str = "", answer_type: An
     if draft.gold and question.gold is None:
         raise InputError(f"The expected answer “{draft.gold[:40]}” is not {_KIND[question.answer_type]}.")
     return question
+
+
+def typed_like(text: str, like: QuestionSet, gold: str = "", answer_type: AnswerType | None = None) -> Question:
+    """A typed question under the instruction of `like`, and with its labels where they fit."""
+    question = typed_question(text, like.answer_type, gold, answer_type)
+    label = label_named(gold, like.labels)
+    if like.labels and answer_type in (None, "text") and not question.choices and (label or not gold.strip()):
+        question = replace(question, answer_type="text", gold=label, labels=like.labels)
+    return replace(question, instruction=like.instruction)
+
+
+def _labels_of(drafts: list[Draft], usual: AnswerType, *, forced: bool) -> tuple[str, ...]:
+    """Yes and no are labels only beside another answer that recurs, such as maybe."""
+    if any(draft.choices for draft in drafts) or usual not in (("text",) if forced else ("text", "yes_no")):
+        return ()
+    given = list({draft.context + draft.text: golds.unboxed(draft.gold).strip() for draft in drafts}.values())
+    others = Counter(gold for gold in given if gold and golds.standard_gold(gold, "yes_no") is None)
+    if usual == "yes_no" and min(others.values(), default=0) < 3:
+        return ()
+    labels = recognise_labels(list(filter(None, given)))
+    return labels if all(label_named(golds.unboxed(d.gold), labels) for d in drafts if labels and d.gold) else ()
 
 
 def _check_type(answer_type: AnswerType | None) -> None:

@@ -7,6 +7,7 @@ from statistics import median
 
 from cot_core.errors import InputError
 from cot_core.questions.choices import split_inline
+from cot_core.questions.labels import recognise_labels
 from cot_core.questions.literals import read_literal
 from cot_core.questions.names import ROLES, is_named, key, names_wrong_answers, option_columns
 from cot_core.questions.question import LETTERS
@@ -16,6 +17,8 @@ from cot_core.questions.wording import asked_type
 _GOLD_WORD = re.compile(r"\b(?:answer|solution|result|expected|ergebnis|résultat|resultado|solución)\b", re.IGNORECASE)
 _FINAL_WORD = re.compile(rf"{_GOLD_WORD.pattern}|\b(?:final|correct|right|total|value|figure)\b", re.IGNORECASE)
 _VAGUE_GOLDS = ("label", "key", "result", "output", "target", "targets", "response", "completion", "correct", "a")
+_PLAIN_TEXTS = ("text", "sentence", "input", "query")  # beside a "question", a category is only its topic
+_CLASS_WORD = re.compile(r"categor|class|intent|sentiment|label|emotion|topic|type|queue|department", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,8 @@ def recognise(table: Table) -> tuple[Columns, list[str]]:
     if not choices and (guessed := _with_unnamed_options(table, columns, free)):
         columns = guessed
         warnings.append(f"“{'”, “'.join(columns.choices)}” were taken for the options.")
+    elif gold is None and (is_guess or key(question) in _PLAIN_TEXTS) and (classes := _column_of_labels(table, free)):
+        columns = replace(columns, gold=classes)
     elif gold is None and after and (is_guess or after[0].startswith("column ")):
         columns = replace(columns, gold=_likeliest_gold(table, question, after))
     if gold and not columns.choices and (rival := _rival_of(table, question, gold, free)):
@@ -90,6 +95,12 @@ def recognise(table: Table) -> tuple[Columns, list[str]]:
     elif gold is None and (unused := [name for name in free if any(_sample(table, name))]):
         warnings.append(f"No column is called “answer”, so nothing can be graded. Unused: {', '.join(unused[:8])}.")
     return columns, warnings
+
+
+def _column_of_labels(table: Table, free: list[str]) -> str | None:
+    named = (name for name in free if _CLASS_WORD.search(name))
+    golds = {name: [text for record in table.records if (text := as_text(record.cells.get(name)))] for name in named}
+    return next((name for name in golds if recognise_labels(golds[name])), None)
 
 
 def _sample(table: Table, column: str) -> list[str]:

@@ -61,6 +61,8 @@ class Question:
     gold: a plain decimal, a capital letter, `yes` or `no`, or text, as `answer_type` says.
     aliases: other right answers.
     context: a hint that comes with a picture. In a set without pictures, a passage is part of `text`.
+    labels: the only answers that a question of the type `text` can have, if those are a small closed set.
+    instruction: what the model is told before any question of the set.
     """
 
     id: str
@@ -72,6 +74,14 @@ class Question:
     aliases: tuple[str, ...] = ()
     context: str = ""
     images: tuple[Image, ...] = ()
+    labels: tuple[str, ...] = ()
+    instruction: str = ""
+
+    @property
+    def task(self) -> str:
+        """What stands once at the top of its prompts."""
+        listed = self.labels and f"Answer with one of these labels: {', '.join(self.labels)}."
+        return "\n".join(filter(None, (self.instruction, listed)))
 
     @property
     def wording(self) -> str:
@@ -108,7 +118,7 @@ class Question:
         return "|".join("".join(part.casefold().split()).rstrip("?.!。？") for part in parts)
 
     def without_gold(self) -> "Question":
-        return Question(self.id, self.text, self.answer_type, self.choices, context=self.context, images=self.images)
+        return replace(self, gold=None, rationale=None, aliases=())
 
 
 @dataclass(frozen=True)
@@ -121,6 +131,14 @@ class QuestionSet:
     def answer_type(self) -> AnswerType:
         """The type of most of the questions."""
         return Counter(question.answer_type for question in self.questions).most_common(1)[0][0]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.questions[0].labels if self.questions else ()
+
+    @property
+    def instruction(self) -> str:
+        return self.questions[0].instruction if self.questions else ""
 
     @cached_property
     def images(self) -> dict[str, Image]:

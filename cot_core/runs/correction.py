@@ -55,7 +55,9 @@ class Correction:
         for question, wording in zip(old.questions, wordings, strict=True):
             twins = found.get(wording, []) if question.id != "typed" else []
             in_turn = twins[min(met[wording], len(twins) - 1)] if twins else question
-            questions.append(replace(next((twin for twin in twins if twin.id == question.id), in_turn), id=question.id))
+            now = next((twin for twin in twins if twin.id == question.id), in_turn)
+            labels = question.labels if now.answer_type == "text" else ()  # its prompts had these, and this instruction
+            questions.append(replace(now, id=question.id, labels=labels, instruction=question.instruction))
             met[wording] += 1
         return old if tuple(questions) == old.questions else replace(old, questions=tuple(questions))
 

@@ -76,7 +76,7 @@ class Answer:
     def judges_prompt(self) -> Prompt | None:
         """None unless it is one for the judge: a whole reply to an open question, which does not match."""
         chain, question, tolerance = self.solution.chain, self.question, self.marking.tolerance
-        if not self.marking.judge or question.answer_type not in ("number", "text") or chain.error:
+        if not self.marking.judge or question.answer_type not in ("number", "text") or question.labels or chain.error:
             return None
         is_open = is_right(chain.answer, question, tolerance) is False and not chain.lacks_tokens
         return judges_prompt(question, self.output, tolerance) if is_open else None
@@ -146,6 +146,19 @@ class Cost:
 
 
 @dataclass(frozen=True)
+class Confusion:
+    """A confusion matrix.
+
+    counts: a row for each of the `labels` as the gold answer, and in it a column for each as the answer given.
+    no_answer: for each row, the replies that gave none.
+    """
+
+    labels: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+    no_answer: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Row:
     """A question and its answers so far, by variant. `key` is its id in the run."""
 
@@ -205,10 +218,23 @@ class Comparison:
         scores = [
             (max(exact_match(answer.answer, gold) for gold in golds), max(f1(answer.answer, gold) for gold in golds))
             for answer in self.answers(method)
-            if answer.question.answer_type == "text" and answer.question.gold and not answer.error
+            if answer.question.answer_type == "text"
+            and answer.question.gold
+            and not (answer.error or answer.question.labels)
             for golds in [(answer.question.gold, *answer.question.aliases)]
         ]
         return (fmean(score[0] for score in scores), fmean(score[1] for score in scores)) if scores else None
+
+    def confusion(self, method: str) -> Confusion | None:
+        """Over the questions with labels and a gold answer, if there are any. A failed call is left out."""
+        answers = [each for each in self.answers(method) if each.question.labels and each.correct is not None]
+        pairs = Counter((each.question.gold, each.answer) for each in answers if each.question.gold)
+        if not pairs:
+            return None
+        met = (label for pair in pairs for label in pair if label)  # a corrected gold answer may be a new label
+        labels = tuple(dict.fromkeys((*answers[0].question.labels, *met)))
+        counts = tuple(tuple(pairs[gold, given] for given in labels) for gold in labels)
+        return Confusion(labels, counts, tuple(pairs[gold, None] for gold in labels))
 
     def outcomes(self, method: str) -> Counter[Outcome]:
         return Counter(answer.outcome for answer in self.answers(method))

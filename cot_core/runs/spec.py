@@ -16,6 +16,7 @@ from cot_core.methods.registry import base_method, method_named
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import ModelSpec
 from cot_core.prompts.prompt import PICTURES, Pictures, PromptStyle
+from cot_core.questions.labels import asked_alike
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.questions.split import pick
 from cot_core.runs.marking import Marking
@@ -112,6 +113,9 @@ class RunSpec:
         pick(0, self.limit, None)
         if not self.questions or not self.demo_pool:
             raise InputError("A run needs at least one question, and so does its pool.")
+        if self.pool is not None:
+            for name, alike in zip(("questions", "pool"), asked_alike(self.questions, self.pool), strict=True):
+                object.__setattr__(self, name, alike)
         if not 1 <= len(self.variants) <= MAX_VARIANTS:
             raise InputError(f"A run needs from 1 to {MAX_VARIANTS} variants.")
         name, count = Counter(variant.name for variant in self.variants).most_common(1)[0]

@@ -21,6 +21,7 @@ from cot_core.models.catalog import DEFAULT_MODEL, ModelSpec
 from cot_core.prompts.prompt import THINK, Format, Pictures, PromptStyle
 from cot_core.questions.benchmarks import load_benchmark
 from cot_core.questions.files import read_questions, read_text
+from cot_core.questions.labels import with_task
 from cot_core.questions.question import QuestionSet
 from cot_core.questions.samples import load_sample
 from cot_core.questions.split import split_questions
@@ -60,6 +61,8 @@ class _Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
     questions: str
     pool: str | None = None
+    instruction: str | None = None
+    labels: list[str] | None = None
     test_size: int | None = None
     limit: int | None = None
     shuffle: bool = False
@@ -135,6 +138,10 @@ def _spec(given: _Spec, folder: _Folder, model: _Usual) -> RunSpec:
     if given.pool and given.test_size is not None:
         raise InputError("Give either a pool or a test_size, which splits one off the questions.")
     questions, pool = folder.questions(given.questions), folder.questions(given.pool) if given.pool else None
+    questions, pool = (
+        with_task(questions, given.instruction, given.labels),
+        pool and with_task(pool, None, given.labels),
+    )
     if given.test_size is not None:
         pool, questions = split_questions(questions, given.test_size, given.seed)
     server = model.base_url if given.judge_base_url is None else given.judge_base_url

@@ -82,7 +82,9 @@ def _with_text(call: Call) -> Call:
 
 
 RECORDS = (
-    Record("Question", Question, "id text answer_type choices gold rationale aliases context images"),
+    Record(
+        "Question", Question, "id text answer_type choices gold rationale aliases context images labels instruction"
+    ),
     Record("Image", Image, "data caption option", shared=True),
     Record("QuestionSet", QuestionSet, "name questions warnings", shared=True),
     Record("Columns", Columns, "question gold choices rationale context id aliases"),
@@ -95,7 +97,9 @@ RECORDS = (
     ),
     Record("PromptStyle", PromptStyle, "trigger system format pictures"),
     Record("Exemplar", Exemplar, "question reply", shared=True),
-    Record("Prompt", Prompt, "question exemplars trigger rationale answer_trigger instructions system images asked"),
+    Record(
+        "Prompt", Prompt, "question exemplars trigger rationale answer_trigger instructions system images asked task"
+    ),
     Record("Call", Call, "request reply prompt", pack=_without_text, unpack=_with_text),
     Record("Chain", Chain, "calls answer trigger clarified"),
     Record("Cluster", Cluster, "members keywords"),

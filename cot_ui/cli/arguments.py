@@ -110,6 +110,8 @@ def build_parser() -> ArgumentParser:
 def _question_flags(parser: ArgumentParser) -> None:
     parser.add_argument("file", help=f"a file of questions, benchmark:NAME, or sample:NAME ({', '.join(SAMPLES)})")
     parser.add_argument("--answer-type", choices=ANSWER_TYPES, help="default: told from the gold answers")
+    parser.add_argument("--instruction", metavar="TEXT", help="what the model is told before the questions")
+    parser.add_argument("--labels", metavar="A,B,C", help="the only answers; '' for open ones (default: recognised)")
     parser.add_argument("--question-column", metavar="NAME")
     parser.add_argument("--gold-column", metavar="NAME")
     parser.add_argument("--header-row", type=int, metavar="N", help="of a sheet, from 1; 0 for none (default: guessed)")

@@ -64,6 +64,7 @@ def of_run(run: Run) -> Result:
             "demo_cost": asdict(comparison.demo_cost(name)),
             "rows": [_row(answer) for answer in comparison.answers(name)],
             "by_type": {kind: {"accuracy": each.value, "n": each.total} for kind, each in by_type.items()},
+            **({"confusion": asdict(confusion)} if (confusion := comparison.confusion(name)) else {}),
             **({"exact_match": overlap[0], "f1": overlap[1]} if overlap else {}),
         }
         low, high = rate.interval

@@ -11,6 +11,7 @@ from cot_core.questions.build import build_set
 from cot_core.questions.choices import read_options
 from cot_core.questions.columns import recognise
 from cot_core.questions.files import read_table, read_text
+from cot_core.questions.labels import with_task
 from cot_core.questions.records import json_values
 from cot_core.questions.table import as_text
 from cot_core.runs.spec_file import shipped_questions
@@ -18,6 +19,12 @@ from cot_ui.cli.terminal import Result, Terminal
 
 
 def open_questions(arguments: Namespace, terminal: Terminal) -> QuestionSet:
+    return with_task(
+        _read(arguments, terminal), *(getattr(arguments, flag, None) for flag in ("instruction", "labels"))
+    )
+
+
+def _read(arguments: Namespace, terminal: Terminal) -> QuestionSet:
     if shipped := shipped_questions(arguments.file):
         return shipped
     table = read_table(Path(arguments.file), arguments.header_row, getattr(arguments, "split", None))
@@ -70,7 +77,10 @@ def questions(arguments: Namespace, terminal: Terminal) -> Result:
     lines = [f"{q.id}. {q.wording}" + (f"  [{q.gold}]" if q.gold is not None else "") for q in found.questions]
     summary = f"{len(found):,} questions; answer type: {found.answer_type}"
     document = {"answer_type": found.answer_type, "questions": rows, "warnings": list(found.warnings)}
-    return Result(dict(document), "\n".join([*lines, summary]))
+    summary += f"; labels: {', '.join(found.labels)}" if found.labels else ""
+    return Result(
+        {**document, "labels": list(found.labels), "instruction": found.instruction}, "\n".join([*lines, summary])
+    )
 
 
 def score(arguments: Namespace, terminal: Terminal) -> Result:

@@ -26,7 +26,7 @@ from cot_core.methods.settings import COUNTS
 from cot_core.models.recorded import PREFIX
 from cot_core.prompts.prompt import THINK
 from cot_core.questions.benchmarks import BENCHMARKS
-from cot_core.questions.build import typed_question
+from cot_core.questions.build import typed_like
 from cot_core.questions.question import Question
 from cot_core.runs.spec import WAYS
 from cot_core.store.recording.shipped import DEFAULT_ASKED, OPENING_METHODS
@@ -216,7 +216,7 @@ def one_question(session: Session) -> Question:
     if not field(session, "typed").strip():
         return workspace.mapped[workspace.selected]
     kind: Any = field(session, "typed-type") or None
-    return typed_question(field(session, "typed"), workspace.questions.answer_type, field(session, "expected"), kind)
+    return typed_like(field(session, "typed"), workspace.questions, field(session, "expected"), kind)
 
 
 def one_spec(session: Session) -> RunSpec:

@@ -8,6 +8,7 @@ from cot_core import split_questions
 from cot_core.clustering.atlas import DEFAULT_SEED
 from cot_core.clustering.clusterer import Clusterer, nearest_clusters
 from cot_core.clustering.projection import pca_layout, suits_umap, umap_layout
+from cot_core.questions.labels import asked_alike
 from cot_core.store.packs import all_packs
 from cot_core.store.work import Dataset, Workspace
 from cot_ui.session.choices import clusterer_for
@@ -29,6 +30,8 @@ def new_workspace(
 ) -> Workspace:
     """A `known` workspace with the same points lends its map."""
     source, test = (pool.questions, dataset.questions) if pool else (dataset.questions, None)
+    if test:
+        test, source = asked_alike(test, source)
     if test_size and not pool:
         source, test = split_questions(dataset.questions, test_size, DEFAULT_SEED)
     atlas = replace(clusterer.atlas(source, k, seed), question_set=source)

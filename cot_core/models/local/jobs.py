@@ -1,9 +1,10 @@
 """A request on its way through a local model."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -113,11 +114,27 @@ class Job:
         return token
 
     def _choose_option(self, logits: torch.Tensor) -> int:
-        """Options differ in their first token, as letters do."""
+        """The likeliest token that goes on with an option. Options that share a token share its chance."""
+        following = self._next_tokens()
+        allowed = list(dict.fromkeys(following.values()))
+        shares = dict(zip(allowed, logits.float().cpu()[allowed].softmax(-1).tolist(), strict=True))
+        self._chances = self._chances or [1 / len(following)] * len(self.request.options)
+        left, sharing = sum(self._chances[at] for at in following), Counter(following.values())
+        for at, token in following.items():
+            self._chances[at] = left * shares[token] / sharing[token]
+        return max(allowed, key=shares.__getitem__)
+
+    def _next_tokens(self) -> dict[int, int]:
+        """For each option that begins with what is written, by its position."""
+        count = len(self.written)
+        return {at: row[count] for at, row in enumerate(self._options) if row[:count] == self.written and row[count:]}
+
+    @cached_property
+    def _options(self) -> list[list[int]]:
+        """A full stop tells an option from a longer one that begins with it."""
         tokens_of, start = partial(self.vocabulary.tokenizer.encode, add_special_tokens=False), self.request.start
-        tokens = [tokens_of(f"{start} {option}")[len(tokens_of(start))] for option in self.request.options]
-        self._chances = logits.float().cpu()[tokens].softmax(-1).tolist()
-        return tokens[self._chances.index(max(self._chances))]
+        skipped, ending = len(tokens_of(start)), tokens_of("a.")[-1:]
+        return [tokens_of(f"{start} {option}")[skipped:] + ending for option in self.request.options]
 
     def fail(self, error: Exception) -> None:
         """Only this request fails, since the model serves other runs too."""
@@ -128,7 +145,10 @@ class Job:
         """Add a token and tell the listeners, or `quietly` only once the reply is complete. True if it is."""
         self.written.append(token)
         if self._chances:
-            self._finish(self.request.options[self._chances.index(max(self._chances))], "stop")
+            left = [at for at, row in enumerate(self._options) if row[: len(self.written)] == self.written]
+            if left[1:] and self._next_tokens() and len(self.written) < self.request.max_tokens:
+                return False
+            self._finish(self.request.options[left[0]], "stop")
             return True
         if quietly and len(self.written) < self.request.max_tokens and not self._may_end_with(token):
             return False

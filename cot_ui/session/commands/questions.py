@@ -13,6 +13,7 @@ from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.build import build_set
 from cot_core.questions.columns import recognise
 from cot_core.questions.files import parse_text, read_upload
+from cot_core.questions.labels import with_instruction, with_task
 from cot_core.questions.table import MAX_BYTES, MAX_QUESTIONS, Table
 from cot_core.store.work import Dataset, Upload, Workspace
 from cot_ui.session.choices import clusterer_for, field, whole_number
@@ -85,6 +86,24 @@ def correct_columns(session: Session, given: Given) -> None:
     if not columns.question:
         raise InputError("Choose the question column.")
     _read_again(session, given, replace(upload, columns=columns, answer_type=kind))
+
+
+@command
+def set_task(session: Session, given: Given) -> None:
+    """The instruction and the labels."""
+    usual = session.workspace.questions
+    instruction, labels = (
+        field(session, "role:instruction", usual.instruction),
+        field(session, "role:labels", "\n".join(usual.labels)),
+    )
+
+    def work(job: Job) -> None:
+        now = session.workspace
+        dataset = replace(now.dataset, questions=with_task(now.dataset.questions, instruction, labels))
+        pool = now.pool and replace(now.pool, questions=with_task(now.pool.questions, None, labels))
+        _arrange(session, job, now, dataset, pool, now.test_size, undo="The instruction and the labels were set.")
+
+    session.jobs.start("questions", work, queue=True)
 
 
 @command
@@ -199,6 +218,8 @@ def _open(session: Session, read: _Read, *, sample: str = "", corrects: bool = F
         now = session.workspace
         pool = now.pool if corrects or (not sample and _is_new_version(questions, now.dataset.questions)) else None
         same = [old for old in session.work.workspaces if old.dataset.questions.signature == questions.signature]
+        if corrects or (not sample and _is_new_version(questions, now.dataset.questions)):
+            questions = with_instruction(questions, now.dataset.questions.instruction)
         # A set that comes again keeps its language, which the visitor may have chosen.
         known: Encoder = same[-1].atlas.encoder if same and not sample and same[-1].pool is pool else "auto"
         encoder = _at_hand(

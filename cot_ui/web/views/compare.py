@@ -2,7 +2,7 @@
 
 from cot_core import InputError, QuestionSet, RunSpec, template_of
 from cot_core.methods.settings import COUNTS
-from cot_core.questions.build import typed_question
+from cot_core.questions.build import typed_like
 from cot_core.runs.run import Run
 from cot_core.runs.slips import mistakes_behind_wrong_demos
 from cot_core.runs.template import best_variant
@@ -50,7 +50,7 @@ def _question_form(session: Session) -> str:
     mapped, first = workspace.mapped, len(workspace.mapped) - len(workspace.questions)
     positions = sorted({*range(first, min(len(mapped), first + _MOST_TO_PICK_FROM)), workspace.selected})
     try:
-        told = typed_question(field(session, "typed"), workspace.questions.answer_type, field(session, "expected"))
+        told = typed_like(field(session, "typed"), workspace.questions, field(session, "expected"))
     except InputError:
         told = None
     listing = {str(at): f"{mapped[at].id}. {mapped[at].text[:140]}" for at in positions}
