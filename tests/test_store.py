@@ -57,7 +57,8 @@ def test_a_format_1_cache_still_answers_every_method(home):
     shutil.copy(STORED / "format-1-replies.sqlite", home / "replies.sqlite")
     model, quick = cot_core.open_model("m", base_url="http://127.0.0.1:1/v1"), {"batch_size": 1, "policy_epochs": 1}
     questions = QuestionSet("sums", tuple(sums()))
-    released = [name for name in FOR_NUMBERS if name not in ("checked-auto", "repair")]
+    released = """zero-shot zero-shot-cot retrieval random auto few-shot manual-cot equation-only dots-only
+        rationale-after self-consistency complexity least-to-most program streaming prompt-pg""".split()  # noqa: SIM905
     found = cot_core.compare(questions, released, model, limit=2, k=2, settings=MethodSettings(2, **quick))
     assert (set(found.calls), found.failures()) == ({"cached"}, {})
 

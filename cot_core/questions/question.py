@@ -80,7 +80,7 @@ class Question:
     @property
     def task(self) -> str:
         """What stands once at the top of its prompts."""
-        listed = self.labels and f"Answer with one of these labels: {', '.join(self.labels)}."
+        listed = f"Answer with one of these labels: {', '.join(self.labels)}." if self.labels else ""
         return "\n".join(filter(None, (self.instruction, listed)))
 
     @property
