@@ -237,3 +237,12 @@ def test_an_answer_whose_second_call_fails_is_not_marked():
     atlas = atlas_of(sums(2))
     run = carried_out(spec_on(atlas, ["zero-shot"], limit=1), atlas, ChatModel(script))
     assert run.results[0][2].outcome == "failed"
+
+
+def test_a_late_change_of_mind_is_followed_or_asked_about():
+    def read(reply, kind, *choices):
+        return read_answer(reply, Question("1", "", kind, choices))
+
+    assert read("Yes. Wait, actually no: penguins cannot fly.", "yes_no").answer == "no"
+    assert read("The answer is Sydney. Sorry, I mean Canberra.", "text").answer == "Canberra"
+    assert read("I'd go with A. On second thought, the other one fits better.", "choice", "red", "blue").unsure

@@ -280,3 +280,10 @@ def test_a_damaged_document_gives_questions_or_a_plain_error(name, at, replaceme
     xml = files[main := "word/document.xml" if name == "a.docx" else "content.xml"]
     with suppress(InputError):
         assert read(name, zipped(files | {main: xml[: at % len(xml)] + replacement + xml[at % len(xml) + 1 :]}))
+
+
+@pytest.mark.parametrize(("within", "between"), [(",", "\n"), (" - ", "\n"), (";", "\n"), (",", ";"), ("\t", ";")])
+def test_flash_cards_come_with_any_of_quizlets_separators(tmp_path, within, between):
+    cards = [("Largest ocean", "Pacific"), ("Red planet", "Mars"), ("Frozen water", "ice")]
+    (path := tmp_path / "cards.txt").write_text(between.join(map(within.join, cards)))
+    assert [(question.text, question.gold) for question in read_questions(path).questions] == cards

@@ -27,6 +27,7 @@ _MARKER = re.compile(
         (?:\ (?:is|are|was|(?:would|should|must|will)\ be)\b(?:\ not\ [^\n]{1,30}?\ but\b|(?![\ *]{1,3}not\b))
           | (?P<label>\ ?[:=]|\ [-–—]\ |(?=\n)))
     | \b(?:actually|wait|sorry|correction)\W{1,3}(?:no,\ )?(?:it|that)(?:'s|\ is|\ should\ be)\b(?!\ (?:not|wrong))
+    | \b(?:sorry|oops|wait|no)\W{1,3}I\ meant?\b(?!\ (?:that|to))
     | ^\#{4}(?=\ ?[-$]?\d[\d,./]*\ *$)
     | (?P<boxed>\\(?:boxed|fbox)\s*\{)"""
     + f"| (?P<foreign>(?-x:{languages.ANSWER_IS}))",
@@ -63,7 +64,7 @@ def read_answer(output: str, question: Question, *, after_trigger: bool = False)
         reply = number.with_dozens(languages.with_decimal_points(reply, question.text), question)
     reply = _INLINE_MATH.sub(r"$\1$", reply) if question.answer_type == "text" else simplify(reply)
     reader, admitted = _reader(question), asides.last_admission(reply)
-    if admitted and reader.implied(without_latex(reply[admitted:]).strip(), question) is None:
+    if is_retracted := bool(admitted) and reader.implied(without_latex(reply[admitted:]).strip(), question) is None:
         admitted = 0 if not _TAKEN_BACK.search(reply, 0, admitted) else admitted  # it gives no other answer
     statements = list(_statements(reply, question, admitted))
     # A chat model may ignore the trigger, and answer in sentences of its own.
@@ -91,7 +92,7 @@ def read_answer(output: str, question: Question, *, after_trigger: bool = False)
     answer, unsure = emphasis.chosen(rest := without_latex(reply[admitted:]).strip(), question, reader.implied)
     if question.labels:  # a label's words may come up in passing
         unsure = len(label.named(rest, question)) > 1 or not label.named(sentences(rest)[-1], question)
-    return Reading(answer, stated=False, unsure=unsure)
+    return Reading(answer, stated=False, unsure=unsure or is_retracted)
 
 
 def _reader(question: Question) -> ModuleType:

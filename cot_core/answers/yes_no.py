@@ -14,6 +14,7 @@ _UNDECIDED = re.compile(r"\b(?:yes|true)\W{1,4}(?:or|and|maybe)\W{1,4}(?:no|fals
 _FOREIGN = re.compile(
     rf"\W*(?:(?P<no>{languages.NO})|{languages.YES})(?:です)?[*\"'”」]*(?:[^\w -]| [-–—]|$)", re.IGNORECASE
 )
+_LAST_WORD = re.compile(r"\W*(?:so|therefore|thus|hence|in \w+|actually|wait|sorry|yes|no)\b", re.IGNORECASE)
 _BOTH = re.compile(
     r"\W*(?:both |either )?(yes|no|true|false)\W{1,4}(?:or|and)\W{1,4}(?!\1)(?:yes|no|true|false)\b(?! \w)", re.I
 )
@@ -36,7 +37,7 @@ def implied(reply: str, question: Question) -> str | None:
     openings = [_verdicts(paragraph.strip()[:40]) for paragraph in reply.split("\n\n")]
     opening = [found[0] for found in openings if found and len(found[0].string[: found[0].start()].split()) <= 1]
     plain = [verdict for verdict in closing if verdict[2] in ("yes", "no")]
-    if opening and not re.match(r"\W*(?:so|therefore|thus|hence|in \w+|actually|yes|no)\b", sentences(reply)[-1], re.I):
+    if opening and not _LAST_WORD.match(sentences(reply)[-1]):
         plain = []  # "No. Some would say yes, but …"
     return next(map(_meaning, plain[-1:] or opening or closing), None) or _foreign(reply)
 

@@ -40,7 +40,7 @@ _ENDS = ("\nQ:", "\nProblem:")
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
     prompter, tokens, draw = context.prompter, context.prompter.budget.reasoning, context.draw
-    splitting = Prompt(question.wording, trigger="First we need to know:", instructions=_SPLITTING)
+    splitting = Prompt(question.wording, trigger="First we need to know:", instructions=_SPLITTING, task=question.task)
     calls = [(yield from prompter.write(splitting, tokens, _ENDS, lasting=True, draw=draw))]
     listed = without_thinking(calls[0].own_text)
     parts = _PART.findall(listed.rpartition("\n")[0] if calls[0].reply.finish == "length" else listed)
