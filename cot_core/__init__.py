@@ -3,6 +3,7 @@
 from cot_core.answers.grading import score
 from cot_core.api.chains import trace, write_on
 from cot_core.api.pictures import see
+from cot_core.api.prompts import find_best_prompt, load_prompt, save_prompt
 from cot_core.api.runs import build_demos, compare, generate, list_runs, open_run, resume, run
 from cot_core.chains.steps import check
 from cot_core.demos.rules import Rules
@@ -42,9 +43,11 @@ __all__ = [
     "build_demos",
     "check",
     "compare",
+    "find_best_prompt",
     "generate",
     "list_runs",
     "load_benchmark",
+    "load_prompt",
     "load_sample",
     "open_experiment",
     "open_model",
@@ -53,6 +56,7 @@ __all__ = [
     "read_spec",
     "resume",
     "run",
+    "save_prompt",
     "score",
     "see",
     "side_by_side",

@@ -1,6 +1,7 @@
 """A demonstration, and the ways to change one."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
@@ -78,6 +79,10 @@ class Demo:
     @property
     def steps(self) -> list[str]:
         return steps_of(self.rationale)
+
+
+def by_position(demos: Iterable[Demo]) -> dict[int, Demo]:
+    return {demo.position: demo for demo in demos if demo.position is not None}
 
 
 def steps_of(text: str) -> list[str]:

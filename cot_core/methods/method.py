@@ -25,7 +25,9 @@ class Context:
     """`prompter` answers. `selections` are the user's Auto-CoT demonstrations; missing ones are built when needed.
 
     `draw` is for the calls that answer the question; demonstrations are always written greedily.
-    `judge` marks an answer to the question at a position of the pool. Only PromptPG and the studies use it.
+    `judge` marks an answer to the question at a position of the pool.
+    `known` are the pool's questions with their gold answers, by position, for a method that `reads_answers`.
+    `examples` are fixed demonstrations for such a method to choose among, by position.
     """
 
     prompter: Prompter
@@ -39,6 +41,8 @@ class Context:
     arrival: Mapping[Question, int] = field(default_factory=dict)  # each one's place in `asked`
     judge: Callable[[int, str | None], bool | None] = lambda position, answer: None
     draw: Draw = GREEDY
+    known: Mapping[int, Question] = field(default_factory=dict)
+    examples: Mapping[int, Demo] | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class Method:
 
     `order` places it in lists. `uses_demos` is for those drawn from the set. It is `open_ended` if the
     number of its calls depends on what the model writes. `settings` are the fields of MethodSettings that it reads.
+    One that `reads_answers` is given the gold answers of the pool's questions, but for those that are asked.
     """
 
     name: str
@@ -76,6 +81,7 @@ class Method:
     open_ended: bool = False
     votes: bool = False
     settings: tuple[str, ...] = ()
+    reads_answers: bool = False
 
 
 def failure_of(calls: Iterable[Call]) -> Solution | None:

@@ -12,6 +12,7 @@ COUNTS = {
     "passages": ("Self-Prompting's passages", 1, 1000),
     "policy_questions": ("PromptPG's training questions", 1, 1000),
     "policy_epochs": ("PromptPG's epochs", 1, 100),
+    "pool_questions": ("Pool questions to verify", 1, 10_000),
 }
 
 
@@ -30,6 +31,7 @@ class MethodSettings:
     policy_questions: int = 20
     policy_epochs: int = 5
     written: tuple[Demo, ...] | None = None
+    pool_questions: int = 200
 
     def __post_init__(self) -> None:
         for name, (title, least, most) in COUNTS.items():

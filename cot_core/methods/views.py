@@ -2,9 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from cot_core.answers.grading import plain_spelling
+from cot_core.demos.demo import Demo, by_position
+
+VERIFYING_ROUNDS = ("Zero-Shot-CoT", "Behind verified neighbours", "Sampled again", "Behind the new neighbours")
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,28 @@ class Vetting:
 
 
 @dataclass(frozen=True)
+class Verification:
+    """Which of the pool's questions got a chain that reaches their gold answer.
+
+    rounds: the demonstrations that each of `VERIFYING_ROUNDS` added.
+    unverified: the positions of the questions that were tried in vain.
+    """
+
+    rounds: tuple[tuple[Demo, ...], ...]
+    unverified: tuple[int, ...]
+    kind: Literal["verification"] = "verification"
+
+    @cached_property
+    def demos(self) -> dict[int, Demo]:
+        """By position in the pool."""
+        return by_position(demo for found in self.rounds for demo in found)
+
+    @property
+    def tried(self) -> int:
+        return len(self.demos) + len(self.unverified)
+
+
+@dataclass(frozen=True)
 class Stages:
     """How Multimodal-CoT weighed the options.
 
@@ -123,4 +149,6 @@ class Clusters:
     kind: Literal["clusters"] = "clusters"
 
 
-View = Clusters | Votes | SubQuestions | Program | Arrival | Corpus | Training | Rewrite | Vetting | Stages
+View = (
+    Clusters | Votes | SubQuestions | Program | Arrival | Corpus | Training | Rewrite | Vetting | Verification | Stages
+)

@@ -11,6 +11,7 @@ from cot_core.answers.grading import is_right
 from cot_core.clustering.atlas import Atlas, unmapped
 from cot_core.clustering.clusterer import Clusterer, nearest_clusters
 from cot_core.clustering.embedding import Vectors
+from cot_core.demos.demo import by_position
 from cot_core.demos.pool import GOLD, Pool
 from cot_core.demos.rules import Rules
 from cot_core.errors import InputError, LabError
@@ -98,7 +99,9 @@ def _needs_no_map(run: Run, clusterer: Clusterer) -> bool:
     spec = run.spec
     if any(variant.draws_on_pool for variant in spec.variants):
         return False
-    return run.kind == "picture" or (spec.questions.has_images and not clusterer.knows(spec.demo_pool.questions))
+    return run.kind in ("picture", "prompt") or (
+        spec.questions.has_images and not clusterer.knows(spec.demo_pool.questions)
+    )
 
 
 def gallery_for(open_model: OpenModel, seed: int, *sets: QuestionSet) -> Gallery:
@@ -152,6 +155,8 @@ def _context(
         asked,
         {question: at for at, question in enumerate(asked)},
         lambda position, answer: is_right(answer, atlas.questions[position], spec.marking.tolerance),
+        known=spec.known_to(variant),
+        examples=None if demos.examples is None else by_position(demos.examples),
     )
 
 

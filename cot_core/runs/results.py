@@ -135,7 +135,9 @@ class Cost:
 
     @classmethod
     def of(cls, calls: Iterable[Call]) -> "Cost":
-        replies = list({call.request: call.reply for call in calls if not call.reply.error}.values())
+        replies = list(
+            {(call.reply.model, call.request): call.reply for call in calls if not call.reply.error}.values()
+        )
         counted = all(reply.prompt_tokens is not None for reply in replies)
         return cls(
             len(replies),

@@ -20,7 +20,7 @@ from cot_core.runs.results import Answer, Comparison, Row
 from cot_core.runs.spec import RunSpec, Variant
 
 RunState = Literal["finished", "failed", "unfinished"]
-RunKind = Literal["comparison", "question", "picture"]
+RunKind = Literal["comparison", "question", "picture", "prompt"]
 Result = tuple[str, str, Answer]  # with its variant's name and its question's id
 _BY_SOURCE = {"edited": "you", "spoiled": "you", "imported": "a file", "written": "a written set", "gold": "gold"}
 
@@ -41,6 +41,20 @@ class StudyPart:
     name: str
     id: str
     layout: Layout | None = None
+
+
+@dataclass(frozen=True)
+class SearchPart:
+    """Marks a run as part of a search for the best prompt.
+
+    id: shared by the runs of one search.
+    budget: the most model calls that the search may make.
+    is_test: whether this run scores the winner. The others are the rounds of the race.
+    """
+
+    id: str
+    budget: int
+    is_test: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +79,7 @@ class Run:
     own_server: str = ""
     retyped: bool = False
     study: StudyPart | None = None
+    search: SearchPart | None = None
 
     def answers_of(self, variant: str) -> Mapping[str, Answer]:
         return self.answers.get(variant, {})
@@ -123,9 +138,17 @@ class Run:
         if limit is not None and limit < len(spec.asked):
             raise InputError(f"This run has {len(spec.asked):,} questions already. Give a larger number.")
         new = [variant for variant in variants if variant not in spec.variants]
+        if self.search and (new or limit):
+            raise InputError("A run of a search cannot be extended. Search again with a larger budget.")
         if new and self.study:
             raise InputError("A study's run keeps its own columns. Run the others apart, and compare the two runs.")
-        return replace(self, spec=replace(spec, limit=limit or spec.limit, variants=(*spec.variants, *new)))
+        wider = replace(spec, limit=limit or spec.limit, variants=(*spec.variants, *new))
+        if wider.is_split != spec.is_split or any(spec.known_to(v) != wider.known_to(v) for v in spec.variants):
+            raise InputError(
+                "A column that reads the pool's answers must not read those of the questions that are asked, "
+                "so this run cannot be extended. Start a new run."
+            )
+        return replace(self, spec=wider)
 
     def marked_by(self, marking: Marking) -> "Run":
         """Its replies stay. Under a new judge it is unfinished, until that has seen them."""
@@ -198,5 +221,12 @@ def side_by_side(first: Run, second: Run) -> Run:
     spec = RunSpec(asked, first.spec.demo_pool, variants, marking=first.spec.marking)
     name = f"A: {first.name}; B: {second.name}"
     return replace(
-        first, spec=spec, name=name, id=f"{first.id}+{second.id}", answers=answers, calls=Counter(), study=None
+        first,
+        spec=spec,
+        name=name,
+        id=f"{first.id}+{second.id}",
+        answers=answers,
+        calls=Counter(),
+        study=None,
+        search=None,
     )

@@ -9,6 +9,8 @@ from typing import Literal
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED, check_seed, check_settings
 from cot_core.clustering.embedding import Encoder, encoder_for
 from cot_core.demos.auto_cot import Selection
+from cot_core.demos.demo import Demo
+from cot_core.demos.known import known_answers
 from cot_core.demos.rules import Rules
 from cot_core.errors import InputError
 from cot_core.methods.method import Method
@@ -22,6 +24,7 @@ from cot_core.questions.split import pick
 from cot_core.runs.marking import Marking
 
 MAX_VARIANTS = 100
+_MOST_ASKED = 0.75  # of a set whose other questions' answers are read
 # The names of the variants that together show what the pictures are worth.
 WAYS: dict[str, Pictures] = {
     "with-picture": "own",
@@ -33,9 +36,14 @@ WAYS: dict[str, Pictures] = {
 
 @dataclass(frozen=True)
 class DemoSettings:
-    """`author` writes the rationales; None is the answering model. No `rules` are those that suit the author.
+    """How a variant chooses its demonstrations.
 
-    `selections` fix Auto-CoT's demonstrations. `seed` drives the clusters and every random choice.
+    k: how many it shows, and the number of clusters.
+    seed: drives the clusters and every random choice.
+    author: the model that writes the rationales, or `gold` for the set's own. By default, the answering model.
+    rules: what Auto-CoT asks of a demonstration. By default, the rules that suit the author.
+    selections: fixed demonstrations for Auto-CoT.
+    examples: fixed demonstrations for a method that reads the pool's answers to choose among.
     """
 
     k: int = DEFAULT_K
@@ -43,6 +51,7 @@ class DemoSettings:
     author: ModelSpec | Literal["gold"] | None = None
     rules: Rules | None = None
     selections: tuple[Selection, ...] | None = None
+    examples: tuple[Demo, ...] | None = None
 
     def __post_init__(self) -> None:
         check_settings(self.k, self.seed)
@@ -83,6 +92,10 @@ class Variant:
         return any(method.uses_demos for method in self.methods_at_work)
 
     @property
+    def reads_answers(self) -> bool:
+        return any(method.reads_answers for method in self.methods_at_work)
+
+    @property
     def author(self) -> ModelSpec | Literal["gold"]:
         return self.demonstrations.author or self.model
 
@@ -96,6 +109,7 @@ class RunSpec:
     """Demonstrations come from `pool`, or from the questions themselves. `seed` draws the questions if `shuffle`.
 
     If the questions have pictures, a variant that would show them to the default model gets the default vision model.
+    If a variant reads the pool's answers, and too few questions would be left for it, only a random half is asked.
     """
 
     questions: QuestionSet
@@ -143,7 +157,23 @@ class RunSpec:
                 key += f"#{at}"
             keys[key] = None
         listed = list(keys)
-        return {listed[at]: at for at in pick(len(listed), self.limit, self.seed if self.shuffle else None)}
+        limit, seed = (
+            (len(listed) // 2, self.seed) if self.is_split else (self.limit, self.seed if self.shuffle else None)
+        )
+        return {listed[at]: at for at in pick(len(listed), limit, seed)}
+
+    @property
+    def is_split(self) -> bool:
+        """Whether half of the questions are set aside, for the variants that read the pool's answers."""
+        count = len(self.questions)
+        is_most = self.pool is None and count > 1 and (self.limit or count) > count * _MOST_ASKED
+        return is_most and any(variant.reads_answers for variant in self.variants)
+
+    def known_to(self, variant: Variant) -> dict[int, Question]:
+        """The pool's questions whose gold answers it reads, by position."""
+        if not variant.reads_answers or variant.demonstrations.examples is not None:
+            return {}
+        return known_answers(self.demo_pool.questions, self.asked.values(), variant.demonstrations.seed)
 
     @cached_property
     def asked(self) -> dict[str, Question]:
@@ -165,6 +195,12 @@ class RunSpec:
             if kinds - set(method.answer_types):
                 raise InputError(
                     f"{method.title} is only for questions with {' or '.join(method.answer_types)} answers."
+                )
+        for variant in self.variants:
+            if variant.reads_answers and variant.demonstrations.examples is None and not self.known_to(variant):
+                raise InputError(
+                    f"{variant.title} learns from questions that have a gold answer and are not asked, "
+                    f"and {self.demo_pool.name} has none."
                 )
 
 

@@ -152,9 +152,14 @@ def _means(scores: Iterable[tuple[Hashable, float]]) -> dict[Hashable, float]:
 def detectable_gap(count: int) -> int | None:
     """The fewest points between two conditions that so many questions would show. None if not even 100."""
     for points in range(1, 101):
-        if _questions_needed(points / 100, max(USUAL_SPLIT, points / 100)) <= count:
+        if questions_to_show(points / 100) <= count:
             return points
     return None
+
+
+def questions_to_show(gap: float) -> int:
+    """How many it takes to show a difference of that size between two conditions."""
+    return _questions_needed(gap, max(USUAL_SPLIT, gap))
 
 
 def detectable_excess(count: int, groups: int) -> int | None:

@@ -31,18 +31,20 @@ from cot_core.methods.views import (
     Stages,
     SubQuestions,
     Training,
+    Verification,
     Vetting,
     Votes,
 )
 from cot_core.models.catalog import ModelSpec
 from cot_core.models.protocol import Attention, FusionDetails, Reply, Request
+from cot_core.optimize.saved_prompt import SavedPrompt
 from cot_core.prompts.chain import Call, Chain
 from cot_core.prompts.prompt import Exemplar, Prompt, PromptStyle
 from cot_core.questions.columns import Columns
 from cot_core.questions.question import Image, Question, QuestionSet
 from cot_core.runs.marking import Marking
 from cot_core.runs.results import Answer
-from cot_core.runs.run import Run, StudyPart
+from cot_core.runs.run import Run, SearchPart, StudyPart
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
 from cot_core.store import old_pictures
 from cot_core.store.experiment import Experiment
@@ -112,7 +114,7 @@ RECORDS = (
     Record(
         "MethodSettings",
         MethodSettings,
-        "samples temperature base batch_size passages policy_questions policy_epochs written",
+        "samples temperature base batch_size passages policy_questions policy_epochs written pool_questions",
     ),
     Record("Ballot", Ballot, "answer text steps counted"),
     Record("Votes", Votes, "ballots base"),
@@ -125,12 +127,13 @@ RECORDS = (
     Record("Training", Training, "curve questions candidates chances"),
     Record("Rewrite", Rewrite, "results planted"),
     Record("Vetting", Vetting, "rejected", shared=True),
+    Record("Verification", Verification, "rounds unverified", shared=True),
     Record("Clusters", Clusters, "labels"),
     Record("Stages", Stages, "probabilities after_rationale direct"),
     Record("Solution", Solution, "chain demos view output preparation judging", upgrade=old_pictures.solution_fields),
     Record("Marking", Marking, "tolerance judge"),
     Record("Answer", Answer, "question solution overruled marking"),
-    Record("DemoSettings", DemoSettings, "k seed author rules selections"),
+    Record("DemoSettings", DemoSettings, "k seed author rules selections examples"),
     Record(
         "Variant",
         Variant,
@@ -146,11 +149,13 @@ RECORDS = (
     Record(
         "Run",
         Run,
-        "spec name kind id created clusters cluster_names imported answers own_server retyped study",
+        "spec name kind id created clusters cluster_names imported answers own_server retyped study search",
         shared=lambda run: run.kind == "picture",
         unpack=old_pictures.with_pictures,
     ),
     Record("StudyPart", StudyPart, "name id layout"),
+    Record("SearchPart", SearchPart, "id budget is_test"),
+    Record("SavedPrompt", SavedPrompt, "variant form atlas replies marking right total"),
     Record("Case", Case, "answer score remark"),
     Record("Point", Point, "series x cases paper"),
     Record("Chart", Chart, "title measure points kind across levels"),

@@ -18,6 +18,7 @@ from cot_core.store.stored_run import StoredRun
 
 LOCAL = "local"  # the owner on one's own computer, for the page, the command and Python alike
 MAX_NAME = 200
+SEARCH = "search"  # a search's runs are listed together, as a study of this name
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class RunStore:
         encoder, spec = Encoder(), run.spec
         record, used = encoder.encode(replace(run, answers={}))
         row = run.id, self._owner, _tidy(run.name), run.kind, run.created, spec.questions.signature
-        study = (run.study.name, run.study.id) if run.study else ("", "")
+        study = (run.study.name, run.study.id) if run.study else (SEARCH, run.search.id) if run.search else ("", "")
         with self._database.writing() as database:
             database.execute(
                 """INSERT INTO runs (id, owner, name, kind, created, signature, questions, variants, record, study,
@@ -180,7 +181,9 @@ class RunStore:
         """A change to a read-only run goes to a copy, which is part of no study."""
         if not self.read_only(run.id):
             return run
-        copy = replace(run, id=new_id(), name=_tidy(f"My copy: {run.name}"), created=time.time(), study=None)
+        copy = replace(
+            run, id=new_id(), name=_tidy(f"My copy: {run.name}"), created=time.time(), study=None, search=None
+        )
         self.add(copy)
         return copy
 

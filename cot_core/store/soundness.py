@@ -15,7 +15,10 @@ from cot_core.clustering.projection import Layout
 from cot_core.demos.auto_cot import Selection
 from cot_core.demos.demo import Demo
 from cot_core.methods.registry import all_methods
+from cot_core.methods.views import Verification
 from cot_core.models.protocol import Attention, Reply
+from cot_core.optimize.candidates import PLAIN
+from cot_core.optimize.saved_prompt import SavedPrompt
 from cot_core.prompts.chain import Chain
 from cot_core.questions.images import kept_size
 from cot_core.questions.question import Image as QuestionImage
@@ -78,6 +81,13 @@ def _is_sound(value: Any) -> bool:
             return _is_image(value.data)
         case old_pictures.Picture() | old_pictures.Illustration():
             return value.image is None or _is_image(value.image)
+        case SavedPrompt():
+            demos = value.variant.demonstrations
+            shown = [*(demos.examples or ()), *(selection.demo for selection in demos.selections or ())]
+            clusters = [selection.cluster for selection in demos.selections or ()]
+            if not (atlas := value.atlas):
+                return not value.variant.draws_on_pool
+            return _within(_positions(shown), len(atlas.questions)) and _within(clusters, len(atlas.clusters))
         case Pack():
             return bool(value.runs) and all(_ID.fullmatch(run.id) for run in value.runs)
         case Work():
@@ -102,12 +112,15 @@ def _is_sound_workspace(workspace: Workspace) -> bool:
 def _is_sound_run(run: Run) -> bool:
     names, part = {variant.name for variant in run.spec.variants}, run.study
     demos = [demo for _, _, answer in run.results for demo in answer.demos]
+    views = {id(view): view for _, _, answer in run.results if isinstance(view := answer.solution.view, Verification)}
+    tried = [position for view in views.values() for position in (*view.demos, *view.unverified)]
     return (
         all(name in names and key in run.spec.asked for name, key, _ in run.results)
-        and _within(_positions(demos), len(run.spec.demo_pool))
+        and _within([*_positions(demos), *tried], len(run.spec.demo_pool))
         and _within(run.clusters.values(), len(run.cluster_names))
         and 0 <= run.created < 2**32
         and (not part or (part.name in STUDIES and bool(_ID.fullmatch(part.id))))
+        and (not run.search or (bool(_ID.fullmatch(run.search.id)) and PLAIN in names))
         and (not part or not part.layout or len(part.layout.points) >= len(run.spec.demo_pool))
     )
 

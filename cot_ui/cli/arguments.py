@@ -13,14 +13,16 @@ from cot_core.methods.settings import COUNTS, MethodSettings
 from cot_core.models.catalog import DEFAULT_MODEL
 from cot_core.models.fusion.design import ORDERS
 from cot_core.models.local.placement import DEVICES
+from cot_core.optimize.search import DEFAULT_BUDGET
 from cot_core.questions.question import ANSWER_TYPES
 from cot_core.questions.samples import SAMPLES
 from cot_core.runs.engines import ENGINES
 from cot_core.runs.spec import WAYS
+from cot_core.store.prompt_file import SUFFIX
 from cot_core.studies.conducting import DEFAULT_CAP, STUDIES
 from cot_core.training.distillation import STUDENT
 from cot_core.training.plan import PRESETS
-from cot_ui.cli import chains, commands, deploying, exporting, multimodal, packs, reading, runs, studies
+from cot_ui.cli import chains, commands, deploying, exporting, multimodal, packs, prompts, reading, runs, studies
 
 
 def build_parser() -> ArgumentParser:
@@ -65,6 +67,8 @@ def build_parser() -> ArgumentParser:
 
     add(runs.run, _run_flags, _marking_flags, _key_flags, _model_flags)
     add(runs.runs, _stored_run_flags)
+    add(prompts.optimize, _question_flags, _search_flags, _marking_flags, _key_flags, _model_flags)
+    add(prompts.ask, _prompt_flag, _question_flags, _key_flags, _model_flags)
 
     add(commands.generate, _model_flags).add_argument("file", type=Path, help='JSON Lines of {"prompt": …}')
     add(chains.check).add_argument("file", type=Path, help='JSON Lines of {"output": …}, with "question" if you like')
@@ -163,6 +167,19 @@ def _run_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--dry-run", action="store_true", help="only count the calls")
 
 
+def _search_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="PROMPT", help=f"where to save it (NAME{SUFFIX})")
+    parser.add_argument("--test", metavar="FILE", help="score the winner on these (default: a part of the questions)")
+    parser.add_argument("--budget", type=int, metavar="CALLS", default=DEFAULT_BUDGET, help="default: %(default)s")
+    parser.add_argument("--candidates", type=Path, metavar="SPEC", help="a spec file whose variants race too")
+    parser.add_argument("--price", nargs="+", metavar="N", help="of a million input tokens, and of output tokens")
+    parser.add_argument("--seed", type=int, default=DEFAULT_SEED, help="default: %(default)s")
+
+
+def _prompt_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("prompt", type=Path, help="a prompt that `optimize`, `runs --save-prompt` or the page saved")
+
+
 def _key_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--key", action="append", default=[], metavar="URL=VARIABLE", help="where a server's key is")
 
@@ -182,6 +199,8 @@ def _stored_run_flags(parser: ArgumentParser) -> None:
     actions.add_argument(
         "--template", nargs="?", const="", metavar="VARIANT", help="the best one's prompt, as a script"
     )
+    actions.add_argument("--save-prompt", type=Path, metavar="FILE", help="save a variant, for `ask` and load_prompt")
+    parser.add_argument("--variant", metavar="NAME", help="for --save-prompt (default: the best one)")
     actions.add_argument("--to", type=Path, metavar="FILE", help="write its answers as .csv or .xlsx")
 
 

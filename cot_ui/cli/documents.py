@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from cot_core.api.runs import Demonstrations
 from cot_core.demos.demo import Demo
+from cot_core.methods.views import Verification, View
 from cot_core.runs.marking import Marking
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
@@ -60,9 +61,10 @@ def of_run(run: Run) -> Result:
             "pictures": variant.prompt.pictures,
             "model": variant.model.name,
             "rationales_from": author,
+            "reads_pool_answers": variant.reads_answers,
             "cost": asdict(comparison.answering_cost(name)),
             "demo_cost": asdict(comparison.demo_cost(name)),
-            "rows": [_row(answer) for answer in comparison.answers(name)],
+            "rows": [of_answer(answer) for answer in comparison.answers(name)],
             "by_type": {kind: {"accuracy": each.value, "n": each.total} for kind, each in by_type.items()},
             **({"confusion": asdict(confusion)} if (confusion := comparison.confusion(name)) else {}),
             **({"exact_match": overlap[0], "f1": overlap[1]} if overlap else {}),
@@ -77,6 +79,7 @@ def of_run(run: Run) -> Result:
             cut_off and f"{len(cut_off)} cut off at the token limit",
             variant.model.title,
             author and f"rationales by {author}",
+            variant.reads_answers and "reads the pool's answers",
         ]
         lines.append(f"{titles[name]:{width}}{'; '.join(str(fact) for fact in facts if fact)}")
     differences = comparison.differences()
@@ -163,7 +166,7 @@ def _demo(demo: Demo) -> dict[str, object]:
     return {"question": demo.question.words, "rationale": demo.rationale, "answer": demo.answer}
 
 
-def _row(answer: Answer) -> dict[str, object]:
+def of_answer(answer: Answer) -> dict[str, object]:
     return {
         "id": answer.question.id,
         "prompt": answer.prompt,
@@ -179,5 +182,11 @@ def _row(answer: Answer) -> dict[str, object]:
         "origins": answer.origins,
         "engines": list(dict.fromkeys(call.reply.engine for call in answer.calls if call.reply.engine)),
         "error": answer.error,
-        "work": asdict(answer.solution.view) if answer.solution.view else None,
+        "work": _work(answer.solution.view),
     }
+
+
+def _work(view: View | None) -> dict[str, object] | None:
+    if isinstance(view, Verification):  # its chains are the same for every row, and many
+        return {"kind": view.kind, "verified": list(map(len, view.rounds)), "unverified": len(view.unverified)}
+    return asdict(view) if view else None

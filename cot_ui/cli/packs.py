@@ -33,7 +33,7 @@ def record(arguments: Namespace, terminal: Terminal) -> Result:
     # Recording again keeps the ids, so a page that showed a run goes on showing it.
     runs = [replace(run, id=digest(repr((path.stem, run.name)).encode())[:10]) for run in runs]
     reuse = settings_of(arguments).reuse
-    open_model = api.opener(keys_for(runs, arguments, terminal), reuse)
+    open_model = api.opener(keys_for([model for run in runs for model in run.spec.models], arguments, terminal), reuse)
     pack = recorder.record(recorder.Recorder(path, open_model, terminal.progress, reuse=reuse), runs)
     return Result({**_document(pack), "file": str(path), "folder": str(path.parent)}, f"{_text(pack)}\nWrote {path}")
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 import cot_core
-from cot_core import DemoSettings, InputError, Marking, RunSpec
+from cot_core import DemoSettings, InputError, Marking, ModelSpec, RunSpec
 from cot_core.api import runs as api
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.clustering.embedding import encoder_for
@@ -65,7 +65,9 @@ def run(arguments: Namespace, terminal: Terminal) -> Result:
         assert spec
         begun = new_run(spec, arguments.name or arguments.spec.stem, arguments)
     begun = begun.marked_by(marking_of(arguments, begun.spec.marking))
-    open_model = api.opener(keys_for([begun], arguments, terminal), settings_of(arguments).reuse)
+    open_model = api.opener(
+        keys_for(begun.spec.models, arguments, terminal, begun.own_server), settings_of(arguments).reuse
+    )
     if arguments.dry_run:
         total, new = count_calls(begun, open_model, Clusterer(begun.spec.encoder, report=terminal.progress))
         return Result({"calls": total, "new_calls": new}, f"At least {total:,} model calls, {new:,} of them new.")
@@ -97,7 +99,7 @@ def runs(arguments: Namespace, terminal: Terminal) -> Result:
     store = RunStore()
     if not arguments.id:
         if arguments.delete or any(
-            getattr(arguments, flag) is not None for flag in ("rename", "against", "template", "to")
+            getattr(arguments, flag) is not None for flag in ("rename", "against", "template", "to", "save_prompt")
         ):
             raise InputError("Give the run's id. `cot-lab runs` lists them.")
         return _listed(store)
@@ -112,13 +114,16 @@ def runs(arguments: Namespace, terminal: Terminal) -> Result:
         store.rename(arguments.id, arguments.rename)
     found = cot_core.open_run(arguments.id)
     if arguments.against:
-        if arguments.template is not None:
-            raise InputError("--template takes one run. Leave out --against.")
+        if arguments.template is not None or arguments.save_prompt:
+            raise InputError("A prompt comes from one run. Leave out --against.")
         found = side_by_side(found, cot_core.open_run(arguments.against))
     if arguments.template is not None:
         template = cot_core.template_of(found, arguments.template)
         score = {"accuracy": template.score.value, "n": template.score.total, "interval": template.score.interval}
         return Result(asdict(template) | {"score": score}, template.script.rstrip())
+    if arguments.save_prompt:
+        cot_core.save_prompt(found, arguments.save_prompt, arguments.variant)
+        return Result({"file": str(arguments.save_prompt)}, f"Wrote {arguments.save_prompt}")
     if arguments.to:
         if not (export := {".csv": as_csv, ".xlsx": as_workbook}.get(arguments.to.suffix.lower())):
             raise InputError("The name after --to must end in .csv or .xlsx.")
@@ -152,11 +157,13 @@ def spec_in(file: Path, arguments: Namespace, terminal: Terminal) -> RunSpec:
     return spec if arguments.limit is None else replace(spec, limit=arguments.limit)
 
 
-def keys_for(begun: Sequence[Run], arguments: Namespace, terminal: Terminal) -> dict[str, str]:
+def keys_for(
+    models: Sequence[ModelSpec], arguments: Namespace, terminal: Terminal, own_server: str = ""
+) -> dict[str, str]:
     """COT_LAB_API_KEY is for an address that the user gave. A spec may be someone else's, so its own do not count."""
-    keys, servers = {}, {model.base_url for run in begun for model in run.spec.models} - {""}
+    keys, servers = {}, {model.base_url for model in models} - {""}
     if key := os.environ.get("COT_LAB_API_KEY"):
-        if own := settings_of(arguments).base_url or begun[0].own_server:
+        if own := settings_of(arguments).base_url or own_server:
             keys[own] = key
         elif servers and not arguments.key:
             terminal.warn(
@@ -175,6 +182,11 @@ def _shown(made: Run, terminal: Terminal) -> Result:
     is_stored = not open_database().problem
     again = f"`cot-lab run --resume {made.id}`" if is_stored else "The same command"
     terminal.warn_of_failures(made.comparison.failures(), f"{again} tries them again.")
+    if made.spec.is_split:
+        terminal.warn(
+            f"Only a random half, {len(made.spec.asked):,} questions, was asked. A method reads the pool's answers, "
+            "and the other half is its pool. --pool or --test-size chooses another split."
+        )
     for variant in made.spec.variants:
         counts = [len(answer.demos) for answer in made.answers_of(variant.name).values() if not answer.error]
         k, fixed = variant.demonstrations.k, variant.demonstrations.selections

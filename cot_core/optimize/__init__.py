@@ -1,0 +1,1 @@
+"""The search for the best prompt, and the saved prompt."""

@@ -1,0 +1,130 @@
+"""One column of a run, with all that it takes to ask new questions in the same way."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from threading import Event as Flag
+
+from cot_core.clustering.atlas import Atlas
+from cot_core.clustering.clusterer import Clusterer
+from cot_core.demos.demo_file import place_demos
+from cot_core.demos.known import answer_example
+from cot_core.errors import InputError
+from cot_core.methods.views import Verification
+from cot_core.models.catalog import ModelSpec
+from cot_core.models.protocol import Reply
+from cot_core.models.stored import StoredModel
+from cot_core.questions.build import typed_question
+from cot_core.questions.question import Question, QuestionSet
+from cot_core.runs.execution import RunProgress, execute
+from cot_core.runs.marking import Marking
+from cot_core.runs.results import Answer
+from cot_core.runs.run import Run
+from cot_core.runs.spec import RunSpec, Variant
+from cot_core.runs.statistics import Rate
+
+
+@dataclass(frozen=True, eq=False)
+class SavedPrompt:
+    """A prompt as a file keeps it.
+
+    variant: the method, wording and model. Its demonstrations are fixed where the method allows that.
+    form: a question with no text. It has the type of answer, and whatever else the set's questions share.
+    atlas: the pool that demonstrations are chosen from, with its vectors. None if the method needs no pool.
+    replies: what the model wrote for the demonstrations, by request digest, so that none is written again.
+    marking, right, total: the rule by which the run was marked, and its score.
+    """
+
+    variant: Variant
+    form: Question
+    atlas: Atlas | None
+    replies: Mapping[str, Reply]
+    marking: Marking
+    right: float
+    total: int
+
+    @property
+    def score(self) -> Rate:
+        return Rate(self.right, self.total)
+
+    def answered_by(self, model: ModelSpec) -> "SavedPrompt":
+        """With another model, or the same one at another address. It also writes any demonstration that is missing."""
+        return replace(self, variant=replace(self.variant, model=model))
+
+    def typed(self, text: str) -> Question:
+        """A question from one text, which holds its options if it has any."""
+        kind = self.form.answer_type
+        return typed_question(text, kind, answer_type=None if kind in ("choice", "number") else kind)
+
+    def shaped(self, question: Question) -> Question:
+        """The question in the form of those that the prompt was made for."""
+        kind = self.form.answer_type
+        is_known = question.choices or kind == "choice" or (question.gold is not None and kind != "text")
+        own = {name: getattr(question, name) for name in _OWN_FIELDS}
+        return replace(self.form, **own, answer_type=question.answer_type if is_known else kind)
+
+    def answering(
+        self, questions: QuestionSet, open_model: Callable[[ModelSpec], StoredModel], stop: Flag | None = None
+    ) -> Iterator[RunProgress]:
+        """A run of the prompt on the questions. It is not stored."""
+        atlas, variant = self.atlas, self.variant
+        asked = replace(questions, questions=tuple(map(self.shaped, questions.questions)))
+        encoder, seed = atlas.encoder if atlas else "english", variant.demonstrations.seed
+        pool = atlas.question_set if atlas else asked
+        spec = RunSpec(asked, pool, [variant], seed=seed, encoder=encoder, marking=self.marking)
+
+        def knowing(model: ModelSpec) -> StoredModel:
+            return open_model(model).with_recording(self.replies if model == variant.author else {})
+
+        run = Run(spec, variant.title, "comparison" if atlas else "prompt")
+        return execute(run, knowing, Clusterer(encoder, [atlas] if atlas else []), stop)
+
+
+_OWN_FIELDS = ("id", "text", "choices", "gold", "aliases", "context", "images")
+
+
+def prompt_of(run: Run, name: str, clusterer: Clusterer | None = None) -> SavedPrompt:
+    """The run's variant of that name."""
+    spec, variant = run.spec, run.spec.variant(name)
+    answers = [answer for answer in run.answers_of(name).values() if not answer.error]
+    if not answers:
+        raise InputError(f"{variant.title} has no answer yet, so there is no prompt to save. Run it first.")
+    if variant.model.is_recording:
+        raise InputError("A recording cannot answer new questions, so its prompt cannot be saved.")
+    atlas, demos = None, variant.demonstrations
+    if variant.draws_on_pool:
+        atlas = (clusterer or Clusterer(spec.encoder)).atlas(spec.demo_pool, demos.k, demos.seed)
+        variant = _with_fixed_demos(variant, spec, answers, atlas)
+        if variant.author != "gold" and variant.method != "prompt-pg":  # those two read the pool's gold as they go
+            blank = tuple(question.without_gold() for question in atlas.questions)
+            atlas = replace(atlas, question_set=QuestionSet(spec.demo_pool.name, blank))
+    model = next(answer.question for answer in answers if answer.question.answer_type == _usual_type(answers))
+    form = replace(model.without_gold(), id="", text="", choices=(), context="", images=())
+    score = run.comparison.accuracy(name)
+    replies = {} if variant.reads_answers else _prepared(answers)
+    return SavedPrompt(variant, form, atlas, replies, spec.marking, score.right, score.total)
+
+
+def _with_fixed_demos(variant: Variant, spec: RunSpec, answers: list[Answer], atlas: Atlas) -> Variant:
+    demos = variant.demonstrations
+    if isinstance(view := answers[0].solution.view, Verification):
+        demos = replace(demos, examples=tuple(view.demos.values()))
+    elif variant.method == "pool-few-shot" and demos.examples is None:
+        demos = replace(demos, examples=tuple(answer_example(*each) for each in spec.known_to(variant).items()))
+    elif variant.method == "auto" and demos.selections is None:
+        # A question that is a demonstration itself got a stand-in, so the most common choice is Auto-CoT's own.
+        shown = Counter(tuple(demo.position for demo in answer.demos) for answer in answers).most_common(1)[0][0]
+        usual = next(answer.demos for answer in answers if tuple(demo.position for demo in answer.demos) == shown)
+        demos = replace(demos, selections=place_demos(usual, atlas))
+    return replace(variant, demonstrations=demos)
+
+
+def _prepared(answers: list[Answer]) -> dict[str, Reply]:
+    groups = [answer.solution.preparation for answer in answers]
+    groups += [demo.chain.calls for answer in answers for demo in answer.demos if demo.chain]
+    calls = (call for calls in {id(calls): calls for calls in groups}.values() for call in calls)
+    return {call.request.digest(): call.reply for call in calls if not call.reply.error}
+
+
+def _usual_type(answers: list[Answer]) -> str:
+    return Counter(answer.question.answer_type for answer in answers).most_common(1)[0][0]
