@@ -55,6 +55,8 @@ def see(
     The usual engine is `vlm`, and `fusion` if `weights` are given. `model` is the vision model of `vlm`, or the
     language model of `caption`.
     """
+    if engine:
+        engine_variant(engine)  # a wrong name is refused before the picture is read
     asked = picture_question([read_image(image)], question, choices, context)
     engine = engine or usual_engine(weights, has_options=bool(asked.choices))
     own = model if model and (engine == "caption" or (engine == "vlm" and sight_of(model))) else None

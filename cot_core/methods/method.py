@@ -82,6 +82,7 @@ class Method:
     votes: bool = False
     settings: tuple[str, ...] = ()
     reads_answers: bool = False
+    uses_vectors: bool = False  # of the questions that are asked, though it takes nothing from the pool
 
 
 def failure_of(calls: Iterable[Call]) -> Solution | None:

@@ -62,4 +62,5 @@ METHOD = Method(
     130,
     solve,
     settings=("batch_size",),
+    uses_vectors=True,
 )

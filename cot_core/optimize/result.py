@@ -1,5 +1,6 @@
 """What a search found. It is worked out from the search's runs whenever it is shown."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +25,8 @@ class Price:
     def read(cls, text: str) -> "Price":
         """From two numbers, such as `0.15, 0.60`, or from one for both."""
         try:
-            numbers = [float(part) for part in text.replace(",", " ").replace("/", " ").replace("$", "").split()]
+            parts = re.split(r"[\s/;]+|,(?=\s|\d+\.)", re.sub(r"[$€£]", "", text))
+            numbers = [float(part.replace(",", ".")) for part in parts if part]
         except ValueError:
             numbers = []
         if not (1 <= len(numbers) <= 2 and all(0 <= number < 1e6 for number in numbers)):

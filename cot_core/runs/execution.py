@@ -97,7 +97,7 @@ def execute(
 def _needs_no_map(run: Run, clusterer: Clusterer) -> bool:
     """Embedding pictures takes a while, so it is left out where no method would use the vectors."""
     spec = run.spec
-    if any(variant.draws_on_pool for variant in spec.variants):
+    if any(method.uses_demos or method.uses_vectors for variant in spec.variants for method in variant.methods_at_work):
         return False
     return run.kind in ("picture", "prompt") or (
         spec.questions.has_images and not clusterer.knows(spec.demo_pool.questions)
