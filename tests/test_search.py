@@ -64,7 +64,6 @@ def test_the_search_finds_what_helps_and_the_file_sends_what_the_run_sent(lab, s
     assert (test["n"], test["accuracy"]) == (30, 1) and test["baseline"] < 0.7 and test["p"] < 0.01
     assert found["model_calls"] == len(server.requests) <= 600
     assert found["cost"]["money"] == pytest.approx(found["cost"]["calls"] * (7 + 2 * 3) / 1e6)
-    assert len({each["n"] for each in found["candidates"]}) > 2, "the losers are dropped early"
 
     *rounds, final = map(cot_core.open_run, found["runs"])
     asked = [question.text for run in (*rounds, final) for question in run.spec.asked.values()]
@@ -107,12 +106,12 @@ def test_if_nothing_beats_the_plain_prompt_it_says_so_within_any_budget(here, bu
 
 
 def test_an_interrupted_search_goes_on_as_it_would_have(here):
-    questions = QuestionSet("sums", tuple(sums(80)))
+    questions = QuestionSet("sums", tuple(sums(130)))
     own = [Variant("Mine", "zero-shot-cot", ModelSpec(here.name), cot_core.PromptStyle("Add them."))]
 
     def search(report=lambda _: None):
         return cot_core.find_best_prompt(
-            questions, ModelSpec(here.name), budget=700, candidates=own, cache=False, report=report
+            questions, ModelSpec(here.name), budget=1000, candidates=own, cache=False, report=report
         )
 
     def interrupt(message):
@@ -124,6 +123,7 @@ def test_an_interrupted_search_goes_on_as_it_would_have(here):
         search(interrupt)
     resumed = search()
     assert resumed.candidates == whole.candidates and "Mine" in [each.variant.name for each in whole.candidates]
+    assert len({each.score.total for each in whole.candidates}) > 2, "the losers are dropped early"
     assert (resumed.verdict, len(cot_core.list_runs())) == (whole.verdict, 2 * len(whole.runs))
     assert len(here.requests) < 2.3 * calls
 

@@ -71,5 +71,5 @@ def _likeliest(chances: Sequence[float]) -> str:
 
 
 METHOD = Method(
-    "two-stage", "Multimodal-CoT", "A rationale is written from the picture, and the answer from both.", 25, solve
+    "two-stage", "Multimodal-CoT", "A rationale is written from the picture, and the answer from both.", 51, solve
 )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from threading import Event as Flag
+from typing import Any
 
 from cot_core.clustering.atlas import Atlas
 from cot_core.clustering.clusterer import Clusterer
@@ -15,6 +16,7 @@ from cot_core.models.catalog import ModelSpec
 from cot_core.models.protocol import Reply
 from cot_core.models.stored import StoredModel
 from cot_core.questions.build import typed_question
+from cot_core.questions.labels import label_named
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.runs.execution import RunProgress, execute
 from cot_core.runs.marking import Marking
@@ -60,7 +62,8 @@ class SavedPrompt:
         """The question in the form of those that the prompt was made for."""
         kind = self.form.answer_type
         is_known = question.choices or kind == "choice" or (question.gold is not None and kind != "text")
-        own = {name: getattr(question, name) for name in _OWN_FIELDS}
+        own: dict[str, Any] = {name: getattr(question, name) for name in _OWN_FIELDS}
+        own |= {"gold": label_named(question.gold or "", self.form.labels) or question.gold}
         return replace(self.form, **own, answer_type=question.answer_type if is_known else kind)
 
     def answering(

@@ -26,6 +26,7 @@ from cot_core.optimize.candidates import (
     candidates_for,
     is_verified,
 )
+from cot_core.questions.labels import asked_alike, with_instruction
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.runs.execution import OpenModel
 from cot_core.runs.marking import Marking
@@ -64,6 +65,10 @@ class SearchSettings:
     def __post_init__(self) -> None:
         check_seed(self.seed)
         object.__setattr__(self, "encoder", encoder_for(self.encoder, self.questions.questions))
+        if self.test:
+            test = with_instruction(self.test, self.questions.instruction)
+            for name, alike in zip(("test", "questions"), asked_alike(test, self.questions), strict=True):
+                object.__setattr__(self, name, alike)
         if self.budget < LEAST_BUDGET:
             raise InputError(f"A search needs a budget of at least {LEAST_BUDGET} calls.")
         if self.model.is_recording:
@@ -105,7 +110,11 @@ class SearchSettings:
     def calls_for_race(self, variants: Sequence[Variant]) -> int:
         """The budget, less what the test would take if the dearest of them won."""
         dearest = max((calls_per_answer(variant) for variant in variants if variant.name != PLAIN), default=0)
-        return int(self.budget * (1 - _RESERVE)) - len(self.tested) * (3 + dearest)
+        return int(self.budget * (1 - _RESERVE)) - self.calls_for_test(dearest)
+
+    def calls_for_test(self, winners: int) -> int:
+        """Zero-Shot-CoT takes two calls and Auto-CoT one. A reply that names no label takes another."""
+        return len(self.tested) * (3 + winners + bool(self.questions.labels))
 
     def spec(
         self, part: str, asked: Sequence[Question], pool: Sequence[Question], variants: Sequence[Variant]
@@ -185,7 +194,7 @@ def _test(settings: SearchSettings, rounds: Sequence[Run]) -> RunSpec:
     """Once the winner is chosen, the validation questions join its pool. Their plain chains are written already."""
     best, usual = race.winner(rounds), {variant.name: variant for variant in settings.candidates}
     pool = settings.searched[: settings.pool_size + _asked_in(rounds)]
-    spare = settings.budget - _spent(rounds) - len(settings.tested) * (3 + calls_per_answer(best))
+    spare = settings.budget - _spent(rounds) - settings.calls_for_test(calls_per_answer(best))
     if best.method == "pool-few-shot" and spare >= 2 * _AUTO_TRIES * usual[AUTO].demonstrations.k:
         pool = settings.searched  # its examples cost no calls, but Auto-CoT's do
         rules = Rules.suited_to(settings.questions.answer_type, chats=bool(settings.model.base_url))
