@@ -19,7 +19,7 @@ from cot_core.questions.drafts import MAX_CHARACTERS
 from cot_core.questions.question import Question
 
 MOST_STEPS, MOST_TRIES, USUAL_TRIES = 60, 20, 5
-_TEMPERATURE = 0.7
+_TEMPERATURE, _MOST_TRIES_KEPT = 0.7, 100
 Change = Literal["changed", "deleted", "mended", "tried", "rewritten"]
 
 
@@ -121,9 +121,14 @@ def branch_off(
         raise InputError(f"The number of tries must be from 1 to {MOST_TRIES}.")
     if change == "rewritten":  # the whole rationale, so there is nothing to write on
         return Branch(step, change, start, (_whole((yield from trace.probe(model).answer_from(start))),))
-    draws = [Draw(_TEMPERATURE, f"try {number}") for number in range(tries)] if change == "tried" else [GREEDY]
+    earlier, draws = tuple[Chain, ...](), [GREEDY]
+    if change == "tried":  # trying again adds new samples to those that the trace has
+        earlier = next((old.chains for old in trace.branches if (old.change, old.start) == (change, start)), ())
+        if len(earlier) + tries > _MOST_TRIES_KEPT:
+            raise InputError(f"This step has been tried {len(earlier)} times. Remove those tries first.")
+        draws = [Draw(_TEMPERATURE, f"try {len(earlier) + number}") for number in range(tries)]
     chains = yield [trace.probe(model).write_on(start, draw) for draw in draws]
-    return Branch(step, change, start, tuple(map(_whole, chains)))
+    return Branch(step, change, start, (*earlier, *map(_whole, chains)))
 
 
 def start_of(checked: Checked, step: int, change: Change, text: str) -> str:

@@ -49,7 +49,7 @@ def _batch_size(setup: StudySettings) -> int:
 
 STUDY = Study(
     "streaming",
-    "Streaming",
+    "Do earlier questions help later ones?",
     "When questions arrive 30 at a time, the earlier ones are enough to lift the later ones above Zero-Shot-CoT.",
     specs,
     finding,

@@ -33,7 +33,7 @@ def finding(runs: Sequence[Run]) -> Finding:
 
 STUDY = Study(
     "choice",
-    "Which question of a cluster?",
+    "Which question of a cluster makes the best demonstration?",
     "The question nearest to a cluster's centre makes the best demonstration, and one from each cluster beats "
     "several from one.",
     specs,

@@ -91,7 +91,7 @@ def _p_of_evenness(groups: list[list[Answer]]) -> float:
 
 STUDY = Study(
     "clusters",
-    "The frequent-error cluster",
+    "Do mistakes gather in one cluster?",
     "Mistakes gather: one cluster of MultiArith has 52% of its questions wrong, against 21% overall.",
     specs,
     finding,

@@ -117,7 +117,7 @@ def _sensitivity(setup: StudySettings) -> str:
 
 STUDY = Study(
     "similarity",
-    "Misleading by similarity",
+    "Do similar demonstrations repeat their mistakes?",
     "Similar questions share their mistakes, so Retrieval fixes fewer of Zero-Shot-CoT's errors than Random does. "
     "With gold rationales, Retrieval is the better one.",
     specs,

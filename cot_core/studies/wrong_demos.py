@@ -63,7 +63,7 @@ def notes_on(points: Iterable[Point], spec: RunSpec) -> tuple[str, ...]:
 
 STUDY = Study(
     "wrong-demos",
-    "Wrong demonstrations",
+    "How much do wrong demonstrations hurt?",
     "Auto-CoT holds up with as many as half of its demonstrations wrong. Those from the question's own cluster do not.",
     specs,
     finding,

@@ -50,6 +50,16 @@ def opened(session: Session) -> Inspection | None:
     return kept(session, field(session, "inside"))
 
 
+def parent_of(session: Session, child: Inspection) -> Inspection | None:
+    """The rationale of which this one is a branch."""
+    for each in session.work.inspections:
+        if each.key != child.key and each.trace.question == child.trace.question:
+            inner = (one.key for branch in each.trace.branches for one in of_branch(branch, each.trace.question))
+            if child.key in inner:
+                return each
+    return None
+
+
 def in_sight(session: Session, question_id: str) -> Iterator[Inspection | None]:
     """Every rationale for that question to which the page may have a button."""
     workspace, focus, study = session.workspace, in_focus(session), shown_result(session)

@@ -11,6 +11,8 @@ from cot_core.lessons.shipped import shipped_lessons
 from cot_core.store.class_records import Standing
 from cot_ui.session.session import Session
 
+REVEALED_FIELD = "class-revealed"
+
 
 @dataclass(frozen=True)
 class Group:
@@ -71,10 +73,10 @@ def predictions_of(session: Session) -> dict[str, str]:
     return {name: option for name, key in made.items() if name in lessons and (option := lessons[name].option_of(key))}
 
 
-def is_set_apart(session: Session, lesson: Lesson) -> bool:
-    """Whether this student's prediction is left out of the tally."""
+def standing_of(session: Session, lesson: Lesson) -> Standing:
+    """Whether this student's prediction is in the tally, and if not, why."""
     made = session.classroom.records.predictions_of(session.id) if session.classroom else {}
-    return lesson.name in made and made[lesson.name][1] != Standing.COUNTED
+    return made[lesson.name][1] if lesson.name in made else Standing.COUNTED
 
 
 def polls_of(session: Session) -> dict[str, bool]:
@@ -86,6 +88,12 @@ def polls_of(session: Session) -> dict[str, bool]:
 def asked_lesson(session: Session) -> str | None:
     """The latest that was put to the class and is not revealed."""
     return next((name for name, is_revealed in reversed(polls_of(session).items()) if not is_revealed), None)
+
+
+def revealed_lesson(session: Session) -> str | None:
+    """The one that was revealed while this student was elsewhere in the lab, until they have seen it."""
+    name = session.work.fields.get(REVEALED_FIELD, "")
+    return name if polls_of(session).get(name) else None
 
 
 def tally_of(session: Session, lesson: Lesson) -> Counter[str]:

@@ -39,6 +39,7 @@ class Session:
     ) -> None:
         self.id, self.hosting, self.database, self.classroom = session_id, hosting, database, classroom
         self.is_lecturer = False
+        self.login_name = ""
         self.address = ""  # at which students can reach the lab, once a lecturer has signed in
         self.lock = threading.RLock()
         self.revision = time.time_ns() // 1000  # so that it goes on rising after a restart

@@ -12,7 +12,7 @@ from cot_core.models.recorded import PREFIX
 from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
 from cot_core.questions.samples import SAMPLES
 from cot_core.runs.run import Run
-from cot_core.store.packs import all_packs
+from cot_core.store.packs import all_packs, find_packed
 from cot_core.studies.conducting import STUDIES, finding_of, studies_among
 from cot_core.studies.findings import Finding
 from cot_core.studies.study import MAX_SEEDS, StudySettings
@@ -71,9 +71,9 @@ def shown_study(session: Session) -> tuple[str, str]:
     return name if name in STUDIES else next(iter(STUDIES)), recording if recording in BENCHMARKS else ""
 
 
-def offers(session: Session) -> list[Offer]:
-    """The chosen study's results: the visitor's own, from the newest, and then those of the packs."""
-    name, job = shown_study(session)[0], session.jobs.running.get("study")
+def offers(session: Session, name: str) -> list[Offer]:
+    """A study's results: the visitor's own, from the newest, and then those of the packs."""
+    job = session.jobs.running.get("study")
     own = [
         Offer(runs[0].study_id, tuple(run.id for run in runs), runs[0].name, runs[0].created)
         for runs in session.runs.studies(name)
@@ -87,10 +87,11 @@ def offers(session: Session) -> list[Offer]:
     ]
 
 
-def shown_result(session: Session) -> tuple[tuple[Run, ...], Finding] | None:
+def shown_result(session: Session, study: str = "") -> tuple[tuple[Run, ...], Finding] | None:
     """The one that was picked. Else the newest on what the study is to run on. Else, but for GPT-3, a recorded one."""
-    (name, recording), listed = shown_study(session), offers(session)
-    atlas, picked = session.workspace.atlas, choices.field(session, picking_field(session))
+    name, recording = study or shown_study(session)[0], shown_study(session)[1]
+    atlas, listed = session.workspace.atlas, offers(session, name)
+    picked = choices.field(session, picking_field(session, name))
     others = session.state.opened.earlier_runs if session.state.opened else ()  # those may be another student's
 
     def fits(offer: Offer) -> bool:
@@ -108,15 +109,24 @@ def shown_result(session: Session) -> tuple[tuple[Run, ...], Finding] | None:
         )
 
     inputs = *listed, picked, recording, atlas, others
-    offer = session.memo("study's result", inputs, choose)
-    marked = (as_marked(session, run_id, f"study {at}") for at, run_id in enumerate(offer.runs if offer else ()))
+    offer = session.memo(f"result of {name}", inputs, choose)
+    marked = (as_marked(session, run_id, f"{name} {at}") for at, run_id in enumerate(offer.runs if offer else ()))
     runs = tuple(filter(None, marked))
-    return (runs, session.memo("finding of", runs, lambda: finding_of(runs))) if runs else None
+    return (runs, session.memo(f"finding of {name}", runs, lambda: _finding(runs))) if runs else None
 
 
-def picking_field(session: Session) -> str:
+def _finding(runs: tuple[Run, ...]) -> Finding:
+    is_recorded = all((packed := find_packed(run.id)) and packed[1] is run for run in runs)
+    return _recorded_finding(runs) if is_recorded else finding_of(runs)
+
+
+_recorded_finding = lru_cache(maxsize=32)(finding_of)  # every visitor has the same
+
+
+def picking_field(session: Session, study: str = "") -> str:
     """Holds the id of the result that was picked. Turning to another study or recording leaves that behind."""
-    return "study-result:{}:{}".format(*shown_study(session))
+    name, recording = shown_study(session)
+    return f"study-result:{study or name}:{recording}"
 
 
 def study_choice(session: Session) -> StudyChoice:

@@ -72,7 +72,7 @@ def turn_to(session: Session, new: Workspace, *, corrects: bool = False) -> None
             del session.jobs.notices[place]
     if current.key[3:] != new.key[3:]:
         session.set_state(focus=None, against=None)
-        session.set_fields({"grid-start": None, "spreading": None, "cases": None})
+        session.set_fields({"grid-start": None, "spreading": None, "cases": None, "question-search": None})
     if corrects and (current.dataset, current.pool) != (new.dataset, new.pool):
         _correct(session, new)
     draw_map(session)

@@ -10,6 +10,11 @@ async def is_logged_in(request: Request) -> bool:
     return await request.app.is_authenticated(request)
 
 
+async def login_name(request: Request) -> str:
+    """Empty on a lab with no password."""
+    return await request.app.get_current_user(request) or ""
+
+
 def log_out(request: Request) -> None:
     """This browser only. Gradio's own route logs out everyone who typed the same name."""
     for token in request.cookies.values():

@@ -26,6 +26,7 @@ from cot_core.store.database import StoreError
 from cot_core.store.work import Upload
 from cot_ui.session.commands import Given, dispatch
 from cot_ui.session.commands.questions import most_upload_bytes
+from cot_ui.session.commands.student import MOST_NAME
 from cot_ui.session.jobs import Notice, explained
 from cot_ui.session.registry import Registry
 from cot_ui.session.session import Session
@@ -73,9 +74,11 @@ def routes(registry: Registry) -> APIRouter:
         if not await gradio_compat.is_logged_in(request):
             raise HTTPException(401, "You are no longer logged in, perhaps because the lab was restarted.")
         try:
-            return await run_in_threadpool(registry.find, ticket, is_owner=not origins.is_forwarded(request.headers))
+            session = await run_in_threadpool(registry.find, ticket, is_owner=not origins.is_forwarded(request.headers))
         except InputError as error:
             raise HTTPException(400, str(error)) from error
+        session.login_name = (await gradio_compat.login_name(request))[:MOST_NAME]
+        return session
 
     Visitor = Annotated[Session, Depends(visitor)]
 

@@ -95,7 +95,7 @@ def serving(hosting: Hosting, host: str, port: int | None, *, open_browser: bool
             share=False,
             auth=_password_check(hosting.password),
             # Gradio's login page has no title of its own.
-            auth_message="<title>CoT Lab</title>Type any name, and the class's password.",
+            auth_message="<title>CoT Lab</title>Type your name, and the class's password.",
             theme=_theme(),
             favicon_path=STATIC / "icon.svg",
             footer_links=[],

@@ -1,6 +1,7 @@
 """Everything that a visitor can do. Importing a module registers its commands."""
 
 from cot_ui.session.commands import (
+    arriving,
     compare,
     courses,
     demos,
@@ -19,6 +20,7 @@ from cot_ui.session.commands.dispatch import Download, Given, Response, dispatch
 
 __all__ = ["Download", "Given", "Response", "dispatch"]
 _MODULES = (
+    arriving,
     compare,
     courses,
     demos,

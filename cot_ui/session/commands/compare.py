@@ -94,8 +94,7 @@ def run_comparison(session: Session, given: Given) -> Response:
         session.set_fields({"grid-start": None, "spreading": None})
 
     spec = choices.many_spec(session)
-    models = ", ".join(dict.fromkeys(variant.model.title for variant in spec.variants))
-    _start(session, "many", "comparison", spec, f"{spec.questions.name} · {models}", show)
+    _start(session, "many", "comparison", spec, _run_name(session, spec), show)
     return Response(scroll="ways")
 
 
@@ -139,6 +138,20 @@ def _start(session: Session, place: str, kind: RunKind, spec: RunSpec, name: str
     session.jobs.start(place, work)
 
 
+def _run_name(session: Session, spec: RunSpec) -> str:
+    """Unlike that of any other run of this visitor."""
+    titles = [variant.title for variant in spec.variants]
+    models = ", ".join(dict.fromkeys(variant.model.title for variant in spec.variants))
+    methods = " and ".join(titles) if len(titles) < 3 else f"{len(titles)} methods"
+    name = f"{spec.questions.name} · {methods} · {models}"[: MAX_NAME - 10]
+    return _unused(name, {run.name for run in session.runs.summaries()}, "{} · run {}")
+
+
+def _unused(name: str, taken: set[str], numbered: str) -> str:
+    names = (name if number == 1 else numbered.format(name, number) for number in range(1, len(taken) + 2))
+    return next(free for free in names if free not in taken)
+
+
 def _column(session: Session, given: Given) -> Column:
     if found := next((column for column in session.work.columns if column.name == given["column"]), None):
         return found
@@ -157,4 +170,4 @@ def _name_for(column: Column, taken: set[str]) -> str:
         writer and f"by {writer.title if isinstance(writer, ModelSpec) else writer}",
     ]
     name = f"{all_methods()[column.method].title}: {', '.join(str(part) for part in differences if part) or 'copy'}"
-    return next(free for n in range(1, len(taken) + 2) if (free := name if n == 1 else f"{name} {n}") not in taken)
+    return _unused(name, taken, "{} {}")

@@ -91,7 +91,8 @@ def _branch_off(session: Session, inspection: Inspection, step: int, change: Cha
         raise InputError(f"A rationale can have {MOST_BRANCHES} branches. Remove one.")
 
     def work(job: Job) -> None:
-        branch = _carry_out(job, branch_off(trace, session.open_model(spec), step, change, text))
+        latest = kept(session, inspection.key) or inspection  # with the tries that landed while this job waited
+        branch = _carry_out(job, branch_off(latest.trace, session.open_model(spec), step, change, text))
         _land(session, job, inspection, lambda now: now.with_branch(branch))
 
     session.jobs.start(place_of(inspection), work, queue=True)

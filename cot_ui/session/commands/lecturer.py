@@ -14,14 +14,14 @@ from cot_ui.session.commands.lessons import open_lesson
 from cot_ui.session.commands.work import upload_experiment
 from cot_ui.session.jobs import Job
 from cot_ui.session.join_link import reachable
-from cot_ui.session.lessons import class_lessons, tally_of
+from cot_ui.session.lessons import REVEALED_FIELD, class_lessons, tally_of
 from cot_ui.session.session import Session
 from cot_ui.session.words import as_file_stem, counted
 
 
 def require_lecturer(session: Session) -> Classroom:
     if not (session.classroom and session.is_lecturer):
-        raise InputError("Only the lecturer can do that. Sign in under Class.")
+        raise InputError("Only the lecturer can do that. Sign in under Hand in.")
     return session.classroom
 
 
@@ -57,8 +57,13 @@ def ask_class(session: Session, given: Given) -> Response:
 @command
 def reveal_result(session: Session, given: Given) -> Response:
     classroom = require_lecturer(session)
-    classroom.records.set_poll(_lesson_name(session, given), revealed=True)
-    classroom.redraw()
+    classroom.records.set_poll(name := _lesson_name(session, given), revealed=True)
+
+    def tell(student: Session) -> None:
+        if not student.is_lecturer and (student.state.screen, student.state.lesson) != ("lesson", name):
+            student.set_fields({REVEALED_FIELD: name})
+
+    classroom.redraw(change=tell)
     return open_lesson(session, given)
 
 

@@ -17,6 +17,7 @@ from cot_ui.session.commands.runs import open_run, turn_to_run
 from cot_ui.session.commands.studies import conduct_for
 from cot_ui.session.jobs import Job
 from cot_ui.session.lessons import (
+    REVEALED_FIELD,
     asked_lesson,
     class_lessons,
     current_lesson,
@@ -24,6 +25,7 @@ from cot_ui.session.lessons import (
     is_student,
     lessons_of,
     predictions_of,
+    revealed_lesson,
 )
 from cot_ui.session.running import carry_out, check_models, check_room
 from cot_ui.session.session import Session
@@ -44,6 +46,8 @@ def open_lesson(session: Session, given: Given) -> Response:
     if name != session.state.lesson:
         session.jobs.stop("lesson")
         session.jobs.notices.pop("lesson", None)
+    if name == revealed_lesson(session):
+        session.set_fields({REVEALED_FIELD: None})
     session.set_state(lesson=name)
     session.show_screen("lesson")
     return Response(scroll="lesson")

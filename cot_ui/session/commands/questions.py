@@ -145,7 +145,6 @@ def select_question(session: Session, given: Given) -> Response:
     position = whole_number(given["position"] or given["value"], "The question", 0, len(workspace.mapped) - 1)
     session.set_workspace(workspace, selected=position)
     session.set_state(focus=None)
-    session.set_fields({"picked": None})
     if field(session, "typed").strip():
         typed = {name: field(session, name) for name in ("typed", "expected", "typed-type")}
         session.offer_undo(Undo("The question that you picked took the place of the one that you typed.", fields=typed))
@@ -171,7 +170,7 @@ def upload_to_correct(session: Session, *, of_pool: bool) -> Upload | None:
 
 def forget_controls(session: Session) -> None:
     """They show the workspace's own values again."""
-    own = ("k", "seed", "encoder", "sample", "picked", "test-size")
+    own = ("k", "seed", "encoder", "sample", "test-size")
     session.set_fields({name: None for name in session.work.fields if name in own or name.startswith("role:")})
     session.unread = None
 

@@ -60,7 +60,7 @@ def open_its_questions(session: Session, given: Given) -> None:
 
 
 @command
-def show_row(session: Session, given: Given) -> Response:
+def show_row(session: Session, given: Given) -> None:
     run = run_named(session, given["run"])
     if not run or given["key"] not in run.spec.asked:
         raise InputError("That question is not in this run.")
@@ -69,8 +69,6 @@ def show_row(session: Session, given: Given) -> Response:
     if run.spec.questions.signature == workspace.questions.signature:
         offset = len(workspace.mapped) - len(workspace.questions)
         session.set_workspace(workspace, selected=offset + run.spec.positions[given["key"]])
-        session.set_fields({"picked": None})
-    return Response(scroll="one")
 
 
 @command
@@ -138,7 +136,7 @@ def add_variants(session: Session, given: Given) -> None:
             new.append(replace(variant, name=next(name for name in names if name not in taken)))
             taken.add(new[-1].name)
     if not new:
-        raise InputError("This run has all the columns that are chosen below. Tick another method, or add a column.")
+        raise InputError("This run has all the chosen methods already. Add another under Choose methods and run.")
     _go_on(session, run.extended(variants=new))
 
 

@@ -27,7 +27,10 @@ def hand_in(session: Session, given: Given) -> None:
     """A copy of the student's work as it is now. An earlier hand-in stays."""
     if not (classroom := session.classroom):
         raise InputError("This lab has no class to hand work in to.")
-    name, note = " ".join(field(session, "class-name").split()), field(session, "class-note").strip()
+    name, note = (
+        " ".join(field(session, "class-name", session.login_name).split()),
+        field(session, "class-note").strip(),
+    )
     records, lessons = classroom.records, class_lessons(session)
     if not 1 <= len(name) <= MOST_NAME:
         raise InputError(f"Give your name, in at most {MOST_NAME} characters.")

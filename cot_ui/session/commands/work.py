@@ -20,10 +20,9 @@ from cot_ui.session import choices
 from cot_ui.session.commands.demos import stop_card_jobs
 from cot_ui.session.commands.dispatch import Given, Response, as_file, command
 from cot_ui.session.commands.inside import merge
-from cot_ui.session.commands.lessons import open_lesson
 from cot_ui.session.commands.multimodal import MOST_PICTURES
 from cot_ui.session.commands.questions import forget_controls
-from cot_ui.session.jobs import Job, Notice
+from cot_ui.session.jobs import Job
 from cot_ui.session.opened import Opened
 from cot_ui.session.opening import fields_of, workspace_showing
 from cot_ui.session.registry import SECONDS_UNTIL_GONE
@@ -31,7 +30,7 @@ from cot_ui.session.running import check_room
 from cot_ui.session.session import Session
 from cot_ui.session.state import Screen, Undo
 from cot_ui.session.words import as_file_stem, counted
-from cot_ui.session.workspaces import draw_map, has_corrected, turn_to
+from cot_ui.session.workspaces import has_corrected, turn_to
 
 TABS = {name.lower(): name for name in ("Questions", "Demos", "Compare", "Multimodal", "Experiments")}
 _SECONDS_FOR_A_RELOAD = 15
@@ -49,17 +48,6 @@ _PRIVATE_FIELDS = (
     "draft:lesson-",
     "class-",
 )
-
-
-@command
-def arrive(session: Session, given: Given) -> Response:
-    draw_map(session)
-    if given["lesson"]:
-        try:
-            open_lesson(session, given)
-        except InputError as error:  # the page still needs its tab, to be drawn at all
-            session.jobs.notices["lesson"] = Notice(str(error), "error")
-    return Response(tab=session.state.tab)
 
 
 @command
@@ -85,6 +73,7 @@ def open_screen(session: Session, given: Given) -> Response:
         session.jobs.notices.pop("lesson", None)
     if given["screen"] == "welcome":
         session.set_fields({"welcome": "open"})
+        return Response(tab="questions", scroll="ways")
     return Response(scroll="ways")
 
 

@@ -2,11 +2,13 @@
 //
 // data-action names a command, and the element's other data-* go with it. data-upload does so with a file, and
 // data-change when a control changes. data-field and data-value set a field. An error appears at the data-place around.
+import { placeInAddress, showInAddress } from "./address.js";
 import { address, logOut } from "./connection.js";
 import { exploreIn } from "./explorer.js";
 import { morph } from "./morph.js";
 import { Sync } from "./sync.js";
 
+const MS_OF_A_MESSAGE = 15_000;
 const loaded = (name) => new Promise((onload) => document.head.append(Object.assign(document.createElement("script"), { src: address(`static/${name}`), onload })));
 
 export async function start(element) {
@@ -15,7 +17,8 @@ export async function start(element) {
   const tabs = [...root.querySelectorAll("[role=tab]")];
   const [dialog, toasts] = [part("inside-dialog"), root.querySelector(".toasts")];
   const html = {};
-  let lastLead;
+  let lastLead, lastMessage, shownPlace;
+  let isNewStep = false; // whether the next change of place is one that Back should undo
   let acting = {}; // where the last command was given, and whether by keyboard
 
   const sync = new Sync({ draw, report, turnTo, setBusy: (isBusy) => (root.ariaBusy = isBusy) }, Number(root.dataset.mostCharacters));
@@ -26,6 +29,7 @@ export async function start(element) {
     const before = errorAt(acting.place)?.textContent;
     for (const [name, [, text]] of Object.entries(views)) {
       if (name === "explorer") explorer.load(JSON.parse(text));
+      else if (name === "address") shownPlace = text;
       else stale.add(name), (html[name] = text);
     }
     for (const name of stale) if (name) morph(part(name), html[name], sync.isUnsent);
@@ -37,11 +41,20 @@ export async function start(element) {
     if (errorAt(acting.place)?.textContent !== before) reveal(errorAt(acting.place));
     // A screen can change with no click, as at a reveal.
     const lead = root.querySelector(".screen [data-focus]");
-    if (lead !== lastLead && document.activeElement === document.body) lead?.focus();
-    lastLead = lead;
+    if (lead !== lastLead && (document.activeElement === document.body || lead?.matches(".outcome"))) lead?.focus();
+    for (const tab of tabs) tab.ariaSelected = tab.dataset.tab === sync.tab && !root.querySelector(".screen");
+    if (!sync.isBusy && sync.tab && shownPlace !== undefined) showInAddress(shownPlace, isNewStep);
+    const message = root.querySelector(".passing");
+    if (message && message !== lastMessage) dismissLater(message);
+    [lastLead, lastMessage] = [lead, message];
     // A pressed button may be gone. The keyboard then goes on from its view, and not from the page's top.
     if (acting.view && document.activeElement === document.body) (acting.view.querySelector("article :is(button, a)") ?? acting.view.querySelector("button"))?.focus();
     drawCharts();
+  }
+
+  function dismissLater(message) {
+    const dismiss = () => (message.matches(":hover, :focus-within") ? dismissLater(message) : setField("undo-seen", "on"));
+    setTimeout(() => message.isConnected && dismiss(), MS_OF_A_MESSAGE);
   }
 
   const drawCharts = () => window.drawPlots?.(root, (plot, value) => plot.dataset.field && setField(plot.dataset.field, value, plot.dataset.field));
@@ -56,6 +69,7 @@ export async function start(element) {
   // The keyboard and a screen reader go where the page has scrolled to: its own part, or the screen that has opened.
   function goTo(target) {
     if (!target) return;
+    for (const menu of root.querySelectorAll(".menu[name=compare][open]")) menu.open = menu.contains(target);
     reveal(target, "start");
     const first = target.id === "ways" ? (root.querySelector(":is(.screen, .welcome) [data-focus]") ?? tabs.find((tab) => tab.ariaSelected === "true")) : (target.querySelector("[data-focus]") ?? target);
     first?.focus({ preventScroll: true });
@@ -126,6 +140,7 @@ export async function start(element) {
   }
 
   function openTab(name, scroll) {
+    for (const menu of root.querySelectorAll(".menu[name=top]")) menu.open = false;
     turnTo(name);
     give(root, "open-tab", { tab: name }).then(() => reveal(part(scroll), "start"));
   }
@@ -133,18 +148,22 @@ export async function start(element) {
   root.addEventListener("click", (event) => {
     const source = event.target.closest("[data-tab], [data-upload], [data-field]:not(.plot), [data-action]:not(form), #log-out");
     if (!source) return;
-    const { tab, upload, field, value, scroll, action, warning } = source.dataset;
+    const { tab, upload, field, value, scroll, action, warning, shows } = source.dataset;
     if (warning && !confirm(warning)) return;
     acting = { view: event.detail === 0 && source.closest("[data-view]") };
+    // An arrow key in a list clicks too. It is no step for Back, and the list stays in sight.
+    const isArrow = Boolean(shows) && !event.isTrusted;
+    isNewStep = !isArrow;
     if (tab) openTab(tab, scroll);
     else if (upload) chooseFile(source);
     else if (field) setField(field, value, scroll);
-    else if (action) give(source, action, { ...source.dataset });
+    else if (action) give(source, action, { ...source.dataset }).then(() => shows && !isArrow && reveal(part(shows)?.querySelector(".asked")));
     else logOut().then((trouble) => trouble && refuse(trouble));
   });
   root.addEventListener("submit", (event) => {
     event.preventDefault();
     const form = event.target;
+    isNewStep = true;
     const carried = [...form.querySelectorAll("[data-carry]")].map((control) => [control.dataset.carry, control.value]);
     give(form, form.dataset.action, { ...form.dataset, address: address("..").href, ...Object.fromEntries(carried) });
   });
@@ -162,6 +181,11 @@ export async function start(element) {
       const next = tabs[(tabs.indexOf(event.target) + step) % tabs.length];
       next.focus();
       next.click();
+    } else if (["ArrowUp", "ArrowDown"].includes(event.key) && event.target.matches(".question-rows button")) {
+      event.preventDefault();
+      const next = event.target[event.key === "ArrowUp" ? "previousElementSibling" : "nextElementSibling"];
+      next?.focus();
+      next?.click();
     } else if (event.key === "Enter" && !event.shiftKey && !event.isComposing && "submits" in event.target.dataset) {
       event.preventDefault();
       event.target.form.requestSubmit();
@@ -175,12 +199,11 @@ export async function start(element) {
   addEventListener("pagehide", () => sync.leave());
 
   Promise.all(["plotly.min.js", "plots.js"].map(loaded)).then(() => (explorer.drawMap(), drawCharts()));
-  // A link opens its lesson, and then leaves the address bar, so that a reload stays where the visitor has got to.
-  const here = new URL(location);
-  give(part("lesson"), "arrive", { lesson: here.searchParams.get("lesson") ?? "" }).then((response) => {
-    here.searchParams.delete("lesson");
-    if (response) history.replaceState(history.state, "", here);
-    if (!sync.tab) turnTo(tabs[0].dataset.tab);
-  });
+  function arrive(back) {
+    isNewStep = false;
+    return give(root, "arrive", { ...placeInAddress(), back });
+  }
+  addEventListener("popstate", () => arrive("yes"));
+  arrive("").then(() => sync.tab || turnTo(tabs[0].dataset.tab));
   sync.follow();
 }

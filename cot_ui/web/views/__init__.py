@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 
 from cot_core.store.codec import digest
+from cot_ui.session.address import address_of
 from cot_ui.session.session import Session
 from cot_ui.web.views import (
     classroom,
@@ -14,13 +15,14 @@ from cot_ui.web.views import (
     inside,
     lessons,
     multimodal,
+    question_list,
     questions,
     studies,
 )
 from cot_ui.web.views.markup import render
 from cot_ui.web.views.registry import VIEWS, View
 
-_MODULES = (frame, lessons, courses, classroom, questions, demos, compare, studies, multimodal, inside)
+_MODULES = (frame, lessons, courses, classroom, questions, demos, compare, question_list, studies, multimodal, inside)
 _log = logging.getLogger(__name__)
 
 
@@ -29,6 +31,7 @@ def draw(session: Session, tab: str, known: Mapping[str, str]) -> tuple[int, dic
     with session.lock:
         in_sight = ("",) if session.state.screen else ("", tab)
         drawn = {view.name: _draw(session, view) for view in VIEWS if view.tab in in_sight}
+        drawn["address"] = (address := address_of(session, tab)), address
         return session.revision, {name: both for name, both in drawn.items() if both[0] != known.get(name)}
 
 

@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from html import escape as _escape
@@ -13,11 +13,12 @@ import plotly.graph_objects as go
 from cot_core.clustering.projection import Layout
 from cot_core.runs.results import Answer
 from cot_core.studies.findings import Chart, Point
-from cot_ui.web.views.markup import colour
+from cot_ui.web.views.markup import colour, method_colour, percents
 
 escape = partial(_escape, quote=False)  # Plotly reads HTML in its texts, but knows no &quot;
 _SYMBOLS = ("circle", "square", "triangle-up", "cross", "pentagon", "star")
 _INK, _GRID = "currentColor", "rgba(128,128,128,0.2)"
+_MOST_LABELS = 16
 _PAPER = "The paper (GPT-3)"
 
 
@@ -30,6 +31,7 @@ def chart_figure(chart: Chart, number: int) -> str:
     for order, series in enumerate(dict.fromkeys(point.series for point in chart.points)):
         own = [(at, point) for at, point in enumerate(chart.points) if point.series == series and point.cases]
         spans = [(point.value or 0, *point.rate.interval) for _, point in own]
+        shade = method_colour(series) or colour(order)
         shared = {
             "name": escape(series),
             "x": [places[at] for at, _ in own],
@@ -37,7 +39,7 @@ def chart_figure(chart: Chart, number: int) -> str:
             "error_y": {
                 "array": [max(0, high - value) for value, _, high in spans],
                 "arrayminus": [max(0, value - low) for value, low, _ in spans],
-                "color": colour(order),
+                "color": shade,
                 "thickness": 1.2,
                 "width": 0 if chart.kind == "dots" else 3,
             },
@@ -47,9 +49,10 @@ def chart_figure(chart: Chart, number: int) -> str:
         }
         if own and chart.kind == "bars":
             hatching = {"shape": ("", "/", ".", "\\", "x", "-")[order % 6], "solidity": 0.15, "fillmode": "overlay"}
-            traces.append(go.Bar(**shared, width=width * 0.9, marker={"color": colour(order), "pattern": hatching}))
+            shades = [method_colour(series) or method_colour(point.x) or shade for _, point in own]
+            traces.append(go.Bar(**shared, width=width * 0.9, marker={"color": shades, "pattern": hatching}))
         elif own:
-            marker = {"color": colour(order), "symbol": _SYMBOLS[order % len(_SYMBOLS)], "size": 8}
+            marker = {"color": shade, "symbol": _SYMBOLS[order % len(_SYMBOLS)], "size": 8}
             traces.append(
                 go.Scatter(**shared, mode="lines+markers" if chart.kind == "lines" else "markers", marker=marker)
             )
@@ -77,8 +80,8 @@ def chart_figure(chart: Chart, number: int) -> str:
         )
     ticks = ["<br>".join(map(escape, textwrap.wrap(column, 14))) for column in columns]
     across = {"tickvals": list(range(len(columns))), "ticktext": ticks, "title": chart.across, "showgrid": False}
-    upward = {"range": [0, 1.04], "tickformat": ".0%", "title": chart.measure, "gridcolor": _GRID}
-    return _figure(traces, {**across, "range": [-0.5, len(columns) - 0.5]}, upward)
+    upward = {"range": [0, 1.08], "tickformat": ".0%", "title": chart.measure, "gridcolor": _GRID}
+    return _figure(traces, {**across, "range": [-0.5, len(columns) - 0.5]}, upward, _bar_labels(chart, places))
 
 
 def error_map(mapped: Mapping[int, Answer], layout: Layout) -> str:
@@ -99,6 +102,17 @@ def error_map(mapped: Mapping[int, Answer], layout: Layout) -> str:
             )
         )
     return _figure(traces, {"visible": False}, {"visible": False})
+
+
+def _bar_labels(chart: Chart, places: list[float]) -> list[dict[str, object]]:
+    """Each stands above its bar's whisker."""
+    bars = [(place, point) for place, point in zip(places, chart.points, strict=True) if point.cases]
+    share = percents(point.value for _, point in bars)
+    look = {"showarrow": False, "yanchor": "bottom", "font": {"size": 12}}
+    return [
+        {"x": place, "y": point.rate.interval[1], "text": f"<b>{share(point.value or 0)}</b>", **look}
+        for place, point in (bars if chart.kind == "bars" and len(bars) <= _MOST_LABELS else ())
+    ]
 
 
 def _methods_across(chart: Chart) -> Chart:
@@ -127,7 +141,7 @@ def _described(point: Point) -> str:
     return f"{point.series}, {point.x}: {point.value:.0%} ({low:.0%} to {high:.0%}) of {point.rate.total:,}"
 
 
-def _figure(traces: list[Any], across: dict[str, Any], upward: dict[str, Any]) -> str:
+def _figure(traces: list[Any], across: dict[str, Any], upward: dict[str, Any], labels: Sequence[object] = ()) -> str:
     fixed = {"fixedrange": True, "zeroline": False, "automargin": True}
     layout = go.Layout(
         xaxis=across | fixed | {"autotickangles": [0, -45]},  # leaning the other way, the last label is dropped
@@ -139,6 +153,7 @@ def _figure(traces: list[Any], across: dict[str, Any], upward: dict[str, Any]) -
         plot_bgcolor="rgba(0,0,0,0)",
         hovermode="closest",
         barmode="overlay",
+        annotations=labels,
     )
     data = [trace.to_plotly_json() for trace in traces]
     for trace in data:

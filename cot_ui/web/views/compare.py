@@ -18,9 +18,8 @@ from cot_ui.web.views.demos import authors_on_offer
 from cot_ui.web.views.figures import Thumbnail
 from cot_ui.web.views.markup import render
 from cot_ui.web.views.registry import render_for, view
-from cot_ui.web.views.results import answers_html, results_html, spreading_html
-
-_MOST_TO_PICK_FROM, _ROWS_ON_A_PAGE = 1000, 100
+from cot_ui.web.views.results import answers_html, origin, results_html, spreading_html
+from cot_ui.web.views.sentences import verdict
 
 
 @view("compare")
@@ -40,21 +39,11 @@ def variants(session: Session) -> str:
 @view("compare")
 def question_form(session: Session) -> str:
     workspace = session.workspace
-    inputs = (workspace.atlas, workspace.test, workspace.selected, session.work.fields)
-    return session.memo("question form", inputs, lambda: _question_form(session))
-
-
-def _question_form(session: Session) -> str:
-    """A long list makes the page slow; the map's search reaches the rest."""
-    workspace = session.workspace
-    mapped, first = workspace.mapped, len(workspace.mapped) - len(workspace.questions)
-    positions = sorted({*range(first, min(len(mapped), first + _MOST_TO_PICK_FROM)), workspace.selected})
     try:
         told = typed_like(field(session, "typed"), workspace.questions, field(session, "expected"))
     except InputError:
         told = None
-    listing = {str(at): f"{mapped[at].id}. {mapped[at].text[:140]}" for at in positions}
-    return render_for(session, "question-form", listing=listing, told=told)
+    return render_for(session, "question-form", told=told)
 
 
 @view("compare")
@@ -132,6 +121,14 @@ def run_tools(session: Session) -> str:
 
 
 @view("compare")
+def scores(session: Session) -> str:
+    run = shown_run(session)
+    return session.memo(
+        "scores", (run,), lambda: render("scores", run=run, verdict=run and verdict(run), origin=run and origin(run))
+    )
+
+
+@view("compare")
 def results(session: Session) -> str:
     run = shown_run(session)
     return session.memo("results", (run,), lambda: results_html(run) if run else render("results", run=None))
@@ -150,7 +147,7 @@ def spreading(session: Session) -> str:
 def take_away(session: Session) -> str:
     run, wanted = shown_run(session), field(session, "template-variant")
     if not run or not run.counts[0] or not session.run_if_any(run.id):
-        return ""
+        return render("take-away", run=None)
 
     def html() -> str:
         name = wanted if wanted in run.comparison.methods else best_variant(run)
@@ -161,18 +158,3 @@ def take_away(session: Session) -> str:
         return render_for(session, "take-away", run=run, name=name, made=made, problem=problem)
 
     return session.memo("take away", (run, wanted), html)
-
-
-@view("compare")
-def grid(session: Session) -> str:
-    run, listed, start = shown_run(session), field(session, "listed"), field(session, "grid-start")
-    if not run or not run.comparison.rows:
-        return ""
-
-    def html() -> str:
-        among = [variant.name for variant in run.spec.variants if listed != "demos" or variant.draws_on_pool]
-        rows = [row for row in run.comparison.rows if listed == "all" or row.disagree(among)]
-        first = int(start) if start.isdecimal() and len(start) < 9 and int(start) < len(rows) else 0
-        return render_for(session, "grid", run=run, rows=rows, start=first, size=_ROWS_ON_A_PAGE)
-
-    return session.memo("grid", (run, listed, start), html)

@@ -5,36 +5,27 @@ from cot_core.models.local.kernels import missing_kernels
 from cot_core.models.local.placement import in_use
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.store.archive import most_experiment_bytes
-from cot_ui.session.choices import field
+from cot_ui.session.address import is_welcome_open
 from cot_ui.session.commands.models import model_form
-from cot_ui.session.lessons import asked_lesson, lessons_of, predictions_of
+from cot_ui.session.lessons import asked_lesson, current_lesson, lessons_of, predictions_of, revealed_lesson
 from cot_ui.session.session import Session
 from cot_ui.web.views.registry import render_for, view
 
 
 @view()
 def ways(session: Session) -> str:
-    lessons = lessons_of(session)
-    asked = asked_lesson(session)
-    return render_for(
-        session,
-        "ways",
-        lessons=lessons,
-        done=len(predictions_of(session)),
-        asked=lessons[asked] if asked else None,
-        is_welcome_open=_is_welcome_open(session),
-    )
+    return render_for(session, "ways", total=len(lessons_of(session)), done=len(predictions_of(session)))
+
+
+@view()
+def lesson_link(session: Session) -> str:
+    lesson = None if session.state.screen else current_lesson(session)
+    return render_for(session, "lesson-link", lesson=lesson) if lesson else ""
 
 
 @view()
 def welcome(session: Session) -> str:
-    return render_for(session, "welcome", samples=first_example()) if _is_welcome_open(session) else ""
-
-
-def _is_welcome_open(session: Session) -> bool:
-    """Something to undo shows that the visitor has begun to work."""
-    wish = field(session, "welcome") or ("folded" if session.state.undo else "open")
-    return wish == "open" and not session.state.screen
+    return render_for(session, "welcome", samples=first_example()) if is_welcome_open(session) else ""
 
 
 @view()
@@ -60,9 +51,18 @@ def model_panel(session: Session) -> str:
 
 @view()
 def work_panel(session: Session) -> str:
-    return render_for(session, "work", most_bytes=most_experiment_bytes(limited=session.hosting.shared))
+    changed = [each for each in reversed(session.work.inspections) if each.trace.branches]
+    return render_for(
+        session, "work", most_bytes=most_experiment_bytes(limited=session.hosting.shared), changed=changed
+    )
 
 
 @view()
 def alerts(session: Session) -> str:
-    return render_for(session, "alerts")
+    """What the lecturer asks or reveals is shown everywhere but in that lesson."""
+    lessons, here = lessons_of(session), session.state.lesson if session.state.screen == "lesson" else None
+    asked, revealed = (
+        lessons.get(name) if name and name != here and not session.is_lecturer else None
+        for name in (asked_lesson(session), revealed_lesson(session))
+    )
+    return render_for(session, "alerts", asked=asked, revealed=revealed)

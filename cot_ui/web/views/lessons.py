@@ -4,15 +4,16 @@ from cot_core.lessons.evidence import Evidence
 from cot_core.lessons.lesson import Lesson
 from cot_core.lessons.live import LIVE_QUESTIONS, live_spec
 from cot_core.lessons.readings import recorded_evidence
+from cot_core.store.class_records import Standing
 from cot_ui.session.commands.lessons import live_model
 from cot_ui.session.lessons import (
     class_lessons,
     current_lesson,
     evidence_for,
     groups_of,
-    is_set_apart,
     polls_of,
     predictions_of,
+    standing_of,
     tally_of,
 )
 from cot_ui.session.session import Session
@@ -47,7 +48,7 @@ def lesson(session: Session) -> str:
         return render_for(session, "lesson", lesson=None)
     evidence, recorded, polls = evidence_for(session, current), recorded_evidence(current), polls_of(session)
     is_counted = current.name in class_lessons(session)
-    groups = groups_of(session)
+    groups, standing = groups_of(session), standing_of(session, current)
     everything = [each for group in groups for each in group.lessons]
     return render_for(
         session,
@@ -64,7 +65,8 @@ def lesson(session: Session) -> str:
         origin=evidence and origin_of(evidence),
         live=evidence and _live_words(session, current),
         is_counted=is_counted,
-        is_apart=is_set_apart(session, current),
+        is_apart=standing != Standing.COUNTED,
+        is_late=standing == Standing.LATE,
         tally=tally_of(session, current) if is_counted and (session.is_lecturer or polls.get(current.name)) else None,
         invitation=invitation(session, current.name)
         if session.is_lecturer and polls.get(current.name) is False

@@ -1,6 +1,6 @@
 """HTML from templates. Every value is escaped, so text from users and models stays text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -29,6 +29,16 @@ PLOTLY = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
 
 # Okabe and Ito's colours first, which colour-blind readers can tell apart. Clusters carry numbers too.
 _COLOURS = "#0a84d0 #e69f00 #009e73 #cc79a7 #d55e00 #56b4e9 #8f6be8 #a8a020 #8a8f98 #b5651d #2bb5b8 #e0457b"
+_METHOD_COLOURS = {
+    "zero-shot": "#7b8494",
+    "zero-shot-cot": "#2f8f9d",
+    "retrieval": "#d9730d",
+    "random": "#b04fb8",
+    "auto": "#5b5fe8",
+    "few-shot": "#a38a5c",
+    "manual-cot": "#8c9a1e",
+    "verified-retrieval": "#c23b6e",
+}
 _OUTCOMES = {
     "right": "✓ right",
     "wrong": "✗ wrong",
@@ -44,6 +54,22 @@ _ANSWER_TYPES = {"number": "a number", "choice": "multiple choice", "yes_no": "y
 def colour(cluster: int) -> str:
     colours = _COLOURS.split()
     return colours[cluster % len(colours)]
+
+
+def method_colour(method: str) -> str | None:
+    """By a method's name or title, and the same everywhere. None for any other text."""
+    name = next((each.name for each in all_methods().values() if method in (each.name, each.title)), None)
+    if name is None or name in _METHOD_COLOURS:
+        return name and _METHOD_COLOURS[name]
+    hue = [other for other in all_methods() if other not in _METHOD_COLOURS].index(name) * 137 + 200  # the golden angle
+    return f"hsl({hue % 360}, 42%, 50%)"
+
+
+def percents(shares: Iterable[float | None]) -> Callable[[float], str]:
+    """A format with the fewest decimals that tell these shares apart."""
+    distinct = {share for share in shares if share is not None}
+    digits = next((count for count in (0, 1) if len({f"{s:.{count}%}" for s in distinct}) == len(distinct)), 2)
+    return lambda share: f"{share:.{digits}%}"
 
 
 def provenance(calls: Iterable[Call]) -> str:
@@ -90,7 +116,9 @@ _environment.globals.update(
     inspections=inspections,
     is_right=is_right,
     marking_facts=marking_facts,
+    method_colour=method_colour,
     method_named=method_named,
+    percents=percents,
     methods=all_methods(),
     outcomes=_OUTCOMES,
     letters=LETTERS,

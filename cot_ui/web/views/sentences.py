@@ -10,6 +10,34 @@ from cot_core.runs.statistics import LEVEL, as_p
 _CHOOSING = ("retrieval", "random", "auto")
 
 
+def verdict(run: Run) -> str:
+    """One sentence for the strip of scores. `finding` says more."""
+    comparison = run.comparison
+    rates = {name: rate.value for name in comparison.methods if (rate := comparison.accuracy(name)).value is not None}
+    if len(rates) < 2:
+        return "" if rates else "These answers cannot be scored, because the correct answers are not known."
+    leaders = [name for name in rates if rates[name] == max(rates.values())]
+    if len(leaders) == len(rates):
+        return "All methods got the same share right."
+    best = leaders[-1]
+    pairs = {
+        each.b if each.a == best else each.a: each for each in comparison.differences() if best in (each.a, each.b)
+    }
+    if any(each.cut_off_could_explain and abs(each.value) > LEVEL for each in pairs.values()):
+        return "No winner can be named, because answers that were cut off could explain the gap."
+    beaten = [name for name, each in pairs.items() if each.winner == best]
+    others = [name for name in rates if name not in (*leaders, *beaten)]
+    lead = f"{_titles(run, leaders) if len(leaders) < 3 else f'{len(leaders)} methods'} scored highest"
+    if not beaten:
+        return f"{lead}, but the lead could be chance."
+    if not others:
+        return f"{lead}, and the lead is too large to be chance."
+    if len(beaten) < 3 and len(beaten) <= len(others):
+        return f"{lead}, but only the lead over {_titles(run, beaten)} is too large to be chance."
+    close = _titles(run, others) if len(others) < 3 else f"{len(others)} of the others"
+    return f"{lead}, but the lead over {close} could be chance."
+
+
 def finding(run: Run) -> str:
     """What the numbers allow one to say, and no more."""
     comparison = run.comparison

@@ -19,13 +19,18 @@ _CASES_ON_A_PAGE = 50
 
 @view("experiments")
 def study_list(session: Session) -> str:
+    results = ((study, shown_result(session, name)) for name, study in STUDIES.items())
+    studies = [(study, result and result[1].sentence) for study, result in results]
+    return render("study-list", studies=studies, name=shown_study(session)[0])
+
+
+@view("experiments")
+def study_results(session: Session) -> str:
     shown = shown_result(session)
     return render_for(
         session,
-        "study-list",
-        studies={name: study.title for name, study in STUDIES.items()},
-        name=shown_study(session)[0],
-        offers=offers(session),
+        "study-results",
+        offers=offers(session, shown_study(session)[0]),
         shown=shown and shown[0][0].id,
         picking=picking_field(session),
     )
