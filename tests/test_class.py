@@ -70,7 +70,7 @@ def test_the_tally_is_live_and_the_result_waits_for_the_reveal(lab):
     assert "Next to nothing It rises, to less than double It more than doubles 0 predictions" in sees(
         lecturer, "lesson"
     )
-    assert "Your lecturer asks: What does" in sees(first, "ways")
+    assert "Your lecturer asks: What does" in sees(first, "alerts")
     assert "https://lab.example/week/?lesson=steps" in sees(lecturer, "lesson")
     assert "when the lecturer reveals it" in predict(first, 0)
     lecturer.look("questions", wait=True)
@@ -86,7 +86,12 @@ def test_the_tally_is_live_and_the_result_waits_for_the_reveal(lab):
     second.look("questions", wait=True)
     tally = "Next to nothing 1 It rises, to less than double 0 It more than doubles ✓ right 1"
     assert all(part in second.text("lesson") for part in (tally, "✓ You predicted right", "80%"))
-    assert tally in predict(late, 2)
+    assert "not counted" not in second.text("lesson")
+    assert "has revealed the result: What does" in sees(first, "alerts")  # who had turned to the list
+    first.give("open-lesson", lesson="steps")
+    first.give("open-screen", screen="lessons")
+    assert sees(first, "alerts") == sees(second, "alerts") == ""
+    assert all(part in predict(late, 2) for part in (tally, "came after the reveal, so it was not counted"))
     lecturer.give("ask-class", lesson="steps", again="yes")
     assert 'data-action="predict"' in (sees(second, "lesson") and second.views["lesson"])
 

@@ -22,7 +22,8 @@ from cot_core.runs.execution import execute
 from cot_core.runs.run import Run
 from cot_core.runs.statistics import Difference, Rate, holm, sign_test_p
 from cot_core.store.recording.shipped import OPENING_METHODS
-from cot_ui.web.views.sentences import finding, on_choosing
+from cot_ui.web.views.markup import percents
+from cot_ui.web.views.sentences import finding, on_choosing, verdict
 
 
 def run_on(questions, methods=OPENING_METHODS, model=None, **options):
@@ -195,12 +196,33 @@ def test_the_page_says_whether_the_three_choices_of_demonstrations_differ():
         return f" The answer is {total if is_right else 1}."
 
     run = run_on(sums(20), model=ScriptedModel(script))
-    assert "cannot be told apart" in on_choosing(run)
-    assert "mend 10, 10 and 10 of Zero-Shot-CoT's mistakes, and lose 1, 1 and 1 " in on_choosing(run)
+    assert "made no clear difference" in on_choosing(run)
+    assert verdict(run).startswith("3 methods scored highest, ")
     for key, answer in run.answers["random"].items():
         run.answers["random"][key] = replace(answer, overruled=False)
     assert "Retrieval-Q-CoT beats Random-Q-CoT and Auto-CoT beats Random-Q-CoT" in on_choosing(replace(run))
     assert not on_choosing(run_on(sums(4), ["auto", "random"]))
+
+
+@pytest.mark.parametrize(
+    ("wrong", "said"),
+    [
+        ((0, 0, 0), "All methods got the same share right."),
+        ((2, 1, 0), "Auto-CoT scored highest, but the lead could be chance."),
+        ((15, 1, 0), "Auto-CoT scored highest, but only the lead over Zero-Shot is too large to be chance."),
+        ((15, 12, 0), "Auto-CoT scored highest, and the lead is too large to be chance."),
+    ],
+)
+def test_the_verdict_is_one_sentence_that_claims_no_more_than_the_tests(wrong, said):
+    run = run_on(sums(20), ["zero-shot", "random", "auto"])
+    for answers, count in zip(map(run.answers.get, ("zero-shot", "random", "auto")), wrong, strict=True):
+        answers.update({key: replace(answers[key], overruled=False) for key in list(answers)[:count]})
+    assert verdict(replace(run)) == said
+
+
+def test_different_scores_never_read_the_same():
+    assert list(map(percents([125 / 200, 124 / 200]), [125 / 200, 124 / 200])) == ["62.5%", "62.0%"]
+    assert percents([0.5, 0.5, 0.7, None])(0.5) == "50%"
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def set_k(page, k):
 
 
 def apply_model(page, name, url=None, key="", max_tokens=0):
-    unfold(page, "Model:")
+    unfold(page, "Model")
     if url:
         page.get_by_label("On an OpenAI-compatible server").check()
         page.get_by_label("Server address").fill(url)
@@ -86,14 +86,24 @@ def build_demos(page):
     expect(until_done(page, "demos")).to_contain_text("Done", timeout=1)
 
 
+def open_methods(page):
+    unfold(page, "Choose methods")
+
+
+def run_comparison(page):
+    open_methods(page)
+    press(page, "Run comparison")
+
+
 def compare_many(page, count):
+    open_methods(page)
     page.get_by_label("How many", exact=True).fill(str(count))
     press(page, "Run comparison")
     expect(until_done(page, "many")).to_contain_text("Done", timeout=1)
 
 
 def ask(page, question, expected=""):
-    page.get_by_label("Or type your own").fill(question)
+    page.get_by_label("Your question").fill(question)
     page.get_by_label("Its answer (optional)").fill(expected)
     press(page, "Ask")
     expect(until_done(page, "one")).to_be_hidden(timeout=1)
@@ -136,8 +146,16 @@ def take_lesson(page, name, prediction):
     press(page, prediction)
 
 
+def open_class(page):
+    press(page.locator("#ways"), "Hand in")
+
+
+def hand_in(page):
+    press(page.locator("#classroom"), "Hand in")
+
+
 def sign_in(page, password):
-    press(page, "Class: hand in")
+    open_class(page)
     unfold(page, "I am the lecturer")
     page.get_by_label("Lecturer's password").fill(password)
     press(page, "Sign in")
@@ -199,6 +217,7 @@ def use_sums(page, server, count=12):
 
 
 def only_methods(page, *titles):
+    open_methods(page)
     unfold(page, "More methods")
     for box in page.locator("#variants [name^='method:']:checked").element_handles():
         box.uncheck()

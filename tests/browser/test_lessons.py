@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 from walk import (
     barriers,
     download,
+    hand_in,
     only_methods,
+    open_class,
     open_tab,
     press,
     settle,
@@ -44,7 +46,7 @@ def test_a_newcomer_takes_every_lesson_on_a_phone_by_keyboard(browser, url):
             expect(card.locator("h2")).to_have_text(f"{number}. {lesson.title}")
             expect(card.locator("h2")).to_be_in_viewport()
             expect(card.locator(".posed, .exhibits").first).to_be_visible()
-            expect(page.get_by_role("tablist")).to_be_hidden()
+            expect(page.get_by_role("tabpanel")).to_have_count(0)
             tab_to(page, lesson.options[1])
             expect(page.locator("#outcome")).to_be_focused()
             expect(page.locator("#outcome")).to_contain_text("✓ You" if lesson.answer == 1 else "✗ Not this time")
@@ -53,9 +55,7 @@ def test_a_newcomer_takes_every_lesson_on_a_phone_by_keyboard(browser, url):
             assert (squeezed(page), page.evaluate("document.documentElement.scrollWidth")) == ([], 390)
             assert number not in (6, 7) or barriers(page) == []
             tab_to(page, "Next lesson" if number < len(shipped_lessons()) else "See how you did")
-        tab_to(page, "← The lab")
-        expect(page.locator(".welcome")).to_have_count(0)
-        tab_to(page, "What is a chain of thought?", "Shift+Tab")
+        tab_to(page, "What is a chain of thought?")
         tab_to(page, "Use my questions")
         expect(page.get_by_role("textbox", name="Questions", exact=True)).to_be_focused()
         expect(page.get_by_role("button", name="Upload questions")).to_be_in_viewport()
@@ -64,7 +64,8 @@ def test_a_newcomer_takes_every_lesson_on_a_phone_by_keyboard(browser, url):
 def test_compare_leads_with_its_result_and_shows_a_setting_only_with_its_method(page):
     assert barriers(page) == []
     open_tab(page, "Compare")
-    expect(page.locator("#results .scores")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#scores .tiles")).to_be_in_viewport(ratio=1)
+    unfold(page, "Choose methods")
     expect(page.get_by_role("checkbox")).to_have_count(5)
     expect(page.locator("#results table").filter(visible=True)).to_have_count(0)
     expect(page.locator("#method-settings")).to_have_count(0)
@@ -81,7 +82,6 @@ def test_a_lecturer_makes_a_lesson_and_teaches_it(browser, tmp_path):
     rules = {"shared": True, "password": "sesame", "lecturer_password": "only-mine"}
     with lab_here(**rules) as lab, visit(browser, lab.url, password="sesame") as lecturer:
         sign_in(lecturer, "only-mine")
-        press(lecturer, "← The lab")
         open_tab(lecturer, "Compare")
         press(lecturer, "Make this a lesson")
         lecturer.get_by_label("Title").fill("Who wins?")
@@ -116,9 +116,10 @@ def test_a_lecturer_makes_a_lesson_and_teaches_it(browser, tmp_path):
             for _ in ("once", "and again"):
                 student.goto(lab.url + link)
                 expect(student.locator(".lesson h2")).to_have_text("Who wins?")
-                press(student, "Class: hand in")
+                open_class(student)
+            expect(student.get_by_label("Your name")).to_have_value("anyone")  # from the login
             student.get_by_label("Your name").fill("Seat 4")
-            press(student, "Hand in")
+            hand_in(student)
             expect(student.locator(".receipts")).to_contain_text("Seat 4")
             assert barriers(student) == []
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 from helpers import free_port, lab_here
 from playwright.sync_api import expect
-from walk import PATIENCE, log_in, press, settle, unfold
+from walk import PATIENCE, hand_in, log_in, open_class, settle, unfold
 
 pytestmark = pytest.mark.usefixtures("no_logged_errors")
 RULES = {"shared": True, "password": "sesame", "lecturer_password": "only-mine"}
@@ -23,10 +23,10 @@ def test_a_logout_fails_aloud_while_the_lab_is_off_and_clears_every_tab_after_it
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(url)
         log_in(page, "sesame")
-        press(page, "Class: hand in")
+        open_class(page)
         page.get_by_label("Your name").fill("Ann Abel")
         page.get_by_label("Your answer").fill("My own words")
-        press(page, "Hand in")
+        hand_in(page)
         other.goto(url)
         settle(other)
         expect(other.locator(".receipts")).to_contain_text("Ann Abel")
@@ -38,6 +38,6 @@ def test_a_logout_fails_aloud_while_the_lab_is_off_and_clears_every_tab_after_it
             page.get_by_role("button", name="Log out").click()
             expect(other.get_by_label("username")).to_be_visible()
             log_in(page, "sesame")
-            press(page, "Class: hand in")
+            open_class(page)
             expect(page.get_by_label("Your answer")).to_have_value("")
             expect(page.locator("#classroom")).not_to_contain_text("Ann")

@@ -20,6 +20,7 @@ from walk import (
     open_tab,
     open_the_papers_models,
     press,
+    run_comparison,
     set_k,
     settle,
     take_lesson,
@@ -43,7 +44,7 @@ def test_results_stay_when_the_next_run_gets_no_answer(page, server, data):
     only_methods(page, "Zero-Shot", "Zero-Shot-CoT")
     compare_many(page, 7)
     server.script = lambda body: (500, "down")
-    unfold(page, "Model:")
+    unfold(page, "Model")
     page.get_by_label("Reuse recorded").uncheck()
     for place in ("On an OpenAI-compatible server", "A recorded GPT-3 run"):
         server.script, failing = lambda body: "Hello", server.script
@@ -51,10 +52,10 @@ def test_results_stay_when_the_next_run_gets_no_answer(page, server, data):
         press(page, "Apply")
         expect(page.locator("#model-status")).to_contain_text("now come from")
         server.script = failing
-        press(page, "Run comparison")
+        run_comparison(page)
         expect(until_done(page, "many")).to_contain_text("No question was answered, so what you had stays.")
         expect(page.locator("#results .tally")).to_have_text([re.compile("7/7")] * 2)
-        expect(page.locator("#runs summary")).to_contain_text("Your runs (1)")
+        expect(page.locator("#runs h3")).to_contain_text("Your runs (1)")
 
 
 def test_good_cards_stay_when_building_again_fails(page, server):
@@ -244,7 +245,7 @@ def test_a_run_goes_on_with_the_tab_closed_and_all_is_there_after_a_restart(brow
             ask_about_image(page, MAGNETS, "Do these attract?", ["attract", "repel"])
             released = server.hold(lambda body: "A: The answer" in prompt_of(body))
             open_tab(page, "Compare")
-            press(page, "Run comparison")
+            run_comparison(page)
             expect(page.locator("#many-status")).to_contain_text("12 of 15 answers")
         released.set()
         wait_until(lambda: [run.state for run in cot_core.list_runs()] == ["finished"])

@@ -18,11 +18,14 @@ from walk import (
     PATIENCE,
     compare_many,
     download,
+    hand_in,
     log_in,
     only_methods,
+    open_class,
     open_tab,
     press,
     sign_in,
+    unfold,
     until_done,
     upload_questions,
 )
@@ -125,17 +128,17 @@ def test_a_class_logs_in_uploads_runs_downloads_and_hands_in(space, visit, tmp_p
         expect(lecturer.locator(".count")).to_contain_text("1 prediction")
         press(lecturer, "Reveal")
         expect(student.locator("#outcome")).to_contain_text("You predicted right")
-        press(student, "Class: hand in")
+        open_class(student)
         student.get_by_label("Your name").fill("Seat 4")
-        press(student, "Hand in")
+        hand_in(student)
         expect(student.locator(".receipts")).to_contain_text("Seat 4")
         press(lecturer, "Your class")
         book = openpyxl.load_workbook(io.BytesIO(download(lecturer, "Download the workbook", tmp_path).read_bytes()))
         assert [(row[1], row[7], row[9]) for row in list(book["Runs"].values)[1:]] == [("Seat 4", 3, "finished")]
 
-        press(student, "← The lab")
+        unfold(student, "Your work")
         student.get_by_role("button", name="Log out").click()
         log_in(student, "sesame")
-        press(student, "Class: hand in")
-        expect(student.get_by_label("Your name")).to_have_value("")
+        open_class(student)
+        expect(student.get_by_label("Your name")).to_have_value("anyone")
         expect(student.locator(".receipts")).to_have_count(0)

@@ -35,7 +35,9 @@ def test_a_study_opens_recorded_and_a_click_leads_to_its_questions(page, server)
     expect(page.locator("#cases")).to_contain_text("Zero-Shot · Word problems")
     expect(page.locator("#cases .cases > details")).to_have_count(48)
     use_model(page, "m", server.url)
-    page.get_by_label("Study", exact=True).select_option("streaming")
+    expect(page.locator("#finding .annotation")).to_have_count(6)
+    expect(page.locator(".study-rows .origin")).to_have_count(8)
+    page.get_by_role("button", name="Do earlier questions help").click()
     unfold(page, "Repeats")
     page.get_by_label("Cap on new calls").fill("7")
     expect(page.locator("#study-cost")).to_contain_text("over the cap")
@@ -61,7 +63,7 @@ def test_each_method_shows_its_work_and_written_demonstrations_are_mine_to_edit(
     open_tab(page, "Compare")
     only_methods(page, "Self-Consistency", "Least-to-Most", "Program of Thoughts", "PromptPG")
     compare_many(page, 12)
-    page.locator("#grid tbody tr").first.click()
+    page.locator(".question-rows button").first.click()
     parts = {"self-consistency": ".scores", "least-to-most": ".steps", "program": "pre", "prompt-pg": ".curve"}
     for method, part in parts.items():
         expect(page.locator(f"#columns [data-variant={method}] {part}").first).to_be_visible()
@@ -118,7 +120,7 @@ def test_the_staged_files_alone_run_every_tab_as_a_space(browser, new_home, serv
     variables |= {"COT_LAB_BASE_URL": server.url, "GRADIO_SERVER_NAME": "127.0.0.1"}
     header = ("https://huggingface.co/", "https://fonts.googleapis.com/")  # on a Space, Gradio adds the hub's own
     with lab_at(new_home(), program=program, **variables) as url, visit(browser, url, expected=header) as page:
-        unfold(page, "Model:")
+        unfold(page, "Model")
         expect(page.locator("#model-panel")).to_contain_text("its host chooses the model")
         expect(page.get_by_label("Server address")).to_be_hidden()
         paste(page, "question\tanswer\n" + "".join(f"What is {n} plus 1?\t{n + 1}\n" for n in range(6)))

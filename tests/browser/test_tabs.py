@@ -22,6 +22,7 @@ from walk import (
     paste,
     press,
     run_both_stages,
+    run_comparison,
     set_k,
     squeezed,
     unfold,
@@ -45,13 +46,6 @@ def test_it_opens_on_the_recorded_run(page):
     expect(page.locator("#columns article", has_text="recorded · OLMo")).to_have_count(5)
     expect(page.locator("#results")).to_contain_text(f"Accuracy on {DEFAULT_ASKED} questions")
     expect(page.locator("#many-cost")).to_contain_text("all stored")
-    page.get_by_label("Where those with demonstrations do").check()
-    disputed = page.locator("#grid tbody tr")
-    expect(disputed).not_to_have_count(DEFAULT_ASKED)
-    expect(disputed.filter(has_not=page.locator(".mark:not(.right)"))).to_have_count(0)
-    text = disputed.last.locator("button").inner_text()[2:40]
-    disputed.last.click()
-    expect(page.locator("#columns .asked")).to_contain_text(text)
     press(page, "See a mistake spread")
     expect(page.locator("#spreading article").first.locator(".used .mark.wrong").first).to_be_visible()
     press(page, "Next case")
@@ -162,6 +156,7 @@ def test_markup_in_questions_and_replies_stays_text(page, server):
     use_model(page, "m", server.url)
     open_tab(page, "Compare")
     expect(page.locator("#columns .asked")).to_contain_text(ODD)
+    unfold(page, "Choose methods")
     unfold(page, "Add a column")
     page.get_by_label("Column name").fill(f'"{ODD}')
     page.get_by_label("System prompt").fill(f"</textarea>{ODD}")
@@ -180,7 +175,7 @@ def test_a_typed_question_has_its_own_type_and_a_mark_can_be_overruled(page, ser
     expect(right).to_contain_text("39/48")
     press(page.locator("#columns [data-variant=auto]"), "Mark it right")
     expect(right).to_contain_text(re.compile("40/48.*1 marked by you", re.S))
-    expect(page.locator("#grid")).to_contain_text("✎")
+    expect(page.locator("#scores [data-variant=auto]")).to_contain_text("40/48")
     press(page, "Use the lab's mark")
     expect(right).to_contain_text("39/48")
 
@@ -199,7 +194,7 @@ def test_stop_keeps_the_answers_and_the_run_goes_on(page, server):
     released = server.hold(lambda body: prompt_of(body).startswith("Q: What is 11 plus 100?\nA: The answer"))
     open_tab(page, "Compare")
     expect(page.locator("#many-cost")).to_contain_text("12 questions: at least 72 model calls")
-    press(page, "Run comparison")
+    run_comparison(page)
     expect(page.locator("#many-status")).to_contain_text("59 of 60 answers")
     press(page, "Stop")
     expect(page.locator("#run-bar")).to_contain_text("it has 59 of 60 answers")
@@ -261,14 +256,14 @@ def test_every_tab_fits_a_phone(browser, url):
     with visit(browser, url, viewport={"width": 375, "height": 740}, color_scheme="dark") as page:
         for tab, part in (
             ("Demos", "#demo-cards"),
-            ("Compare", "#results"),
+            ("Compare", "#scores"),
             ("Experiments", "#finding .sentence"),
             ("Multimodal", "#picture"),
             ("Questions", "#detail"),
         ):
             open_tab(page, tab)
             expect(page.locator(part)).to_be_visible()
-            page.evaluate("document.querySelectorAll('.fold').forEach(fold => fold.open = true)")
+            page.evaluate("document.querySelectorAll('.fold, .menu').forEach(d => (d.name = '', d.open = true))")
             assert page.evaluate("document.documentElement.scrollWidth") <= 375
             assert squeezed(page) == barriers(page) == []
 
@@ -289,7 +284,7 @@ def test_the_start_command_runs_the_four_main_tabs_on_an_upload_with_the_default
         expect(page.locator("#columns .writing").first).to_be_visible()
         until_done(page, "one")
         compare_many(page, 1)
-        expect(page.locator("#grid .mark.right")).to_have_count(3)
+        expect(page.locator(".question-rows .right")).to_have_count(3)
         open_the_papers_models(page)
         ask_about_image(
             page,

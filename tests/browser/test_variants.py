@@ -12,6 +12,7 @@ from walk import (
     only_methods,
     open_tab,
     press,
+    run_comparison,
     unfold,
     until_done,
     use_model,
@@ -52,26 +53,27 @@ def test_runs_are_named_extended_compared_deleted_and_brought_back(page, server)
     open_tab(page, "Compare")
     only_methods(page, "Zero-Shot")
     compare_many(page, 3)
-    unfold(page, "Rename or extend")
+    unfold(page, "History")
     page.get_by_label("Name of the run").fill("First try")
     press(page, "Rename")
     press(page, "Extend")
     expect(page.locator("#results")).to_contain_text("Accuracy on 6 questions")
     only_methods(page, "Zero-Shot-CoT")
     compare_many(page, 12)
-    expect(page.locator("#results .scores")).to_be_in_viewport()
-    unfold(page, "Your runs")
+    expect(page.locator("#scores .tiles")).to_be_in_viewport()
+    unfold(page, "History")
     first = page.locator("#runs li", has_text="First try")
     press(first, "Compare")
     expect(page.locator("#results .who")).to_have_text([re.compile("^A: Zero-Shot-CoT"), re.compile("^B: Zero-Shot")])
-    page.locator("#grid tbody tr").nth(5).click()
+    page.locator(".question-rows button").nth(5).click()
+    unfold(page, "History")
     expect(page.locator("#columns .verdict")).to_have_count(2)
     press(first, "Delete")
     expect(first).to_have_count(0)
     press(page, "Undo")
     press(first, "Open")
-    unfold(page, "Rename or extend")
-    press(page, "Add the columns chosen below")
+    unfold(page, "History")
+    press(page, "Add the chosen methods to it")
     expect(page.locator("#results .tally")).to_have_text([re.compile("6/6")] * 2)
 
 
@@ -84,11 +86,11 @@ def test_a_server_that_limits_half_of_the_long_prompts_makes_no_winner(page, ser
     server.script, working = script, server.script
     open_tab(page, "Compare")
     only_methods(page, "Zero-Shot", "Auto-CoT")
-    press(page, "Run comparison")
+    run_comparison(page)
     expect(until_done(page, "many")).to_contain_text("Not complete: 8 of 32 answers failed")
     expect(page.locator("#run-bar .failures")).to_contain_text(re.compile("8 × .*slow down"))
     expect(page.locator("#results [data-variant=auto]")).to_contain_text(re.compile("8/8.*8 failed, left out", re.S))
-    expect(page.locator("#results .sentence")).to_contain_text("All got the same share right.")
+    expect(page.locator("#scores .sentence")).to_contain_text("All methods got the same share right.")
     server.script, server.requests = working, []
     press(page.locator("#run-bar"), "Retry")
     expect(page.locator("#results [data-variant=auto]")).to_contain_text("16/16")
@@ -107,4 +109,4 @@ def test_apply_on_a_silent_server_can_be_cancelled_overtaken_or_waited_out(page,
         apply_model(page, "third", silent.url)
         expect(page.locator("#model-status")).to_contain_text("did not answer within 1 s")
         released.set()
-    expect(page.locator("#model-panel summary")).to_have_text("Model: m, on a server")
+    expect(page.locator("#model-in-use")).to_have_text("New answers come from m, on a server.")

@@ -50,7 +50,9 @@ def chart_figure(chart: Chart, number: int) -> str:
         if own and chart.kind == "bars":
             hatching = {"shape": ("", "/", ".", "\\", "x", "-")[order % 6], "solidity": 0.15, "fillmode": "overlay"}
             shades = [method_colour(series) or method_colour(point.x) or shade for _, point in own]
-            traces.append(go.Bar(**shared, width=width * 0.9, marker={"color": shades, "pattern": hatching}))
+            is_alone = all(point.series == series for point in chart.points if point.cases)
+            bar = go.Bar(**shared, width=width * 0.9, marker={"color": shades, "pattern": hatching})
+            traces.append(bar.update(showlegend=not (is_alone and len(set(shades)) > 1)))
         elif own:
             marker = {"color": shade, "symbol": _SYMBOLS[order % len(_SYMBOLS)], "size": 8}
             traces.append(

@@ -73,14 +73,14 @@ def finding(run: Run) -> str:
         bound = as_p(max(beaten.values())).replace("=", "≤" if len(beaten) > 1 else "=")
         sentences.append(f"The lead of {listed([best])} over {listed([*beaten])} is unlikely to be chance ({bound}).")
     if level:
-        sentences.append(f"{listed([best])} is level with {listed(level)}, to within {100 * LEVEL:.0f} points.")
+        sentences.append(f"{listed([best])} is within {100 * LEVEL:.0f} percentage points of {listed(level)}.")
     if close:
         sentences.append(f"These questions are too few to tell {listed([best])} apart from {listed(close)}.")
     return " ".join(sentences)
 
 
 def on_choosing(run: Run) -> str:
-    """Whether one model's Retrieval, Random and Auto-CoT can be told apart, and what each did to its answers."""
+    """Whether one model's Retrieval, Random and Auto-CoT can be told apart."""
     if not (variants := _choosers(run)):
         return ""
     names, differences = [each.name for each in variants], run.comparison.differences()
@@ -89,22 +89,14 @@ def on_choosing(run: Run) -> str:
         return ""
     if clear := [(each.a, each.b) if each.value > 0 else (each.b, each.a) for each in among if each.is_clear]:
         leads = (f"{_titles(run, [better])} beats {_titles(run, [worse])}" for better, worse in clear)
-        said = f"The choice of demonstrations matters here: {_listed([*leads])}."
-    elif any(each.cut_off_could_explain and abs(each.value) > LEVEL for each in among):
+        return f"The choice of demonstrations matters here: {_listed([*leads])}."
+    if any(each.cut_off_could_explain and abs(each.value) > LEVEL for each in among):
         return f"{_titles(run, names)} cannot be told apart while answers are cut off."
-    else:
-        most = max(each.margin for each in among)
-        said = f"{_titles(run, names)} cannot be told apart: any gap is likely within {100 * most:.0f} points."
-    plain = [
-        each.name for each in run.spec.variants if (each.method, each.model) == ("zero-shot-cot", variants[0].model)
-    ]
-    changes = {(each.a, each.b): (each.only_a, each.only_b) for each in differences}
-    changes |= {pair[::-1]: counts[::-1] for pair, counts in changes.items()}
-    if not plain or any((name, plain[0]) not in changes for name in names):
-        return said
-    mended, lost = (_listed([str(changes[name, plain[0]][side]) for name in names]) for side in (0, 1))
-    who = _titles(run, names) if clear else "They"
-    return f"{said} {who} mend {mended} of {_titles(run, plain[:1])}'s mistakes, and lose {lost} of its right answers."
+    most = max(each.margin for each in among)
+    return (
+        f"The choice of demonstrations made no clear difference: {_titles(run, names)} are likely within "
+        f"{100 * most:.0f} percentage points of each other."
+    )
 
 
 def _choosers(run: Run) -> list[Variant]:

@@ -19,9 +19,10 @@ _CASES_ON_A_PAGE = 50
 
 @view("experiments")
 def study_list(session: Session) -> str:
-    results = ((study, shown_result(session, name)) for name, study in STUDIES.items())
-    studies = [(study, result and result[1].sentence) for study, result in results]
-    return render("study-list", studies=studies, name=shown_study(session)[0])
+    name, results = shown_study(session)[0], [shown_result(session, each) for each in STUDIES]
+    studies = [(study, result and result[1]) for study, result in zip(STUDIES.values(), results, strict=True)]
+    inputs = name, *(result and result[0] for result in results)
+    return session.memo("study list", inputs, lambda: render("study-list", studies=studies, name=name))
 
 
 @view("experiments")
