@@ -40,7 +40,7 @@ def as_report(experiment: Experiment) -> bytes:
 
 def _run_of(experiment: Experiment) -> Run:
     if not experiment.shown:
-        raise InputError("There is no comparison to export. Run one, or open one under Your runs.")
+        raise InputError("There is no comparison to export. Run one, or open one under History.")
     return experiment.shown
 
 
