@@ -21,6 +21,7 @@ from cot_core.models.catalog import ModelSpec
 from cot_core.models.hub import Report
 from cot_core.models.protocol import Event, Listener, Reply, Request
 from cot_core.models.stored import StoredModel
+from cot_core.optimize.search import SearchSettings, search
 from cot_core.prompts.prompt import PromptStyle
 from cot_core.questions.samples import SAMPLES, load_sample
 from cot_core.runs.execution import execute, pool_for
@@ -118,6 +119,13 @@ class Recorder:
         for number, run in enumerate(conduct(STUDIES[name], replace(settings, layout=layout), self.carry_out), 1):
             assert run.study
             self._keep(replace(run, id=f"{study_id}-{number}", study=replace(run.study, id=study_id)))
+
+    def search(self, settings: SearchSettings) -> None:
+        """Its runs go into the pack."""
+        search_id = f"{self._path.stem}-search"
+        for number, run in enumerate(search(settings, self._open_model, lambda run, _: self.carry_out(run)), 1):
+            assert run.search
+            self._keep(replace(run, id=f"{search_id}-{number}", search=replace(run.search, id=search_id)))
 
     def trace(self, inspections: Iterable[Inspection], model: ModelSpec) -> None:
         """The answers after each step go into the pack."""

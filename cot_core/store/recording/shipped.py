@@ -8,6 +8,7 @@ from cot_core.methods.registry import all_methods
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import LARGER_MODEL, ModelSpec
 from cot_core.models.hub import Report
+from cot_core.optimize.search import SearchSettings
 from cot_core.questions.picture_examples import examples
 from cot_core.questions.samples import LOOK_ALIKES, OPENING_SAMPLE, load_sample
 from cot_core.runs.engines import engine_variant, in_ways, picture_run
@@ -48,6 +49,7 @@ def _word_problems(recorder: Recorder, asked: int) -> None:
     recorder.add(Run(opening, "Five methods on the word problems", id="recorded"))
     methods = [name for name, method in all_methods().items() if "number" in method.answer_types]
     methods.remove("two-stage")  # with no picture, it is Zero-Shot-CoT
+    methods = [name for name in methods if not all_methods()[name].reads_answers]  # the look-alikes show those
     recorder.add(Run(methods_spec(sample, model, methods, few), "Every method on the word problems", id="every-method"))
     facts = methods_spec(load_sample("open-domain"), model, ["zero-shot", "self-prompting"], few)
     recorder.add(Run(facts, "Self-Prompting on open questions", id="self-prompting"))
@@ -61,8 +63,8 @@ def _word_problems(recorder: Recorder, asked: int) -> None:
 def _look_alikes(recorder: Recorder, _: int) -> None:
     """Enough questions to tell, so its sizes are fixed."""
     sample, demos = load_sample(LOOK_ALIKES), DemoSettings(k=4)
-    opening = methods_spec(sample, _USUAL, _SIX_METHODS, 200, demos)
-    run = recorder.add(Run(opening, f"Six methods on look-alikes, with {_USUAL.title}", id=OPENING_RUN))
+    opening = methods_spec(sample, _USUAL, (*_SIX_METHODS, "verified-retrieval"), 200, demos)
+    run = recorder.add(Run(opening, f"Seven methods on look-alikes, with {_USUAL.title}", id=OPENING_RUN))
     recorder.trace(_first_seen(run), _USUAL)
     larger = methods_spec(sample, _LARGER, _SIX_METHODS, 200, demos)
     recorder.add(Run(larger, f"Six methods on look-alikes, with {_LARGER.title}", id="look-alikes-olmo"))
@@ -80,6 +82,10 @@ def _look_alikes(recorder: Recorder, _: int) -> None:
     recorder.add(Run(letters, "Last Letters: no examples, answers only, and chains", id="last-letters"))
     for name, limit in _LOOK_ALIKE_STUDIES.items():
         recorder.study(name, StudySettings(recorder.atlas(opening), _USUAL, limit=limit))
+    # Most people have answers and no rationales. The test is the opening run's 200 questions.
+    answers_only = replace(sample, questions=tuple(replace(each, rationale=None) for each in sample.questions))
+    tested = replace(answers_only, questions=tuple(answers_only.questions[at] for at in opening.positions.values()))
+    recorder.search(SearchSettings(answers_only, _USUAL, test=tested))
     recorder.save()
 
 
