@@ -109,7 +109,7 @@ class SearchResult:
         if gain.is_clear:
             return f"The best prompt is “{self.winner.title}”. It got {scores}."
         found = f"“{self.winner.title}” is ahead, but that may be chance. It got {scores}."
-        return found + _too_few(count, gain.questions_needed or 0, "settle it")
+        return found + _too_few(count, gain.questions_needed or questions_to_show(gain.value), "settle it")
 
 
 def _too_few(count: int, needed: int, aim: str) -> str:
