@@ -52,7 +52,7 @@ def upload_questions(page, path):
 def set_k(page, k):
     page.get_by_label("Clusters (k)").fill(str(k))
     page.keyboard.press("Enter")
-    expect(page.locator(".explorer .chip")).to_have_count(k)
+    expect(page.locator(".explorer .chip .badge")).to_have_count(k)
 
 
 def apply_model(page, name, url=None, key="", max_tokens=0):

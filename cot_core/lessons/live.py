@@ -8,6 +8,7 @@ from cot_core.models.catalog import ModelSpec
 from cot_core.runs.spec import RunSpec, Variant
 
 LIVE_QUESTIONS = 24  # minutes on a CPU
+_LIVE_POOL = 3 * LIVE_QUESTIONS
 
 
 def live_spec(lesson: Lesson, model: ModelSpec) -> RunSpec:
@@ -35,4 +36,7 @@ def _on(model: ModelSpec, variant: Variant) -> Variant:
         for each in demos.selections
     )
     author = None if isinstance(demos.author, ModelSpec) else demos.author
-    return replace(variant, model=model, demonstrations=replace(demos, author=author, selections=selections))
+    settings = replace(variant.settings, pool_questions=min(variant.settings.pool_questions, _LIVE_POOL))
+    return replace(
+        variant, model=model, settings=settings, demonstrations=replace(demos, author=author, selections=selections)
+    )

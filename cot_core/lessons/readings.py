@@ -8,6 +8,7 @@ from dataclasses import replace
 from statistics import fmean
 from weakref import WeakKeyDictionary
 
+from cot_core.answers.grading import is_right
 from cot_core.chains.inspection import Inspection
 from cot_core.chains.steps import Checked
 from cot_core.lessons.evidence import (
@@ -24,7 +25,7 @@ from cot_core.lessons.evidence import (
     tested,
 )
 from cot_core.lessons.lesson import Lesson, Material
-from cot_core.methods.views import Votes
+from cot_core.methods.views import Verification, Votes
 from cot_core.questions.question import LETTERS
 from cot_core.runs.results import Answer
 from cot_core.runs.slips import repeated_slip
@@ -282,6 +283,30 @@ def _with_its_slip(sample: Sample) -> Sample:
     return replace(sample, demo=slip.demo, remark=f"It copies the example: {slip.there} became {slip.here}.")
 
 
+def _verified(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
+    evidence, (unchecked, *_, verified) = _plain(material, labels, example), arms_of(material, labels).values()
+    assert material.run
+    pool, view = material.run.spec.demo_pool.questions, verified[0].solution.view
+    if not isinstance(view, Verification):
+        raise NoResult("The run has no verified demonstrations.")
+    shown = [(demo, pool[demo.position]) for answer in unchecked for demo in answer.demos if demo.position is not None]
+    shares = [share(bar.rate) for bar in evidence.bars]
+    return replace(
+        evidence,
+        sentence=f"The model gets {shares[-1]:.0%} right after verified examples, "
+        f"and {shares[0]:.0%} after unchecked ones.",
+        option={1: 0, 0: 1, -1: 2, None: None}[_order(*tested((verified, unchecked)))],
+        facts={
+            "questions": len(verified),
+            "pool": view.tried,
+            "at_first": len(view.rounds[0]),
+            "in_the_end": len(view.demos),
+            "wrong_examples": fmean(not is_right(demo.answer, known) for demo, known in shown),
+            "spread": max(shares[:-1]) - min(shares[:-1]),
+        },
+    )
+
+
 def _demos_shown(samples: Sequence[Sample], label: str = "") -> tuple[tuple[str, str], ...]:
     shown = ((sample.label, sample.exemplar) for sample in samples)
     return tuple((label or own, f"{each.question}\n{each.reply}") for own, each in shown if each)
@@ -301,4 +326,5 @@ _SHIPPED: dict[str, Reading] = {
     "vision": _vision,
     "chance": _chance,
     "wrong-step": _wrong_step,
+    "verified": _verified,
 }

@@ -16,7 +16,7 @@ from cot_core.demos.demo_file import read_demos
 from cot_core.demos.written import read_written
 from cot_core.errors import InputError
 from cot_core.methods.registry import find_methods
-from cot_core.methods.settings import MethodSettings
+from cot_core.methods.settings import COUNTS, MethodSettings
 from cot_core.models.catalog import DEFAULT_MODEL, ModelSpec
 from cot_core.prompts.prompt import THINK, Format, Pictures, PromptStyle
 from cot_core.questions.benchmarks import load_benchmark
@@ -28,7 +28,7 @@ from cot_core.questions.split import split_questions
 from cot_core.runs.marking import Marking
 from cot_core.runs.spec import DemoSettings, RunSpec, Variant
 
-_METHOD_SETTINGS = ("samples", "temperature", "base", "batch_size", "passages", "policy_questions", "policy_epochs")
+_METHOD_SETTINGS = (*COUNTS, "temperature", "base")
 
 
 class _Variant(BaseModel):
@@ -55,6 +55,7 @@ class _Variant(BaseModel):
     passages: int | None = None
     policy_questions: int | None = None
     policy_epochs: int | None = None
+    pool_questions: int | None = None
 
 
 class _Spec(BaseModel):

@@ -12,6 +12,7 @@ from cot_core.runs.statistics import Rate
 
 QUESTION = "{question}"
 _SLOT = "\0question\0"  # no text from a file or a model looks like this
+_FIXED_DEMOS = ("auto", "checked-auto", "verified-auto")
 _LOCAL_SERVER = "http://localhost:8000/v1"
 
 
@@ -19,7 +20,8 @@ _LOCAL_SERVER = "http://localhost:8000/v1"
 class Template:
     """`prompt` and the last of `messages` hold `{question}`. `messages` are None where the model got plain text.
 
-    `notes` say where the score was reached with more than this prompt.
+    `notes` say where the score was reached with more than this prompt. It `is_whole` if one such call is all
+    that the variant makes for a question.
     """
 
     variant: str
@@ -31,6 +33,7 @@ class Template:
     demonstrations: list[dict[str, str]]
     notes: list[str]
     snippet: str
+    is_whole: bool
 
     @property
     def script(self) -> str:
@@ -76,6 +79,7 @@ def template_of(run: Run, name: str | None = None) -> Template:
         [{"question": shown.question, "reply": shown.reply} for shown in prompt.exemplars],
         [*_notes(variant, answer, uses, len(answers)), *_on_cut_off(run, variant)],
         _snippet(variant, request),
+        len(answer.calls) == 1 and (variant.method in _FIXED_DEMOS or not variant.draws_on_pool),
     )
 
 

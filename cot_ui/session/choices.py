@@ -1,7 +1,7 @@
 """Read what a visitor's controls say. Nothing here changes a session."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Literal
@@ -171,13 +171,18 @@ def variants(session: Session) -> list[Variant]:
         columns.append(Column(way, "two-stage", prompt=PromptStyle(pictures=WAYS[way])))
     if not columns:
         raise InputError("Choose at least one method.")
+    return variants_for(session, columns)
+
+
+def variants_for(session: Session, columns: Sequence[Column], *, cards: bool = True) -> list[Variant]:
+    """With `cards`, Auto-CoT has the demonstrations of the Demos tab."""
     atlas, made = session.workspace.atlas, []
     demos, settings = DemoSettings(atlas.k, atlas.seed, author(session), rules(session)), method_settings(session)
     for column in columns:
         writer = None if column.author == "itself" else column.author or demos.author
         own = replace(demos, k=column.k or atlas.k, author=writer)
         variant = Variant(column.name, column.method, column.model or session.model, column.prompt, settings, own)
-        made.append(with_cards(variant, session.workspace))
+        made.append(with_cards(variant, session.workspace) if cards else variant)
     return made
 
 

@@ -1,13 +1,13 @@
 """Carry a run out for a session."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from cot_core import InputError, ModelError
 from cot_core.clustering.clusterer import Clusterer
-from cot_core.models.allowance import Allowance
-from cot_core.runs.execution import execute
+from cot_core.runs.execution import OpenModel, execute
 from cot_core.runs.run import Result, Run
 from cot_core.store.work import Workspace
 from cot_ui.session.choices import clusterer_for, models_on_offer
@@ -55,18 +55,17 @@ def carry_out(
     reuse: bool | None = None,
     workspace: Workspace | None = None,
     clusterer: Clusterer | None = None,
-    within: Sequence[Allowance] = (),
+    open_model: OpenModel | None = None,
 ) -> Run:
     """A new run is shown, under the lock, once it has an answer. Until then the last result stays.
 
     `workspace` or `clusterer` has its questions embedded already, if the open workspace does not.
-    `within` caps its calls.
+    `open_model` takes the place of the session's, to cap the calls.
     """
     clusterer = clusterer or clusterer_for(workspace or session.workspace, run.spec.encoder)
     clusterer.report, job.subject = job.report, run.id
-    reports = session.runs.keeping(
-        execute(run, lambda model: session.open_model(model, reuse=reuse).within(*within), clusterer, job.stop)
-    )
+    open_model = open_model or partial(session.open_model, reuse=reuse)
+    reports = session.runs.keeping(execute(run, open_model, clusterer, job.stop))
     started = drawn = time.monotonic()
     is_shown, progress, fresh = not is_new, None, list[Result]()
 

@@ -45,6 +45,7 @@ def test_two_models_and_my_own_prompt_side_by_side_on_a_held_out_test(page, serv
     unfold(page, "Take a prompt away")
     expect(page.locator("#take-away")).to_contain_text("Auto-CoT on m: 8 of 8 right")
     choose(page, "The prompt of", "Mine")
+    unfold(page, "Use it without the lab")
     assert "A: Go line by line." in download(page, "Download as a script", tmp_path).read_text("utf-8")
 
 

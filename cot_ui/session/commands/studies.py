@@ -4,6 +4,8 @@ import time
 from collections.abc import Sequence
 
 from cot_core.clustering.projection import Layout
+from cot_core.models.catalog import ModelSpec
+from cot_core.models.protocol import Model
 from cot_core.runs.run import Run
 from cot_core.studies.conducting import STUDIES, capped_at, conduct
 from cot_ui.session.commands.dispatch import Given, command
@@ -47,14 +49,15 @@ def conduct_for(
     job.report("Reading the questions")
     settings, allowance = chosen.settings(layout), capped_at(cap)
 
+    def capped(model: ModelSpec) -> Model:
+        return session.open_model(model, reuse=reuse).within(allowance)
+
     def one(run: Run) -> Run:
         session.runs.add_or_update(run)
         with session.changing():
             session.hold(run)
         is_new, clusterer = not run.counts[0], settings.clusterer_for(run)
-        return carry_out(
-            session, job, run, lambda _: None, is_new=is_new, reuse=reuse, clusterer=clusterer, within=[allowance]
-        )
+        return carry_out(session, job, run, lambda _: None, is_new=is_new, clusterer=clusterer, open_model=capped)
 
     runs = conduct(STUDIES[chosen.study], settings, one, earlier)
     job.check()

@@ -2,6 +2,7 @@
 import { post } from "./connection.js";
 
 const ROWS_SHOWN = 200;
+const VERIFIED = "verified";
 
 function node(tag, className, text) {
   return Object.assign(document.createElement(tag), { className, textContent: text ?? "" });
@@ -19,13 +20,16 @@ export function exploreIn(element, pick) {
     return mark;
   }
 
+  // A chip shows one cluster, or the questions whose rationales were verified.
   function drawLegend() {
-    legend.replaceChildren(...data.clusters.map(({ name, size }, index) => {
+    const groups = data.clusters.map(({ name, size }, index) => [index, [badge(index), node("span", "", name)], size]);
+    if (data.verified.length) groups.push([VERIFIED, [node("span", "verified", "✓ With a verified rationale")], data.verified.length]);
+    legend.replaceChildren(...groups.map(([group, label, size], index) => {
       const chip = node("button", "chip");
-      chip.append(badge(index), node("span", "", name), node("span", "muted", size));
-      chip.ariaPressed = index === cluster;
+      chip.append(...label, node("span", "muted", size));
+      chip.ariaPressed = group === cluster;
       chip.onclick = () => {
-        cluster = index === cluster ? null : index;
+        cluster = group === cluster ? null : group;
         filter();
         legend.children[index].focus();
       };
@@ -101,10 +105,12 @@ export function exploreIn(element, pick) {
 
   function filter() {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const verified = new Set(data.verified);
     matching = [...data.rows.keys()].filter((position) => {
       const [id, text, , home] = data.rows[position];
       const lower = text.toLowerCase();
-      return (cluster === null || home === cluster) && words.every((word) => word === id.toLowerCase() || lower.includes(word));
+      const isInGroup = cluster === null || (cluster === VERIFIED ? verified.has(position) : home === cluster);
+      return isInGroup && words.every((word) => word === id.toLowerCase() || lower.includes(word));
     });
     drawLegend();
     drawRows();

@@ -17,12 +17,26 @@ from cot_ui.web.views import (
     multimodal,
     question_list,
     questions,
+    search,
     studies,
 )
 from cot_ui.web.views.markup import render
 from cot_ui.web.views.registry import VIEWS, View
 
-_MODULES = (frame, lessons, courses, classroom, questions, demos, compare, question_list, studies, multimodal, inside)
+_MODULES = (
+    frame,
+    lessons,
+    courses,
+    classroom,
+    questions,
+    demos,
+    compare,
+    question_list,
+    search,
+    studies,
+    multimodal,
+    inside,
+)
 _log = logging.getLogger(__name__)
 
 

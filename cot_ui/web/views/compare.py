@@ -152,9 +152,9 @@ def take_away(session: Session) -> str:
     def html() -> str:
         name = wanted if wanted in run.comparison.methods else best_variant(run)
         try:
-            made, problem = template_of(run, name), ""
-        except InputError as error:
-            made, problem = None, str(error)
-        return render_for(session, "take-away", run=run, name=name, made=made, problem=problem)
+            made = template_of(run, name)
+        except InputError:  # it can be saved all the same
+            made = None
+        return render_for(session, "take-away", run=run, name=name, made=made)
 
     return session.memo("take away", (run, wanted), html)

@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -22,7 +23,7 @@ _MOST_POINTS_IN_THUMBNAIL = 500
 _MOST_LABELS = 16
 
 
-def explorer_data(workspace: Workspace) -> str:
+def explorer_data(workspace: Workspace, verified: Sequence[int] = ()) -> str:
     """What static/explorer.js draws."""
     atlas, demos = workspace.atlas, demo_positions(workspace)
     if workspace.layout.method == "UMAP":
@@ -44,6 +45,7 @@ def explorer_data(workspace: Workspace) -> str:
             {"name": name, "size": clusters.count(at), "colour": colour(at)} for at, name in enumerate(atlas.names)
         ],
         "demos": demos,
+        "verified": list(verified),
         "pictured": [at for at, question in enumerate(workspace.mapped) if question.images],
         "caption": caption + " ★ is a demonstration." * bool(demos) + " ◇ is a test question." * bool(workspace.test),
     }

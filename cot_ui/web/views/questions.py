@@ -4,6 +4,7 @@ from cot_core.clustering.atlas import MAX_K
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.samples import GENERATORS, SAMPLES
 from cot_ui.session.commands.questions import most_upload_bytes, unread_upload, upload_to_correct
+from cot_ui.session.searches import verified_rounds
 from cot_ui.session.session import Session
 from cot_ui.session.showing import answers_to
 from cot_ui.web.views.figures import demo_positions, explorer_data
@@ -36,9 +37,9 @@ def summary(session: Session) -> str:
 @view("questions")
 def explorer(session: Session) -> str:
     """JSON, and not HTML."""
-    workspace = session.workspace
-    inputs = workspace.atlas, workspace.test, workspace.layout, demo_positions(workspace)
-    return session.memo("explorer", inputs, lambda: explorer_data(workspace))
+    workspace, verified = session.workspace, [at for at, found in verified_rounds(session).items() if found is not None]
+    inputs = workspace.atlas, workspace.test, workspace.layout, demo_positions(workspace), verified
+    return session.memo("explorer", inputs, lambda: explorer_data(workspace, verified))
 
 
 @view("questions")
