@@ -17,6 +17,9 @@ from cot_core.answers.programs import evaluate, program_in
         ("from math import sqrt\nans = sqrt(16) > 3", "yes"),
         ("ans = ''.join(word[-1] for word in 'ab cd'.split())", "bd"),
         ("ans = -1e-20", "0"),
+        ("jars = 7 * 11\njars_kept = jars - 20", "57"),
+        ("total = 4\nshare = 1\nprint(f'There are {total + 1} in all.')", "5"),
+        ("def solve():\n    return 6\nsolve()", "6"),
     ],
 )
 def test_a_program_gives_its_value(code, value):
@@ -36,7 +39,7 @@ def test_a_program_gives_its_value(code, value):
         ("ans = 10**5000", "100 digits"),
         ("ans = float('nan')", "100 digits"),
         ("def f(): return f()\nans = f()", "recursion"),
-        ("total = 3", "'ans' is not defined"),
+        ("if False:\n    ans = 3\ntotal = 4", "'ans' is not defined"),
         ("ans = [1]", "not a number"),
         ("The answer is 4", "not Python"),
         ("ans = " + "(" * 4000, "not Python"),

@@ -44,7 +44,7 @@ def evaluate(code: str) -> Execution:
     try:
         tree = ast.parse(code)
         names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-        imports = _OnlyMath()
+        imports, result = _OnlyMath(), _result_of(tree)
         source = ast.unparse(imports.visit(tree))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return Execution(error=f"It is not Python: {error}")
@@ -54,9 +54,34 @@ def evaluate(code: str) -> Execution:
         with _starting:
             workers = _workers()
         with workers.checkout(limits=_LIMITS) as session:
-            return _as_answer(session.feed_run(f"{source}\nans", print_callback=lambda *_: None))
+            return _as_answer(session.feed_run(f"{source}\n{result}", print_callback=lambda *_: None))
     except MontyError as error:
         return Execution(error=str(error)[:300])
+
+
+def _result_of(program: ast.Module) -> str:
+    """`ans`. A program that never names it ends on its result: it prints it, states it or gives it another name."""
+    if any(isinstance(node, ast.Name) and node.id == "ans" for node in ast.walk(program)):
+        return "ans"
+    for statement in reversed(program.body):
+        match statement:
+            case ast.Expr(ast.Call(ast.Name("print"), printed)):
+                if len(values := [value for each in printed for value in _values_in(each)]) == 1:
+                    return ast.unparse(values[0])
+            case ast.Assign([ast.Name(name), *_]) | ast.AugAssign(ast.Name(name)):
+                return name
+            case ast.Expr(value) if not isinstance(value, ast.Constant):
+                return ast.unparse(value)
+            case _:
+                break
+    return "ans"
+
+
+def _values_in(printed: ast.expr) -> list[ast.expr]:
+    """Without the words around them."""
+    if isinstance(printed, ast.JoinedStr):
+        return [part.value for part in printed.values if isinstance(part, ast.FormattedValue)]
+    return [] if isinstance(printed, ast.Constant) else [printed]
 
 
 class _OnlyMath(ast.NodeTransformer):

@@ -52,7 +52,10 @@ ans = tiles_left / tiles_per_hour
 
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
-    prompt, prompter = Prompt(question.wording, trigger=_LEAD, instructions=_EXAMPLES), context.prompter
+    prompt, prompter = (
+        Prompt(question.wording, trigger=_LEAD, instructions=_EXAMPLES, task=question.task),
+        context.prompter,
+    )
     # A chat model opens a fence of its own, where any other closes ours.
     ends = ("\nQ:",) if prompter.chats else ("\nQ:", "```")
     call = yield from prompter.write(prompt, prompter.budget.reasoning, ends, lasting=True, draw=context.draw)
