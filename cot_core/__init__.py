@@ -5,6 +5,7 @@ from cot_core.api.chains import trace, write_on
 from cot_core.api.pictures import see
 from cot_core.api.prompts import find_best_prompt, load_prompt, save_prompt
 from cot_core.api.runs import build_demos, compare, generate, list_runs, open_run, resume, run
+from cot_core.api.studies import export, study
 from cot_core.chains.steps import check
 from cot_core.demos.rules import Rules
 from cot_core.errors import InputError, LabError, ModelError
@@ -43,6 +44,7 @@ __all__ = [
     "build_demos",
     "check",
     "compare",
+    "export",
     "find_best_prompt",
     "generate",
     "list_runs",
@@ -61,6 +63,7 @@ __all__ = [
     "see",
     "side_by_side",
     "split_questions",
+    "study",
     "template_of",
     "trace",
     "with_instruction",

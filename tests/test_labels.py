@@ -109,7 +109,8 @@ def test_a_spec_gives_its_pool_the_same_task(tickets, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("labels", "cause"), [("billing, card", "“card_lost” of question 3"), (["one"], "from 2"), (3, "texts")]
+    ("labels", "cause"),
+    [("billing, card", "“card_lost” of question 3"), (["one"], "from 2"), (3, "must be a text or a list")],
 )
 def test_unfit_labels_are_refused(labels, cause):
     with pytest.raises(InputError, match=cause):

@@ -10,6 +10,7 @@ from typing import Literal
 from cot_core.answers import mathematics
 from cot_core.answers.reading import read_answer
 from cot_core.answers.spelling import spellings, without_markup
+from cot_core.arguments import check_arguments
 from cot_core.errors import InputError
 from cot_core.questions.gold import standard_gold, unboxed, with_decimal_point
 from cot_core.questions.labels import label_key
@@ -46,12 +47,13 @@ def is_right(answer: str | None, question: Question, tolerance: float = 0) -> bo
     return any(_same_value(answer, gold, question.answer_type, question.choices, tolerance) for gold in golds)
 
 
+@check_arguments
 def score(
     output: str,
     gold: str | None,
     answer_type: AnswerType,
     choices: Sequence[str] = (),
-    aliases: Sequence[str] = (),
+    aliases: str | Sequence[str] = (),
     *,
     tolerance: float = 0,
 ) -> tuple[str | None, bool | None]:

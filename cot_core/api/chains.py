@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TypeVar
 
+from cot_core.arguments import check_arguments
 from cot_core.chains.trace import USUAL_TRIES, Branch, Change, Trace, answer_early, begin, branch_off
 from cot_core.models import runner
 from cot_core.models.catalog import open_model
@@ -16,6 +17,7 @@ from cot_core.questions.question import Question
 _Result = TypeVar("_Result")
 
 
+@check_arguments
 def trace(
     question: Question | str,
     model: Model | None = None,
@@ -32,6 +34,7 @@ def trace(
     return found if rationale is None else replace(found, answer=found.answer_after(found.cuts[-1])[0])
 
 
+@check_arguments
 def write_on(
     trace: Trace,
     step: int,

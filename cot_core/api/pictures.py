@@ -7,6 +7,7 @@ from pathlib import Path
 from PIL.Image import Image as Pixels
 
 from cot_core.api.runs import finish
+from cot_core.arguments import check_arguments
 from cot_core.chains.probing import Probe
 from cot_core.errors import InputError, ModelError
 from cot_core.models import runner
@@ -37,6 +38,7 @@ class ImageAnswer:
     warning: str = ""
 
 
+@check_arguments
 def see(
     image: str | Path | Pixels,
     question: str,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cot_core.api.runs import carry_on, finish, opener
+from cot_core.arguments import check_arguments
 from cot_core.clustering.atlas import DEFAULT_SEED
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.errors import InputError
@@ -14,6 +15,7 @@ from cot_core.models.stored import StoredModel
 from cot_core.optimize.result import SearchResult
 from cot_core.optimize.saved_prompt import SavedPrompt, prompt_of
 from cot_core.optimize.search import DEFAULT_BUDGET, SearchSettings, search
+from cot_core.questions.given import Questions, as_set
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.runs.execution import OpenModel
 from cot_core.runs.marking import Marking
@@ -47,17 +49,18 @@ class LoadedPrompt:
             raise InputError("Give the question as a text or as a Question.")
         return self.run(QuestionSet("One question", (question,))).results[0][2]
 
-    def run(self, questions: QuestionSet, report: Report = lambda _: None) -> Run:
+    def run(self, questions: Questions, report: Report = lambda _: None) -> Run:
         """Answer a whole set, in shared batches. The run is not stored."""
-        return finish(self.saved.answering(questions, self.open_model), report, strict=True)
+        return finish(self.saved.answering(as_set(questions), self.open_model), report, strict=True)
 
 
+@check_arguments
 def find_best_prompt(
-    questions: QuestionSet,
+    questions: Questions,
     model: ModelSpec | None = None,
     *,
     budget: int = DEFAULT_BUDGET,
-    test: QuestionSet | None = None,
+    test: Questions = None,
     candidates: Sequence[Variant] = (),
     seed: int = DEFAULT_SEED,
     marking: Marking | None = None,
@@ -69,6 +72,7 @@ def find_best_prompt(
 
     It makes at most `budget` model calls. Its runs are stored, and the same call goes on after an interruption.
     """
+    questions, test = as_set(questions), None if test is None else as_set(test)
     settings = SearchSettings(questions, model or ModelSpec(), budget, test, candidates, seed, marking or Marking())
     return searched(settings, opener(keys, cache), report)
 
@@ -91,6 +95,7 @@ def searched(
     return SearchResult(tuple(search(settings, open_model, carry_out, earlier)))
 
 
+@check_arguments
 def save_prompt(source: Run | SearchResult, path: str | Path, variant: str | None = None) -> None:
     """Save a search's winner, or a run's variant: by default the one that got the largest share right."""
     if isinstance(source, SearchResult):
@@ -101,6 +106,7 @@ def save_prompt(source: Run | SearchResult, path: str | Path, variant: str | Non
     write_whole(Path(path), prompt_bytes(prompt_of(source, variant or best_variant(source))))
 
 
+@check_arguments
 def load_prompt(
     path: str | Path, *, model: ModelSpec | None = None, keys: Mapping[str, str] | None = None, cache: bool = True
 ) -> LoadedPrompt:

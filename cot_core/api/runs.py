@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from cot_core.answers.grading import is_right
+from cot_core.arguments import check_arguments
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED, Atlas
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.clustering.embedding import Encoder, encoder_for
@@ -28,7 +29,7 @@ from cot_core.models.runner import Recipe, last
 from cot_core.models.stored import StoredModel
 from cot_core.prompts.pictures import Gallery
 from cot_core.prompts.prompter import Prompter
-from cot_core.questions.question import QuestionSet
+from cot_core.questions.given import Questions, as_set
 from cot_core.runs.execution import OpenModel, RunProgress, execute
 from cot_core.runs.marking import Marking
 from cot_core.runs.results import Comparison
@@ -73,8 +74,9 @@ class Generation:
     seconds: float
 
 
+@check_arguments
 def build_demos(
-    questions: QuestionSet,
+    questions: Questions,
     model: Model | None = None,
     *,
     k: int = DEFAULT_K,
@@ -85,6 +87,7 @@ def build_demos(
     report: Report = _silent,
 ) -> Demonstrations:
     """Run Auto-CoT. `accept_best` gives a cluster where nothing passes its best candidate."""
+    questions = as_set(questions)
     model = model or ModelSpec().suited_to(questions).open()
     atlas = Clusterer(encoder_for(encoder, questions.questions), report=report).atlas(questions, k, seed)
     pool = Pool(atlas, Prompter(model, gallery=Gallery(questions.images)))
@@ -102,9 +105,10 @@ def build_demos(
     return Demonstrations(atlas, tuple(selections), written, tuple(recorded.values()))
 
 
+@check_arguments
 def compare(
-    questions: QuestionSet,
-    methods: Sequence[str] = ("auto", "retrieval", "random"),
+    questions: Questions,
+    methods: str | Sequence[str] = ("auto", "retrieval", "random"),
     model: Model | None = None,
     *,
     limit: int | None = None,
@@ -115,7 +119,7 @@ def compare(
     rules: Rules | None = None,
     demos: Demonstrations | Sequence[Demo] | str | Path | None = None,
     settings: MethodSettings | None = None,
-    pool: QuestionSet | None = None,
+    pool: Questions = None,
     tolerance: float = 0,
     judge: Model | None = None,
     report: Report = _silent,
@@ -124,6 +128,7 @@ def compare(
 
     Demonstrations come from `pool`, or from the questions themselves. Nothing is stored but the replies.
     """
+    questions, pool = as_set(questions), None if pool is None else as_set(pool)
     encoder = encoder_for(encoder, questions.questions, (pool or questions).questions)
     chosen, clusterer = model or ModelSpec().suited_to(questions, pool).open(), Clusterer(encoder, report=report)
     selections = None if demos is None else placed(demos, clusterer.atlas(pool or questions, k, seed))
@@ -136,6 +141,7 @@ def compare(
     return finish(reports, report, strict=True).comparison
 
 
+@check_arguments
 def run(
     spec: RunSpec,
     *,
@@ -148,6 +154,7 @@ def run(
     return carry_on(Run(spec, name or spec.questions.name), opener(keys, cache), report)
 
 
+@check_arguments
 def resume(
     run_id: str,
     *,
@@ -167,6 +174,7 @@ def resume(
     return carry_on(begun, opener(keys, cache), report)
 
 
+@check_arguments
 def open_run(run_id: str) -> Run:
     store = RunStore()
     if not store.read_only(run_id):
@@ -229,6 +237,7 @@ def placed(demos: Demonstrations | Sequence[Demo] | str | Path, atlas: Atlas) ->
     return place_demos(demos.demos if isinstance(demos, Demonstrations) else demos, atlas)
 
 
+@check_arguments
 def generate(
     prompts: Sequence[str], model: Model | None = None, *, max_tokens: int = 256, report: Report = _silent
 ) -> Generation:

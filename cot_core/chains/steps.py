@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Literal
 
 from cot_core.answers.turns import said_and_thought, without_tags
+from cot_core.arguments import check_arguments
 from cot_core.chains.calculations import Calculation, calculations_in
 from cot_core.chains.doubts import OTHER_ARITHMETIC
 from cot_core.demos.demo import SENTENCE_END
@@ -104,6 +105,7 @@ class Checked:
 
 
 @lru_cache(maxsize=1024)
+@check_arguments
 def check(rationale: str, question: str = "") -> Checked:
     """Split a rationale into steps, and recompute each stated calculation. It needs no model."""
     steps, is_ordinary = [], not OTHER_ARITHMETIC.search(rationale)

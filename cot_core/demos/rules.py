@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cot_core.arguments import check_fields
 from cot_core.demos.demo import Demo
 from cot_core.errors import InputError
 from cot_core.questions.numbers import find_numbers, same_number, simplify
@@ -21,6 +22,7 @@ class Rules:
     max_tries: int | None = None
 
     def __post_init__(self) -> None:
+        check_fields(self)
         if min(self.max_words, self.max_lines, 1 if self.max_tries is None else self.max_tries) < 1:
             raise InputError("The limits on words, lines and tries must be at least 1.")
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cot_core.arguments import check_fields
 from cot_core.demos.demo import Demo
 from cot_core.errors import InputError
 
@@ -37,5 +38,6 @@ class MethodSettings:
         for name, (title, least, most) in COUNTS.items():
             if not (isinstance(value := getattr(self, name), int) and least <= value <= most):
                 raise InputError(f"{title} must be a whole number from {least} to {most:,}.")
+        check_fields(self)
         if not 0.05 <= self.temperature <= 2:
             raise InputError("The temperature must be from 0.05 to 2.")

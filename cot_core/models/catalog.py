@@ -6,6 +6,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from cot_core import paths
+from cot_core.arguments import check_arguments, check_fields
 from cot_core.errors import InputError
 from cot_core.models import runner
 from cot_core.models.address import clean_url
@@ -46,12 +47,18 @@ class ModelSpec:
     max_tokens: int | None = None
 
     def __post_init__(self) -> None:
+        check_fields(self)
         if self.max_tokens is not None:
             check_max_tokens(self.max_tokens)
         if self.base_url:
             object.__setattr__(self, "base_url", clean_url(self.base_url))
         if not self.name.strip():
             raise InputError("Name the model that the server should use." if self.base_url else "Name a model.")
+
+    @classmethod
+    def of(cls, model: StoredModel) -> "ModelSpec":
+        """The name under which a run stores a model that is open already."""
+        return cls(*model.opened_as)
 
     @property
     def is_recording(self) -> bool:
@@ -85,6 +92,7 @@ def check_max_tokens(count: int) -> None:
         raise InputError(f"The most tokens for a reply must be from 1 to {MAX_TOKENS:,}.")
 
 
+@check_arguments
 def open_model(
     name: str | None = None,
     *,
@@ -114,7 +122,7 @@ def open_model(
         budget = Budget(max_tokens, max_tokens if model.chats else model.budget.answer)
     else:
         budget = replace(model.budget, ceiling=CEILING_ON_A_SERVER if base_url else CEILING_HERE)
-    return StoredModel(model, shared_cache(paths.home()) if cache else None, budget)
+    return StoredModel(model, shared_cache(paths.home()) if cache else None, budget, (name, base_url or "", max_tokens))
 
 
 def new_local_model(name: str) -> Model:
@@ -135,7 +143,7 @@ def recording_name(log: str) -> str:
 
 
 def open_recording(log: str) -> StoredModel:
-    return StoredModel(RecordedModel(log), None)
+    return StoredModel(RecordedModel(log), None, opened_as=(recording_name(log), "", None))
 
 
 def _server_model(name: str, base_url: str, api_key: str) -> Model:

@@ -94,8 +94,9 @@ class _Run:
 
     @property
     def at_once(self) -> int:
-        """A model on a GPU has a far larger batch to fill."""
-        return max(_AT_ONCE, getattr(self.turn, "batch_rows", 0))
+        """A GPU or a large server has a far larger batch to fill."""
+        at_work = (model for model in self.links if model is self.turn or not getattr(model, "is_local", False))
+        return max([_AT_ONCE, *(getattr(model, "batch_rows", 0) for model in at_work)])
 
     def resume(self, task: _Task, value: Any) -> None:
         try:

@@ -31,6 +31,7 @@ class ServerModel:
 
     def __init__(self, name: str, base_url: str, api_key: str | None = None, concurrency: int = 4) -> None:
         self.name = name
+        self.batch_rows = 2 * concurrency  # some answers wait for a call that they share, or in the line
         self._url = clean_url(base_url)
         self._key = (api_key or "").strip()
         if not (self._key.isascii() and self._key.isprintable()):

@@ -16,7 +16,14 @@ EARLIER_ENGINE = "an earlier engine"  # of cached replies that do not name their
 
 
 class StoredModel:
-    def __init__(self, model: Model, cache: ReplyCache | None, budget: Budget | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        cache: ReplyCache | None,
+        budget: Budget | None = None,
+        opened_as: tuple[str, str, int | None] | None = None,
+    ) -> None:
+        self.opened_as = opened_as or (model.name, "", None)  # its name, address and most tokens
         self.name = model.name
         self.chats = model.chats
         self.budget = budget or model.budget

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from cot_core.arguments import check_fields
 from cot_core.errors import InputError
 from cot_core.models.protocol import Turn
 from cot_core.questions.question import LETTERS, Image, Question
@@ -37,6 +38,7 @@ class PromptStyle:
     pictures: Pictures = "own"
 
     def __post_init__(self) -> None:
+        check_fields(self)
         if self.format not in (None, "plain", "chat"):
             raise InputError(f"The format must be plain or chat, not “{self.format}”.")
         if self.pictures not in PICTURES:

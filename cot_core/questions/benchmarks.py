@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from cot_core import paths
+from cot_core.arguments import check_arguments
 from cot_core.errors import InputError
 from cot_core.questions.files import read_questions
 from cot_core.questions.question import QuestionSet
@@ -41,6 +42,7 @@ def find_benchmark(name: str) -> Benchmark:
     return BENCHMARKS[name.lower()]
 
 
+@check_arguments
 def load_benchmark(name: str) -> QuestionSet:
     """Downloaded on first use, unless COT_LAB_DATA holds it."""
     benchmark = find_benchmark(name)

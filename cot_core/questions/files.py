@@ -4,14 +4,17 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path, PurePosixPath
 
+from cot_core.arguments import check_arguments
 from cot_core.errors import InputError
 from cot_core.questions.blackboard import looks_like_blackboard, read_blackboard
 from cot_core.questions.build import build_set
 from cot_core.questions.cards import looks_like_cards, read_cards
 from cot_core.questions.columns import Columns
 from cot_core.questions.folders import Archive, Directory, Files, as_unicode, checked, read_bytes
+from cot_core.questions.given import Questions, table_of
 from cot_core.questions.lines import looks_like_list, read_lines
 from cot_core.questions.markdown import looks_like_markdown, read_markdown
 from cot_core.questions.moodle import looks_like_gift, read_gift, read_moodle_xml
@@ -34,8 +37,9 @@ _PARQUET = (".parquet", ".pq")
 _LAYOUT = "problems.json"
 
 
+@check_arguments
 def read_questions(
-    path: str | Path,
+    path: Questions,
     *,
     columns: Columns | None = None,
     answer_type: AnswerType | None = None,
@@ -45,10 +49,12 @@ def read_questions(
 ) -> QuestionSet:
     """Read a sheet, JSON, Parquet, a quiz tool's file or text, or a folder or .zip that has one, with its pictures.
 
+    A list of texts or of dicts, or a DataFrame, can stand in place of the path.
     Columns, answer type and header row are recognised unless given. `header_row` counts from 1; 0 means none.
     Of several splits, "test" is read unless `split` names another. `limit` keeps only the first questions.
     """
-    return build_set(read_table(Path(path), header_row, split), columns, answer_type, limit=limit)
+    table = read_table(Path(path), header_row, split) if isinstance(path, str | PathLike) else table_of(path)
+    return build_set(table, columns, answer_type, limit=limit)
 
 
 def read_table(path: Path, header_row: int | None = None, split: str | None = None) -> Table:

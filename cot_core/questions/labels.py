@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
+from cot_core.arguments import check_arguments
 from cot_core.errors import InputError
 from cot_core.questions.question import Question, QuestionSet
 
@@ -47,19 +49,21 @@ def recognise_labels(golds: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(usual.values(), key=str.casefold)) if is_few and is_closed and are_names else ()
 
 
+@check_arguments
 def with_instruction(questions: QuestionSet, instruction: str) -> QuestionSet:
     """The set, with a text that begins each of its prompts. An empty one takes the instruction away."""
-    if not isinstance(instruction, str) or len(instruction) > MAX_INSTRUCTION_CHARACTERS:
-        raise InputError(f"The instruction must be a text of at most {MAX_INSTRUCTION_CHARACTERS:,} characters.")
+    if len(instruction) > MAX_INSTRUCTION_CHARACTERS:
+        raise InputError(f"The instruction may have at most {MAX_INSTRUCTION_CHARACTERS:,} characters.")
     instruction = instruction.replace("\r\n", "\n").strip()
-    return _changed(questions, (replace(each, instruction=instruction) for each in questions.questions))
+    return _changed(questions, partial(replace, instruction=instruction))
 
 
+@check_arguments
 def with_labels(questions: QuestionSet, labels: str | Iterable[str]) -> QuestionSet:
     """The set, with these as the only answers. A text lists them by lines or commas. With none, answers are open."""
     listed = _listed(labels)
     if not listed:
-        return _changed(questions, (replace(each, labels=()) for each in questions.questions))
+        return _changed(questions, partial(replace, labels=()))
     known = {label_key(label): label for label in listed}
 
     def labelled(question: Question) -> Question:
@@ -72,7 +76,7 @@ def with_labels(questions: QuestionSet, labels: str | Iterable[str]) -> Question
             )
         return replace(question, answer_type="text", gold=gold, labels=listed)
 
-    return _changed(questions, map(labelled, questions.questions))
+    return _changed(questions, labelled)
 
 
 def with_task(questions: QuestionSet, instruction: str | None, labels: str | Iterable[str] | None) -> QuestionSet:
@@ -99,9 +103,6 @@ def asked_alike(questions: QuestionSet, pool: QuestionSet) -> tuple[QuestionSet,
 def _listed(labels: str | Iterable[str]) -> tuple[str, ...]:
     if isinstance(labels, str):
         labels = labels.splitlines() if "\n" in labels.strip() else labels.split(",")
-    labels = list(labels) if isinstance(labels, Iterable) else [labels]
-    if not all(isinstance(label, str) for label in labels):
-        raise InputError("The labels must be texts.")
     listed = tuple({label_key(label): " ".join(label.split()) for label in labels if label.strip()}.values())
     if len(listed) == 1 or len(listed) > MAX_LABELS or not all(map(_is_short, listed)):
         raise InputError(f"Give from 2 to {MAX_LABELS} labels, each of at most {MAX_LABEL_CHARACTERS} characters.")
@@ -112,5 +113,9 @@ def _is_short(label: str) -> bool:
     return len(label) <= MAX_LABEL_CHARACTERS and "\n" not in label
 
 
-def _changed(questions: QuestionSet, new: Iterable[Question]) -> QuestionSet:
-    return questions if (changed := tuple(new)) == questions.questions else replace(questions, questions=changed)
+def _changed(questions: QuestionSet, change: Callable[[Question], Question]) -> QuestionSet:
+    return (
+        questions
+        if (changed := tuple(map(change, questions.questions))) == questions.questions
+        else replace(questions, questions=changed)
+    )

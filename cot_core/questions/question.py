@@ -155,5 +155,8 @@ class QuestionSet:
         wordings = "\n".join(question.wording for question in self.questions)
         return hashlib.sha256(wordings.encode(errors="replace")).hexdigest()[:24]
 
+    def __repr__(self) -> str:
+        return f"<QuestionSet {self.name!r}: {len(self):,} questions>"
+
     def __len__(self) -> int:
         return len(self.questions)

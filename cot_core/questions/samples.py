@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from cot_core import paths
+from cot_core.arguments import check_arguments
 from cot_core.errors import InputError
 from cot_core.questions import drawn
 from cot_core.questions.files import read_questions
@@ -25,6 +26,7 @@ SAMPLES = {
 GENERATORS = {"last-letters": last_letters, "coin-flip": coin_flip}
 
 
+@check_arguments
 def load_sample(name: str = OPENING_SAMPLE, *, count: int = 100, seed: int = 0, names: int = 4) -> QuestionSet:
     """`count`, `seed` and `names` (to a question) shape the two generated sets."""
     if name not in SAMPLES:

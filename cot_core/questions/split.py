@@ -3,7 +3,9 @@
 from dataclasses import replace
 from random import Random
 
+from cot_core.arguments import check_arguments
 from cot_core.errors import InputError
+from cot_core.questions.given import Questions, as_set
 from cot_core.questions.question import QuestionSet
 
 
@@ -18,8 +20,10 @@ def pick(total: int, limit: int | None, seed: int | None) -> list[int]:
     return positions[:limit]
 
 
-def split_questions(questions: QuestionSet, test_size: int, seed: int = 192) -> tuple[QuestionSet, QuestionSet]:
+@check_arguments
+def split_questions(questions: Questions, test_size: int, seed: int = 192) -> tuple[QuestionSet, QuestionSet]:
     """The pool and the test. A test question's duplicates go with it, so the test can be a little larger."""
+    questions = as_set(questions)
     identities = [question.identity for question in questions.questions]
     drawn = {identities[at] for at in pick(len(questions), test_size, seed)}
     if len(drawn) == len(set(identities)):

@@ -1,7 +1,7 @@
 """Get the answers that a run lacks."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
@@ -52,7 +52,7 @@ class RunProgress:
 
 def execute(
     run: Run, open_model: OpenModel, clusterer: Clusterer | None = None, stop: Flag | None = None
-) -> Iterator[RunProgress]:
+) -> Generator[RunProgress, None, None]:
     """Failed answers are asked for again. A model that breaks down fails its own answers, and the others go on."""
     spec, clusterer = run.spec, clusterer or Clusterer(run.spec.encoder)
     spec.check_methods()

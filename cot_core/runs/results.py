@@ -1,11 +1,12 @@
 """What a comparison found. Frozen values; the front ends only draw them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean
+from typing import Any
 
 from cot_core.answers.grading import Outcome, is_right
 from cot_core.answers.overlap import exact_match, f1
@@ -17,6 +18,7 @@ from cot_core.prompts.prompt import THINK, Prompt
 from cot_core.questions.question import AnswerType, Question
 from cot_core.runs.marking import Judgement, Marking, judges_prompt
 from cot_core.runs.rereading import solution_for
+from cot_core.runs.scores import Score, as_dataframe, as_html_table, as_plain_table, score_rows
 from cot_core.runs.statistics import Difference, Rate, Scores, differences
 
 
@@ -177,7 +179,7 @@ class Row:
         return len({True if a.correct else a.answer and a.answer.casefold() for a in answers}) > 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
     """`methods` are the variants' names. A stopped run has fewer `rows` than `asked`. `calls` are by origin."""
 
@@ -244,6 +246,30 @@ class Comparison:
     def differences(self) -> list[Difference]:
         """For every pair of variants with a graded question in common."""
         return list(self._differences)
+
+    @property
+    def scores(self) -> list[Score]:
+        return [Score(name, "", self.accuracy(name), cut_off=len(self.cut_off(name))) for name in self.methods]
+
+    def answer_rows(self) -> Iterator[dict[str, Any]]:
+        for row in self.rows:
+            asked = {"id": row.question.id, "question": row.question.words, "gold": row.question.gold}
+            for name, answer in row.answers.items():
+                said = {part: getattr(answer, part) for part in ("answer", "correct", "outcome", "output", "prompt")}
+                yield {**asked, "cluster": row.cluster, "variant": name, **said, "error": answer.error}
+
+    def to_dataframe(self) -> Any:
+        """A row for each answer. `correct` is missing where the call failed, or there is no gold answer."""
+        return as_dataframe(self.answer_rows())
+
+    def scores_dataframe(self) -> Any:
+        return as_dataframe(score_rows(self.scores))
+
+    def __repr__(self) -> str:
+        return as_plain_table(f"A comparison with {self.model}", self.scores)
+
+    def _repr_html_(self) -> str:
+        return as_html_table(f"A comparison with {self.model}", self.scores)
 
     def answering_cost(self, method: str) -> Cost:
         return Cost.of(call for answer in self.answers(method) for call in answer.calls)

@@ -1,23 +1,28 @@
 """A run: its spec, and the answers so far."""
 
+import re
 import secrets
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
+from cot_core.arguments import check_arguments
 from cot_core.clustering.projection import Layout
 from cot_core.demos.demo import Demo
 from cot_core.errors import InputError
+from cot_core.methods.registry import method_named
 from cot_core.models.catalog import ModelSpec, short_name
 from cot_core.models.protocol import Origin
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.runs.marking import Marking
 from cot_core.runs.rereading import demo_for, solution_for
 from cot_core.runs.results import Answer, Comparison, Row
+from cot_core.runs.scores import Score, as_dataframe, as_html_table, as_plain_table, means_by_seed, score_rows
 from cot_core.runs.spec import RunSpec, Variant
+from cot_core.runs.statistics import Scores
 
 RunState = Literal["finished", "failed", "unfinished"]
 RunKind = Literal["comparison", "question", "picture", "prompt"]
@@ -57,7 +62,7 @@ class SearchPart:
     is_test: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """`answers` are by variant name and question id. `clusters` are the first variant's, by question id.
 
@@ -125,6 +130,51 @@ class Run:
         if not demos:
             return author_name(variant.author) if variant.draws_on_pool else None
         return " and ".join(dict.fromkeys(author_of(demo) or variant.model.title for demo in demos))
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        """Variants that differ only in their seed are one condition."""
+        return list(dict.fromkeys(self.score_of.values()))
+
+    @cached_property
+    def score_of(self) -> dict[str, Score]:
+        """By the variant's name."""
+        groups, found = self.spec.repeats, dict[str, Score]()
+        for group in groups:
+            marked = [
+                (variant.demonstrations.seed, key, answer)
+                for variant in group
+                for key, answer in self.answers_of(variant.name).items()
+                if answer.correct is not None
+            ]
+            is_only = group[1:] and sum(other[0].method == group[0].method for other in groups) == 1
+            title = method_named(group[0].method).title if is_only else re.sub(r", seed \d+$", "", group[0].title)
+            rate = Scores(title, ((key, int(bool(answer.correct)), False) for _, key, answer in marked)).rate
+            by_seed = means_by_seed((seed, bool(answer.correct)) for seed, _, answer in marked)
+            score = Score(title, self.spec.questions.name, rate, by_seed, sum(each[2].cut_off for each in marked))
+            found |= dict.fromkeys((variant.name for variant in group), score)
+        return found
+
+    def answer_rows(self) -> Iterator[dict[str, Any]]:
+        setups = {
+            variant.name: {"method": variant.method, "model": variant.model.name, "seed": variant.demonstrations.seed}
+            for variant in self.spec.variants
+        }
+        for row in self.comparison.answer_rows():
+            yield {"run": self.id, "set": self.spec.questions.name, **row, **setups[row["variant"]]}
+
+    def to_dataframe(self) -> Any:
+        """A row for each answer."""
+        return as_dataframe(self.answer_rows())
+
+    def scores_dataframe(self) -> Any:
+        return as_dataframe(score_rows(self.scores))
+
+    def __repr__(self) -> str:
+        return as_plain_table(f"Run {self.id}, {self.state}: {self.name}", self.scores)
+
+    def _repr_html_(self) -> str:
+        return as_html_table(f"Run {self.id}, {self.state}: {self.name}", self.scores)
 
     def with_results(self, new: Sequence[Result]) -> "Run":
         answers = {variant.name: dict(self.answers_of(variant.name)) for variant in self.spec.variants}
@@ -200,6 +250,7 @@ def shared_questions(first: Run, second: Run) -> dict[str, str]:
     return {key: theirs[question.wording] for key, question in first.spec.asked.items() if question.wording in theirs}
 
 
+@check_arguments
 def side_by_side(first: Run, second: Run) -> Run:
     """Two runs as one, on the questions that both asked, marked by the first one's gold answers and rule."""
     theirs = shared_questions(first, second)

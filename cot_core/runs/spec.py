@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from cot_core.arguments import check_fields
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED, check_seed, check_settings
 from cot_core.clustering.embedding import Encoder, encoder_for
 from cot_core.demos.auto_cot import Selection
@@ -18,6 +19,7 @@ from cot_core.methods.registry import base_method, method_named
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import ModelSpec
 from cot_core.prompts.prompt import PICTURES, Pictures, PromptStyle
+from cot_core.questions.given import as_set
 from cot_core.questions.labels import asked_alike
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.questions.split import pick
@@ -54,9 +56,10 @@ class DemoSettings:
     examples: tuple[Demo, ...] | None = None
 
     def __post_init__(self) -> None:
-        check_settings(self.k, self.seed)
         if not (self.author in (None, "gold") or isinstance(self.author, ModelSpec)):
             raise InputError("The author of the rationales must be a ModelSpec, “gold” or None.")
+        check_fields(self)
+        check_settings(self.k, self.seed)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Variant:
     demonstrations: DemoSettings = field(default_factory=DemoSettings)
 
     def __post_init__(self) -> None:
+        check_fields(self)
         if not self.name.strip():
             raise InputError("A variant needs a name.")
         object.__setattr__(self, "method", method_named(self.method).name)
@@ -80,6 +84,11 @@ class Variant:
         if WAYS.get(self.name) == self.prompt.pictures:
             return PICTURES[self.prompt.pictures]
         return method_named(self.method).title if self.name == self.method else self.name
+
+    def repeats(self, other: "Variant") -> bool:
+        """Whether it is the other one under a new seed."""
+        reseeded = replace(self.demonstrations, seed=other.demonstrations.seed)
+        return reseeded != self.demonstrations and replace(self, name=other.name, demonstrations=reseeded) == other
 
     @property
     def methods_at_work(self) -> list[Method]:
@@ -122,6 +131,9 @@ class RunSpec:
     marking: Marking = field(default_factory=Marking, kw_only=True)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "questions", as_set(self.questions))
+        object.__setattr__(self, "pool", None if self.pool is None else as_set(self.pool))
+        check_fields(self)
         object.__setattr__(self, "variants", tuple(map(self._able_to_see, self.variants)))
         check_seed(self.seed)
         pick(0, self.limit, None)
@@ -183,6 +195,17 @@ class RunSpec:
     def models(self) -> list[ModelSpec]:
         models = (model for variant in self.variants for model in variant.models)
         return list(dict.fromkeys((*models, *filter(None, [self.marking.judge]))))
+
+    @property
+    def repeats(self) -> list[list[Variant]]:
+        """The variants, in groups that differ only in their seed."""
+        groups: list[list[Variant]] = []
+        for variant in self.variants:
+            own = next((group for group in groups if all(variant.repeats(other) for other in group)), None)
+            if own is None:
+                groups.append(own := [])
+            own.append(variant)
+        return groups
 
     def variant(self, name: str) -> Variant:
         if found := next((variant for variant in self.variants if variant.name == name), None):

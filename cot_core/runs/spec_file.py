@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from cot_core.arguments import check_arguments
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED
 from cot_core.clustering.embedding import Encoder
 from cot_core.demos.auto_cot import Selection
@@ -108,6 +109,7 @@ def shipped_questions(name: str) -> QuestionSet | None:
     return load_sample(rest) if kind == "sample" else load_benchmark(rest) if kind == "benchmark" else None
 
 
+@check_arguments
 def read_spec(path: str | Path, model: ModelSpec | None = None, base_url: str = "") -> RunSpec:
     """`model` serves the variants that name none. Its server, or `base_url`, serves those that name no server."""
     path = Path(path)

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from cot_core.arguments import check_arguments
 from cot_core.errors import InputError
 from cot_core.models.protocol import Request
 from cot_core.runs.results import Answer
@@ -51,6 +52,7 @@ def best_variant(run: Run) -> str:
     return max(run.comparison.methods, key=lambda name: run.comparison.accuracy(name).value or 0)
 
 
+@check_arguments
 def template_of(run: Run, name: str | None = None) -> Template:
     """Of a variant, by default the one that got the largest share right."""
     variant = run.spec.variant(name or best_variant(run))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cot_core.arguments import check_arguments
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.questions.files import read_bytes
 from cot_core.runs.run import Run
@@ -56,6 +57,7 @@ def save_experiment(
     return writer.finish()
 
 
+@check_arguments
 def open_experiment(path: str | Path, *, limited: bool = False) -> Experiment:
     """Read a saved experiment. Its replies keep their model, and have the origin `saved`.
 

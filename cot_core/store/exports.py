@@ -10,9 +10,10 @@ from cot_core.answers.grading import Outcome
 from cot_core.questions.question import Image
 from cot_core.questions.thumbnails import thumbnail
 from cot_core.runs.run import Run
+from cot_core.runs.scores import Score, score_rows
 
 _HEADER = """id question gold cluster method answer outcome output prompt model origin variant rationales_from overruled
-    cut_off marked_by judges_reason run"""
+    cut_off marked_by judges_reason run seed accuracy_of_seed sd_over_seeds"""
 _PICTURE_SIDE = 240  # pixels
 _CELL_LIMIT = 32_767  # Excel's
 _CUT = " […cut at Excel's limit; the CSV has it all]"
@@ -30,6 +31,15 @@ class Sheet(NamedTuple):
 
 
 def as_csv(*runs: Run) -> bytes:
+    return _csv(_answers(runs))
+
+
+def scores_as_csv(scores: Sequence[Score]) -> bytes:
+    rows = score_rows(scores)
+    return _csv([list(rows[0]), *(list(row.values()) for row in rows)])
+
+
+def _csv(rows: Iterable[Sequence[Cell]]) -> bytes:
     """With a byte-order mark, for Excel. An apostrophe keeps a spreadsheet from running a text as a formula."""
 
     def harmless(cell: Cell) -> Cell:
@@ -37,7 +47,7 @@ def as_csv(*runs: Run) -> bytes:
         return f"'{cell}" if is_formula else cell
 
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(list(map(harmless, row)) for row in _answers(runs))
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(list(map(harmless, row)) for row in rows)
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
@@ -121,4 +131,6 @@ def _answers(runs: Sequence[Run]) -> Iterator[list[Cell]]:
             source = [answer.calls[0].reply.model, " + ".join(answer.origins)]
             flags = [overruled, "yes" if answer.cut_off else None]
             marked = [run.spec.marking.title, answer.judgement.reason if answer.judgement else None]
-            yield [*asked, variant.method, *said, *source, variant.title, run.authors[name], *flags, *marked, run.name]
+            seed, score = variant.demonstrations.seed, run.score_of[name]
+            spread: list[Cell] = [run.name, seed, score.by_seed.get(seed), score.sd]
+            yield [*asked, variant.method, *said, *source, variant.title, run.authors[name], *flags, *marked, *spread]

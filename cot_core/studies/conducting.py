@@ -12,10 +12,8 @@ from cot_core.models.allowance import Allowance
 from cot_core.models.catalog import ModelSpec
 from cot_core.models.protocol import Origin
 from cot_core.models.recorded import PREFIX
-from cot_core.models.runner import last
 from cot_core.models.stored import StoredModel
-from cot_core.runs.dry_run import DryRun
-from cot_core.runs.execution import execute
+from cot_core.runs.dry_run import DryRun, rehearsed
 from cot_core.runs.replay import logged_run
 from cot_core.runs.run import Run, StudyPart, new_id
 from cot_core.runs.spec import RunSpec
@@ -101,12 +99,16 @@ def count_calls(
     calls, stand_in = Counter[Origin](), cache(lambda model: DryRun(open_model(model), settings.atlas.questions))
 
     def rehearse(run: Run) -> Run:
-        done = last(execute(run, stand_in, settings.clusterer_for(run), stop)).run
+        done = rehearsed(run, stand_in, settings.clusterer_for(run), stop)
         calls.update(done.calls)
         return done
 
-    conduct(study, settings, rehearse)
-    return calls.total(), calls["live"]
+    runs = conduct(study, settings, rehearse)
+    scale = 1.0
+    if runs[-1].state == "unfinished":  # too large to count to its end, so the later ones are taken to be like it
+        sizes = [len(spec.asked) * len(spec.variants) for spec in study.specs(settings, runs[:-1])]
+        scale = sum(sizes) / sum(sizes[: len(runs)])
+    return round(scale * calls.total()), round(scale * calls["live"])
 
 
 def capped_at(cap: int) -> Allowance:

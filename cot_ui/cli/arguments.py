@@ -58,6 +58,8 @@ def build_parser() -> ArgumentParser:
     demos.add_argument("--export", type=Path, metavar="FILE", help="save them in the Auto-CoT authors' format")
 
     compare = add(runs.compare, _question_flags, _demo_flags, _method_flags, _marking_flags, _recording_flags)
+    _export_flags(compare)
+    _rows_flag(compare)
     compare.add_argument("--methods", default="auto,retrieval,random", help="default: %(default)s")
     compare.add_argument("--limit", type=int, metavar="N", help="answer the first N; demonstrations come from all")
     compare.add_argument("--shuffle", action="store_true", help="draw the N questions at random, by the seed")
@@ -65,8 +67,8 @@ def build_parser() -> ArgumentParser:
     compare.add_argument("--pool", metavar="FILE", help="take demonstrations from these questions")
     compare.add_argument("--test-size", type=int, metavar="N", help="or answer N, and take them from the rest")
 
-    add(runs.run, _run_flags, _marking_flags, _key_flags, _model_flags)
-    add(runs.runs, _stored_run_flags)
+    add(runs.run, _run_flags, _export_flags, _rows_flag, _marking_flags, _key_flags, _model_flags)
+    add(runs.runs, _stored_run_flags, _rows_flag)
     add(prompts.optimize, _question_flags, _search_flags, _marking_flags, _key_flags, _model_flags)
     add(prompts.ask, _prompt_flag, _question_flags, _key_flags, _model_flags)
 
@@ -201,18 +203,34 @@ def _stored_run_flags(parser: ArgumentParser) -> None:
     )
     actions.add_argument("--save-prompt", type=Path, metavar="FILE", help="save a variant, for `ask` and load_prompt")
     parser.add_argument("--variant", metavar="NAME", help="for --save-prompt (default: the best one)")
-    actions.add_argument("--to", type=Path, metavar="FILE", help="write its answers as .csv or .xlsx")
+    _export_flags(actions)
+
+
+def _export_flags(parser: Any) -> None:
+    parser.add_argument("--to", type=Path, metavar="FILE", help="write it as .csv, .xlsx, .tex or .svg")
+
+
+def _rows_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--rows", choices=("answers", "scores"), help="of a .csv (default: answers; a study's scores)")
+
+
+def _count_or_all(text: str) -> int | str:
+    try:
+        return text if text == "all" else int(text)
+    except ValueError:
+        raise ArgumentTypeError(f"“{text}” is not a number, or all") from None
 
 
 def _study_flags(parser: ArgumentParser) -> None:
     parser.add_argument("name", choices=STUDIES)
-    parser.add_argument("--limit", type=int, metavar="N", help="questions under each condition")
+    parser.add_argument("--limit", type=_count_or_all, metavar="N", help="questions under each condition, or all")
     parser.add_argument("--seeds", type=int, metavar="N", default=1, help="repeat it, counting up from --seed")
     parser.add_argument("--max-calls", type=int, metavar="N", default=DEFAULT_CAP, help="new ones (%(default)s)")
     parser.add_argument("--dry-run", action="store_true", help="only count the calls")
-    parser.add_argument("--to", type=Path, metavar="FILE", help="write its answers (.csv, .xlsx) or a report (.html)")
+    parser.add_argument("--to", type=Path, metavar="FILE", help="write it as .csv, .xlsx, .tex, .svg or .html")
+    _rows_flag(parser)
     parser.add_argument("--methods", help="for reasoning (default: the paper's six)")
-    parser.add_argument("--also", metavar="NAMES", default="", help="for reasoning: more samples or benchmarks")
+    parser.add_argument("--also", metavar="NAMES", default="", help="for reasoning: more samples or benchmarks, or all")
 
 
 def _student_flags(parser: ArgumentParser) -> None:

@@ -9,9 +9,11 @@ from cot_core.methods.views import Verification, View
 from cot_core.runs.marking import Marking
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
+from cot_core.runs.scores import Score
 from cot_core.runs.statistics import Difference, as_p
-from cot_core.studies.conducting import failures_in, finding_of
+from cot_core.studies.conducting import failures_in
 from cot_core.studies.findings import Point
+from cot_core.studies.result import ConductedStudy
 from cot_ui.cli.terminal import Result
 from cot_ui.session.words import marking_facts
 
@@ -102,7 +104,8 @@ def of_run(run: Run) -> Result:
 
 
 def of_study(runs: Sequence[Run]) -> Result:
-    finding, lines = finding_of(runs), []
+    study = ConductedStudy(tuple(runs))
+    finding, lines, scores = study.finding, [], iter(study.scores)
     for chart in finding.charts:
         lines.append(f"{chart.title}: {chart.measure.lower()}")
         for point in chart.points:
@@ -121,7 +124,8 @@ def of_study(runs: Sequence[Run]) -> Result:
         "differences": list(map(of_difference, finding.differences)),
         "notes": finding.notes,
         "charts": [
-            {"title": c.title, "measure": c.measure, "points": list(map(_point, c.points))} for c in finding.charts
+            {"title": c.title, "measure": c.measure, "points": [_point(p, next(scores)) for p in c.points]}
+            for c in finding.charts
         ],
         "failures": [{"cause": cause, "count": count} for cause, count in failures_in(runs).most_common()],
         "cut_off": finding.cut_off,
@@ -130,7 +134,7 @@ def of_study(runs: Sequence[Run]) -> Result:
     return Result(document, "\n".join([*lines, f"Runs: {', '.join(run.id for run in runs)}"]))
 
 
-def _point(point: Point) -> dict[str, object]:
+def _point(point: Point, score: Score) -> dict[str, object]:
     return {
         "series": point.series,
         "x": point.x,
@@ -139,6 +143,8 @@ def _point(point: Point) -> dict[str, object]:
         "n": point.rate.total,
         "cut_off": point.cut_off,
         "paper": point.paper,
+        "by_seed": {str(seed): value for seed, value in score.by_seed.items()},
+        "sd": score.sd,
         "rows": [{"id": c.answer.question.id, "answer": c.answer.answer, "score": c.score} for c in point.cases],
     }
 

@@ -8,7 +8,7 @@ from cot_ui.cli.terminal import Result, Terminal
 
 
 def export(arguments: Namespace, terminal: Terminal) -> Result:
-    """Write a saved experiment as a report (.html), a table (.csv, .xlsx) or a script (.py)."""
+    """Write a saved experiment as a report (.html), a table (.csv, .xlsx, .tex), a chart (.svg) or a script (.py)."""
     from cot_ui.web.views.report import EXPORTS
 
     if (suffix := arguments.to.suffix.lower()) not in EXPORTS:

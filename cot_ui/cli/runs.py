@@ -10,6 +10,7 @@ from pathlib import Path
 import cot_core
 from cot_core import DemoSettings, InputError, Marking, ModelSpec, RunSpec
 from cot_core.api import runs as api
+from cot_core.api.studies import check_ending
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.clustering.embedding import encoder_for
 from cot_core.models.address import clean_url
@@ -17,10 +18,8 @@ from cot_core.runs.dry_run import count_calls
 from cot_core.runs.execution import OpenModel
 from cot_core.runs.run import Run, side_by_side
 from cot_core.store.database import open_database
-from cot_core.store.exports import as_csv, as_workbook
 from cot_core.store.packs import all_packs
 from cot_core.store.runs import RunStore
-from cot_core.writing import write_whole
 from cot_ui.cli import documents
 from cot_ui.cli.choices import marking_of, method_settings, model_of, rules_of, settings_of, spec_of, with_judge
 from cot_ui.cli.reading import open_questions
@@ -29,6 +28,8 @@ from cot_ui.cli.terminal import Result, Terminal
 
 def compare(arguments: Namespace, terminal: Terminal) -> Result:
     """Answer questions by several methods, and compare them."""
+    if arguments.to:
+        check_ending(arguments.to)
     if arguments.pool and arguments.test_size is not None:
         raise InputError("Give either --pool or --test-size, which splits a pool off the questions.")
     questions, pool = open_questions(arguments, terminal), None
@@ -51,13 +52,15 @@ def compare(arguments: Namespace, terminal: Terminal) -> Result:
     made = api.carry_on(
         begun, with_judge(model, begun.spec.marking, arguments), terminal.progress, clusterer, strict=True
     )
-    return _shown(made, terminal)
+    return _shown(made, terminal, arguments)
 
 
 def run(arguments: Namespace, terminal: Terminal) -> Result:
     """Run the variants of a spec side by side, or go on with a stored run."""
     if not (arguments.spec or arguments.resume):
         raise InputError("Give a spec file, or --resume and a run's id.")
+    if arguments.to:
+        check_ending(arguments.to)
     spec = spec_in(arguments.spec, arguments, terminal) if arguments.spec else None
     if arguments.resume:
         begun = cot_core.open_run(arguments.resume).extended(arguments.limit, spec.variants if spec else ())
@@ -75,15 +78,19 @@ def run(arguments: Namespace, terminal: Terminal) -> Result:
     if arguments.resume and arguments.name:
         open_database().check_writable()
         RunStore().rename(begun.id, arguments.name)
-    return carried_out(begun, open_model, terminal)
+    return carried_out(begun, open_model, terminal, arguments)
 
 
 def new_run(spec: RunSpec, name: str, arguments: Namespace) -> Run:
+    return Run(spec, name, own_server=own_server(arguments))
+
+
+def own_server(arguments: Namespace) -> str:
     host = settings_of(arguments)
-    return Run(spec, name, own_server=host.base_url if host.api_key else "")
+    return host.base_url if host.api_key else ""
 
 
-def carried_out(begun: Run, open_model: OpenModel, terminal: Terminal) -> Result:
+def carried_out(begun: Run, open_model: OpenModel, terminal: Terminal, arguments: Namespace | None = None) -> Result:
     def announce() -> None:
         if open_database().problem:
             terminal.say("This run is not stored. Unless the cache is off, the same command goes on after a stop.")
@@ -91,7 +98,7 @@ def carried_out(begun: Run, open_model: OpenModel, terminal: Terminal) -> Result
             terminal.say(f"Run {begun.id}. If it is interrupted, `cot-lab run --resume {begun.id}` goes on.")
 
     made = api.carry_on(begun, open_model, terminal.progress, on_start=announce)
-    return replace(_shown(made, terminal), status=0 if made.counts[0] else 2)
+    return replace(_shown(made, terminal, arguments), status=0 if made.counts[0] else 2)
 
 
 def runs(arguments: Namespace, terminal: Terminal) -> Result:
@@ -125,9 +132,7 @@ def runs(arguments: Namespace, terminal: Terminal) -> Result:
         cot_core.save_prompt(found, arguments.save_prompt, arguments.variant)
         return Result({"file": str(arguments.save_prompt)}, f"Wrote {arguments.save_prompt}")
     if arguments.to:
-        if not (export := {".csv": as_csv, ".xlsx": as_workbook}.get(arguments.to.suffix.lower())):
-            raise InputError("The name after --to must end in .csv or .xlsx.")
-        write_whole(arguments.to, export(found))
+        cot_core.export(found, arguments.to, rows=arguments.rows)
         return Result({"file": str(arguments.to)}, f"Wrote {arguments.to}")
     shown = documents.of_run(found)
     if not found.study:
@@ -178,7 +183,9 @@ def keys_for(
     return keys
 
 
-def _shown(made: Run, terminal: Terminal) -> Result:
+def _shown(made: Run, terminal: Terminal, arguments: Namespace | None) -> Result:
+    if arguments and arguments.to:
+        cot_core.export(made, arguments.to, rows=arguments.rows)
     is_stored = not open_database().problem
     again = f"`cot-lab run --resume {made.id}`" if is_stored else "The same command"
     terminal.warn_of_failures(made.comparison.failures(), f"{again} tries them again.")

@@ -1,32 +1,27 @@
 """The commands that check the paper's claims: on a recording, in a study, and by distilling."""
 
 from argparse import Namespace
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
-from cot_core import InputError, Marking, QuestionSet, load_benchmark, load_sample
-from cot_core.api.runs import carry_on
-from cot_core.clustering.atlas import Atlas, build_atlas, check_settings
-from cot_core.clustering.embedding import embed, encoder_for
+from cot_core import InputError, Marking, QuestionSet
+from cot_core.api import studies as api
+from cot_core.clustering.atlas import Atlas
 from cot_core.clustering.projection import pca_layout
-from cot_core.models.protocol import Origin
 from cot_core.models.stored import StoredModel
-from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.runs.replay import replay as read_again
 from cot_core.runs.run import Run
 from cot_core.runs.statistics import Rate, Scores, differences
 from cot_core.store.experiment import Experiment
-from cot_core.store.exports import as_csv, as_workbook
-from cot_core.store.runs import RunStore
 from cot_core.store.work import Dataset, Work, Workspace
-from cot_core.studies.conducting import STUDIES, capped_at, conduct, count_calls, failures_in
+from cot_core.studies.conducting import STUDIES, capped_at, count_calls, failures_in
 from cot_core.studies.study import Study, StudySettings
 from cot_core.training import distillation
 from cot_core.writing import write_whole
 from cot_ui.cli.choices import marking_of, method_settings, model_of, rules_of, spec_of, with_judge
 from cot_ui.cli.documents import of_difference, of_study
 from cot_ui.cli.reading import open_questions
-from cot_ui.cli.runs import new_run
+from cot_ui.cli.runs import own_server
 from cot_ui.cli.terminal import Result, Terminal
 
 
@@ -58,9 +53,9 @@ def replay(arguments: Namespace, terminal: Terminal) -> Result:
 
 def study(arguments: Namespace, terminal: Terminal) -> Result:
     """Run one of the paper's studies, or go on with it."""
-    chosen, store = STUDIES[arguments.name], RunStore()
-    if arguments.to and arguments.to.suffix.lower() not in (".csv", ".xlsx", ".html"):
-        raise InputError("The name after --to must end in .csv, .xlsx or .html.")
+    chosen = STUDIES[arguments.name]
+    if arguments.to:
+        api.check_ending(arguments.to, ".html")
     model = model_of(arguments, questions := open_questions(arguments, terminal))
     setup, allowance = _settings(chosen, questions, model, arguments, terminal), capped_at(arguments.max_calls)
     open_model = with_judge(model, setup.marking, arguments)
@@ -70,53 +65,45 @@ def study(arguments: Namespace, terminal: Terminal) -> Result:
     if arguments.dry_run:
         return Result({"calls": total, "new_calls": new, "sensitivity": sensitivity}, cost)
     terminal.say(cost)
-    calls = Counter[Origin]()
-
-    def carry_out(run: Run) -> Run:
-        store.add_or_update(run := replace(run, own_server=new_run(run.spec, "", arguments).own_server))
-        terminal.say(f"Run {run.id}. If it is interrupted, the same command goes on.")
-        done = carry_on(
-            run, lambda spec: open_model(spec).within(allowance), terminal.progress, setup.clusterer_for(run)
-        )
-        calls.update(done.calls)
-        return done
-
-    earlier = [store.open(run.id) for run in next(iter(store.studies(chosen.name)), ())]
-    runs = conduct(chosen, setup, carry_out, earlier)
-    terminal.warn_of_failures(failures_in(runs), "The same command tries them again.")
-    if arguments.to:
-        write_whole(arguments.to, _exported(runs, setup.atlas, arguments.to.suffix.lower()))
-    shown = of_study(runs)
-    document = {**shown.document, "model": model.name, "seeds": setup.seeds, "model_calls": calls["live"]}
-    has_failed = any(run.counts[1] > run.counts[0] for run in runs)
+    found = api.conducted(
+        chosen,
+        setup,
+        lambda spec: open_model(spec).within(allowance),
+        terminal.progress,
+        own_server(arguments),
+        lambda run: terminal.say(f"Run {run.id}. If it is interrupted, the same command goes on."),
+    )
+    terminal.warn_of_failures(failures_in(found.runs), "The same command tries them again.")
+    if arguments.to and arguments.to.suffix.lower() == ".html":
+        write_whole(arguments.to, _report(found.runs, setup.atlas))
+    elif arguments.to:
+        api.export(found, arguments.to, rows=arguments.rows)
+    shown = of_study(found.runs)
+    document = {**shown.document, "model": model.name, "seeds": setup.seeds, "model_calls": found.model_calls}
+    has_failed = any(run.counts[1] > run.counts[0] for run in found.runs)
     return Result(document, f"{shown.text}\nModel: {model.name}", 2 if has_failed else 0)
 
 
 def _settings(
     chosen: Study, questions: QuestionSet, model: StoredModel, arguments: Namespace, terminal: Terminal
 ) -> StudySettings:
-    def atlas_of(questions: QuestionSet) -> Atlas:
-        vectors = embed(questions.questions, terminal.progress, encoder)
-        return build_atlas(questions, vectors, arguments.k, arguments.seed, encoder)
-
-    check_settings(arguments.k, arguments.seed)
-    marking = marking_of(arguments, Marking())
-    encoder = encoder_for(arguments.encoder, questions.questions)
-    names = [name.strip().lower() for name in arguments.also.split(",") if name.strip()]
-    if (names or arguments.methods) and chosen.name != "reasoning":
-        raise InputError("--also and --methods are for the study “reasoning”.")
+    marking, methods = marking_of(arguments, Marking()), arguments.methods.split(",") if arguments.methods else ()
+    clustering = arguments.k, arguments.seed, arguments.encoder
+    setup = api.settings_for(
+        chosen, questions, spec_of(arguments, questions), *clustering, methods, arguments.also, terminal.progress
+    )
     limit = arguments.limit if arguments.limit is not None or model.is_recording else chosen.usual_limit
-    given = rules_of(arguments, questions, model), limit, arguments.seeds, method_settings(arguments)
-    setup = StudySettings(atlas_of(questions), spec_of(arguments, questions), *given, marking=marking)
-    if model.is_recording:
-        return replace(setup, benchmarks=names)
-    others = [atlas_of(load_benchmark(name) if name in BENCHMARKS else load_sample(name)) for name in names]
-    return replace(setup, others=others, methods=arguments.methods.split(",") if arguments.methods else ())
+    return replace(
+        setup,
+        rules=rules_of(arguments, questions, model),
+        limit=None if limit == "all" else limit,
+        seeds=arguments.seeds,
+        settings=method_settings(arguments),
+        marking=marking,
+    )
 
 
-def _exported(runs: list[Run], atlas: Atlas, suffix: str) -> bytes:
-    if suffix != ".html":
-        return (as_csv if suffix == ".csv" else as_workbook)(*runs)
+def _report(runs: Sequence[Run], atlas: Atlas) -> bytes:
     from cot_ui.web.views.report import as_report
 
     workspace = Workspace(Dataset(atlas.question_set, atlas.vectors), atlas, pca_layout(atlas.vectors))

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from cot_core import InputError, Marking, MethodSettings, ModelSpec, QuestionSet, Rules, load_benchmark, load_sample
+from cot_core import InputError, Marking, MethodSettings, ModelSpec, Rules
+from cot_core.api.studies import public_set
 from cot_core.clustering import projection
 from cot_core.clustering.atlas import DEFAULT_SEED, Atlas, build_atlas
 from cot_core.clustering.embedding import Vectors, embed
@@ -11,6 +12,7 @@ from cot_core.methods.registry import all_methods
 from cot_core.models.recorded import PREFIX
 from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
 from cot_core.questions.samples import SAMPLES
+from cot_core.questions.table import MAX_QUESTIONS
 from cot_core.runs.run import Run
 from cot_core.store.packs import all_packs, find_packed
 from cot_core.studies.conducting import STUDIES, finding_of, studies_among
@@ -45,6 +47,7 @@ class StudyChoice:
         """This may download and embed. `layout` is the map of the visitor's set, if the result is to have a map."""
         if not self.recording:
             others = [_public_atlas(name, self.atlas.k, self.atlas.seed) for name in self.also]
+            others = [each for each in others if each.question_set.signature != self.atlas.question_set.signature]
             given = self.rules, self.limit, self.seeds, self.method_settings, others, self.methods
             return StudySettings(self.atlas, self.model, *given, marking=self.marking, layout=layout)
         if self.study == "reasoning":  # the main table reads all ten logs, and needs no set
@@ -135,9 +138,10 @@ def study_choice(session: Session) -> StudyChoice:
     if recording:
         return StudyChoice(name, atlas, ModelSpec(f"{PREFIX}{recording}"), None, seeds, recording)
     typed = choices.field(session, f"study-limit:{name}") or 0
-    limit = whole_number(typed, "The number of questions", 0, MAX_RUN) or None
-    if not limit and len(atlas.questions) > MAX_RUN:
-        raise InputError(f"A study takes at most {MAX_RUN:,} questions. Give a number.")
+    most = MAX_RUN if session.hosting.shared else MAX_QUESTIONS
+    limit = whole_number(typed, "The number of questions", 0, most) or None
+    if not limit and len(atlas.questions) > most:
+        raise InputError(f"On a shared lab, a study takes at most {MAX_RUN:,} questions. Give a number.")
     also = choices.ticked(session, "study-also", PUBLIC_SETS) if name == "reasoning" else ()
     methods = choices.ticked(session, "study-method", all_methods())
     given = choices.rules(session), choices.method_settings(session), tuple(also), tuple(methods)
@@ -146,10 +150,6 @@ def study_choice(session: Session) -> StudyChoice:
 
 def study_cap(session: Session) -> int:
     return whole_number(choices.field(session, "study-cap"), "The cap", 0, 1_000_000)
-
-
-def public_set(name: str) -> QuestionSet:
-    return load_benchmark(name) if name in BENCHMARKS else load_sample(name)
 
 
 @lru_cache(maxsize=16)

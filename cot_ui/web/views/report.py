@@ -8,6 +8,7 @@ from cot_core import InputError
 from cot_core.runs.run import Run
 from cot_core.store.experiment import Experiment
 from cot_core.store.exports import as_csv, as_python, as_workbook
+from cot_core.store.score_files import as_latex, as_svg
 from cot_core.studies.conducting import studies_among
 from cot_ui.web.views.figures import map_figure
 from cot_ui.web.views.markup import PLOTLY, STATIC, render
@@ -54,5 +55,7 @@ EXPORTS: dict[str, Callable[[Experiment, str], bytes]] = {
     ".html": lambda experiment, _: as_report(experiment),
     ".csv": lambda experiment, _: as_csv(_run_of(experiment)),
     ".xlsx": lambda experiment, _: as_workbook(_run_of(experiment)),
+    ".tex": lambda experiment, _: as_latex(_run_of(experiment).scores),
+    ".svg": lambda experiment, _: as_svg(_run_of(experiment).scores),
     ".py": _script,
 }

@@ -1,0 +1,145 @@
+"""What a researcher needs: studies from Python and at full size, tables with seeds, and plain arguments."""
+
+import csv
+import re
+from statistics import stdev
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas
+import pytest
+from helpers import ODD, ScriptedModel, adder, atlas_of, carried_out, prompt_of, sums, sums_csv
+
+import cot_core
+from cot_core import DemoSettings, InputError, LabError, ModelSpec, PromptStyle, QuestionSet, RunSpec, Variant
+from cot_core.runs import dry_run
+from cot_core.studies.conducting import STUDIES, count_calls
+from cot_core.studies.study import StudySettings
+
+ROWS = [{"question": question.text, "answer": int(question.gold)} for question in sums()]
+
+
+def fickle(prompt):
+    """Right unless its first demonstration has an odd number, so that seeds differ."""
+    return " The answer is 0." if int(re.search(r"\d+", prompt)[0]) % 2 else adder(prompt)
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+
+def test_a_study_from_python_resumes_and_is_written_with_its_seeds(server, tmp_path):
+    server.script = lambda body: fickle(prompt_of(body))
+    model, given = cot_core.open_model("m", base_url=server.url), {"methods": ["random"], "seeds": 3, "k": 2}
+    with pytest.raises(LabError, match="cap of 30"):
+        cot_core.study("reasoning", ROWS, model, max_calls=30, **given)
+    found = cot_core.study("reasoning", ROWS, ModelSpec("m", server.url), **given)
+    assert [run.id for run in cot_core.list_runs()] == [found.runs[0].id]
+    assert found.model_calls == len(server.requests) - 30
+
+    by_seed = found.to_dataframe().groupby("seed").correct.mean().to_dict()
+    assert list(by_seed) == [192, 193, 194] and len(set(by_seed.values())) > 1
+    for ending in ("csv", "tex", "svg"):
+        cot_core.export(found, tmp_path / f"table.{ending}")
+    row, spread = rows_of(tmp_path / "table.csv")[0], stdev(by_seed.values())
+    assert {seed: float(row[f"seed_{seed}"]) for seed in by_seed} == pytest.approx(by_seed)
+    assert float(row["sd"]) == pytest.approx(spread) == found.scores_dataframe().sd[0]
+    figures = [f"{100 * value:.1f}" for value in by_seed.values()]
+    assert " & ".join([*figures, f"{100 * float(row['value']):.1f}", f"{100 * spread:.1f}"]) in (
+        tmp_path / "table.tex"
+    ).read_text("utf-8")
+    assert f"± {100 * spread:.1f} ({', '.join(figures)})" in "".join(
+        ElementTree.parse(tmp_path / "table.svg").getroot().itertext()
+    )
+
+
+def test_a_runs_seeds_are_one_condition_and_its_names_stay_text(tmp_path):
+    atlas, odd = atlas_of(sums()), f"50% _x_ \\input{{y}} {ODD}"
+    variants = [Variant(f"s{seed}", "random", demonstrations=DemoSettings(2, seed)) for seed in (192, 5)]
+    spec = RunSpec(atlas.question_set, None, [*variants, Variant(odd, "zero-shot")])
+    run = carried_out(spec, atlas, ScriptedModel(fickle))
+    assert [(score.condition, list(score.by_seed)) for score in run.scores] == [
+        ("Random-Q-CoT", [192, 5]),
+        (odd, [192]),
+    ]
+    for ending in ("csv", "tex", "svg"):
+        cot_core.export(run, tmp_path / f"run.{ending}")
+    answers = rows_of(tmp_path / "run.csv")
+    assert (len(answers), float(answers[0]["sd_over_seeds"])) == (36, run.scores[0].sd)
+    assert r"50\% \_x\_ \textbackslash{}input\{y\}" in (tmp_path / "run.tex").read_text("utf-8")
+    assert odd in ElementTree.parse(tmp_path / "run.svg").getroot().itertext()
+    for shown in (run, run.comparison):
+        assert len(repr(shown)) < 600 and "<table>" in shown._repr_html_() and "<img" not in shown._repr_html_()
+
+
+def test_the_commands_write_scores(lab, server, tmp_path):
+    (file := tmp_path / "sums.csv").write_text(sums_csv())
+    flags, out = ("--base-url", server.url, "--model", "m", "--k", 2), tmp_path / "out.csv"
+    document = lab("study", "choice", file, "--limit", "all", "--seeds", 2, "--to", out, *flags)
+    assert document["charts"][0]["points"][0]["by_seed"] == {"192": 1, "193": 1}
+    assert {(row["n"], row["sd"]) for row in rows_of(out)} == {("12", "0.0")}
+    lab("compare", file, "--methods", "zero-shot", "--to", out, "--rows", "scores", *flags)
+    assert [(row["condition"], row["value"]) for row in rows_of(out)] == [("Zero-Shot", "1.0")]
+
+
+def test_a_study_too_large_to_count_is_estimated(monkeypatch):
+    def counted():
+        atlases = [atlas_of(sums(count)) for count in (200, 100)]
+        setup = StudySettings(atlases[0], ModelSpec(), others=atlases[1:], methods=["zero-shot-cot"])
+        return count_calls(STUDIES["reasoning"], setup, lambda _: cot_core.open_model(cache=False))[0]
+
+    assert counted() == 600
+    monkeypatch.setattr(dry_run, "MOST_COUNTED", 200)
+    monkeypatch.setattr("cot_core.models.runner._REPORT_EVERY", 0)
+    assert 500 < counted() < 800
+
+
+def test_a_server_gets_as_many_requests_at_once_as_it_is_allowed(server, monkeypatch):
+    monkeypatch.setenv("COT_LAB_CONCURRENCY", "64")
+
+    def reply(body):
+        server.wait_for_requests(64)
+        return "1"
+
+    server.script = reply
+    assert cot_core.generate([str(n) for n in range(70)], cot_core.open_model("m", base_url=server.url)).outputs
+
+
+@pytest.mark.parametrize(
+    ("given", "golds"),
+    [
+        (["What is 1 plus 2?", "What is 3 plus 4?"], [None, None]),
+        ([{"question": "What is 1 plus 2?", "answer": np.int64(3)}, {"question": "What is 3 plus 4?"}], ["3", None]),
+        (pandas.DataFrame({"Problem": ["What is 1 plus 2?", "What is 3 plus 4?"], "gold": [3, None]}), ["3", None]),
+    ],
+)
+def test_questions_come_as_lists_and_dataframes(given, golds):
+    found = cot_core.compare(given, "zero-shot", ScriptedModel(), k=1).to_dataframe()
+    assert list(found.answer) == ["3", "7"]
+    assert [question.gold for question in cot_core.read_questions(given).questions] == golds
+    assert len(RunSpec(given, given, [Variant("a", "auto")]).asked) == 2
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: cot_core.compare(ROWS, ScriptedModel()), "“methods” must be a text or a list"),
+        (lambda: cot_core.compare(ROWS, [3]), "“methods”"),
+        (lambda: cot_core.compare(ROWS, model="granite"), "a model from open_model"),
+        (lambda: cot_core.compare(ROWS, limit="3"), "“limit” must be a whole number"),
+        (lambda: cot_core.compare(ROWS, colour=1), "colour"),
+        (lambda: cot_core.compare("quiz.csv"), "read_questions"),
+        (lambda: cot_core.compare([]), "no questions"),
+        (lambda: cot_core.build_demos([1, 2]), "texts or dicts"),
+        (lambda: cot_core.generate("One prompt"), "“prompts” must be a list"),
+        (lambda: cot_core.study("nothing", ROWS), "no study"),
+        (lambda: cot_core.score(None, "1", "number"), "“output”"),
+        (lambda: cot_core.run(QuestionSet("", ())), "must be a RunSpec"),
+        (lambda: Variant("a", "auto", "granite"), "“model” must be a ModelSpec"),
+        (lambda: RunSpec(ROWS, None, ["auto"]), "a Variant for each item"),
+        (lambda: PromptStyle(None), "“trigger”"),
+    ],
+)
+def test_a_wrong_argument_is_an_input_error(call, cause):
+    with pytest.raises(InputError, match=cause):
+        call()
