@@ -12,7 +12,7 @@ from sessions import TICKET, do, new_registry
 import cot_core
 from cot_core import InputError, ModelError, ModelSpec, Question, QuestionSet, Rules
 from cot_core.models.cache import ReplyCache
-from cot_core.models.protocol import Reply
+from cot_core.models.protocol import Reply, Sight
 from cot_core.models.stored import StoredModel
 from cot_core.questions.question import Image
 from cot_core.runs.statistics import USUAL_SPLIT, detectable_gap, holm, sign_test_p
@@ -187,7 +187,7 @@ def test_a_studys_runs_are_stored_listed_resumed_and_exported(lab, server, tmp_p
     server.script = lambda body: adder(prompt_of(body))
     assert lab("run", "--resume", run_id)["state"] == "finished"
     assert [point["n"] for point in lab("runs", run_id)["finding"]["charts"][0]["points"]] == [8] * 4
-    assert lab(*command, "--to", tmp_path / "out.csv")["runs"] != [run_id]
+    assert lab(*command, "--to", tmp_path / "out.csv", "--rows", "answers")["runs"] != [run_id]
     assert len(list(csv.DictReader((tmp_path / "out.csv").open(encoding="utf-8-sig")))) == 32
     lab(*command, "--to", tmp_path / "out.html")
     assert "One demonstration from each cluster gets 100% right" in (tmp_path / "out.html").read_text("utf-8")
@@ -299,6 +299,8 @@ def test_questions_that_differ_only_in_their_pictures_stay_apart(name):
     questions = [Question("same", "What is 1 plus 100?", gold="-1", images=(Image(bytes([at])),)) for at in range(6)]
     atlas = replace(atlas_of(sums(6)), question_set=QuestionSet("pictures", tuple(questions)))
     settings = StudySettings(atlas, ModelSpec(), Rules())
-    finding = finding_of(conduct(STUDIES[name], settings, executing(settings, ScriptedModel())))
+    model = ScriptedModel()
+    model.sight = Sight()
+    finding = finding_of(conduct(STUDIES[name], settings, executing(settings, model)))
     assert finding.questions == 6
     assert all(answer.question.images[0].tag in answer.prompt for answer in finding.answers)
