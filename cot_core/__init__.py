@@ -9,6 +9,8 @@ from cot_core.api.studies import export, study
 from cot_core.chains.steps import check
 from cot_core.demos.rules import Rules
 from cot_core.errors import InputError, LabError, ModelError
+from cot_core.methods.own import method
+from cot_core.methods.plugins import load_plugins
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import ModelSpec, open_model
 from cot_core.prompts.prompt import PromptStyle
@@ -49,8 +51,10 @@ __all__ = [
     "generate",
     "list_runs",
     "load_benchmark",
+    "load_plugins",
     "load_prompt",
     "load_sample",
+    "method",
     "open_experiment",
     "open_model",
     "open_run",

@@ -2,19 +2,25 @@
 
 import csv
 import re
+from dataclasses import replace
 from statistics import stdev
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas
 import pytest
-from helpers import ODD, ScriptedModel, adder, atlas_of, carried_out, prompt_of, sums, sums_csv
+from helpers import ODD, ScriptedModel, adder, atlas_of, carried_out, executing, prompt_of, spec_on, sums, sums_csv
 
 import cot_core
 from cot_core import DemoSettings, InputError, LabError, ModelSpec, PromptStyle, QuestionSet, RunSpec, Variant
+from cot_core.optimize.saved_prompt import prompt_of as prompt_of_run
+from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.runs import dry_run
-from cot_core.studies.conducting import STUDIES, count_calls
+from cot_core.store.recording import table
+from cot_core.store.table_pack import read_table_pack
+from cot_core.studies.conducting import STUDIES, conduct, count_calls, finding_of
 from cot_core.studies.study import StudySettings
+from cot_ui.web.views.studies import heat_map_html
 
 ROWS = [{"question": question.text, "answer": int(question.gold)} for question in sums()]
 
@@ -143,3 +149,44 @@ def test_questions_come_as_lists_and_dataframes(given, golds):
 def test_a_wrong_argument_is_an_input_error(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_a_benchmark_gets_the_published_demonstrations_or_says_that_it_did_not(data, monkeypatch, tmp_path):
+    def run_on(name):
+        atlas = replace(atlas_of(sums(4)), question_set=QuestionSet(name, tuple(sums(4))))
+        return carried_out(spec_on(atlas, ["manual-cot", "few-shot"]), atlas)
+
+    run = run_on("SVAMP (test)")
+    assert run.authors == {"manual-cot": "Wei et al.", "few-shot": "Wei et al."}
+    assert all(answer.prompt.startswith("Q: There are 15 trees") for _, _, answer in run.results)
+    assert len(prompt_of_run(run, "manual-cot").variant.settings.written) == 8
+    assert set(run_on("mine.csv").authors.values()) == {"a written set"}
+    monkeypatch.setenv("COT_LAB_DATA", str(tmp_path))
+    assert set(run_on("SVAMP").authors.values()) == {"a written set"}
+
+
+def test_the_table_makes_no_claim_where_replies_hold_no_answer():
+    def script(prompt):
+        return " Who knows." if "A: The answer" in prompt and "plus 100" in prompt else adder(prompt)
+
+    other = [replace(q, text=q.text.replace("100", "200"), gold=str(int(q.gold) + 100)) for q in sums()]
+    mute = replace(atlas_of(sums()), question_set=QuestionSet("Mute", tuple(sums())))
+    setup = StudySettings(atlas_of(other), ModelSpec(), others=[mute], methods=["zero-shot", "zero-shot-cot"])
+    finding = finding_of(conduct(STUDIES["reasoning"], setup, executing(setup, ScriptedModel(script))))
+    assert "helps" not in finding.sentence and "On Mute, steps cannot be judged" in finding.sentence
+    assert [(found.n, found.value) for found, _ in finding.table.pooled] == [(12, 0)]
+
+
+def test_the_recorded_table_holds_only_ids_and_marks_and_goes_on(monkeypatch, tmp_path):
+    sets = {name: QuestionSet(BENCHMARKS[name].title, tuple(sums())) for name in ("addsub", "svamp")}
+    monkeypatch.setattr(table, "load_benchmark", sets.get)
+    model = ScriptedModel(lambda prompt: " 0." if "A: The answer (" in prompt else adder(prompt))
+    table.record_table(path := tmp_path / "table.json", ModelSpec(), lambda _: model, 4, print, ["addsub"])
+    del sets["addsub"]
+    pack = table.record_table(path, ModelSpec(), lambda _: model, 4, print, ["addsub", "svamp"])
+    assert pack == read_table_pack(path) and "plus" not in path.read_text()
+    (steps, paper), *_ = pack.table.pooled
+    assert (steps.a, steps.n, steps.value, paper) == ("Zero-Shot-CoT", 8, 1, pytest.approx(0.013))
+    assert "The paper, with GPT-3" in heat_map_html(pack.table, "m")
+    with pytest.raises(InputError, match="other settings"):
+        table.record_table(path, ModelSpec(), lambda _: model, 5, print)

@@ -14,7 +14,7 @@ from cot_core.questions.labels import label_named
 from cot_core.questions.numbers import with_number_replaced
 from cot_core.questions.question import LETTERS, Question
 
-DemoSource = Literal["generated", "edited", "spoiled", "imported", "written", "gold"]
+DemoSource = Literal["generated", "edited", "spoiled", "imported", "written", "published", "gold"]
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.)(?<!Mr\.)(?<!Ms\.)(?<!Dr\.) +(?=[A-Z\d])")
 
 

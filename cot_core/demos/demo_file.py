@@ -45,7 +45,7 @@ def read_demos(path: Path) -> list[Demo]:
             raise InputError('Expected {"demo": [{"question": …, "rationale": …, "pred_ans": …}]}.')
         if len(entries) > MAX_K:
             raise InputError(f"It holds {len(entries):,} demonstrations; the limit is {MAX_K}.")
-        return [_demo(entry, number) for number, entry in enumerate(entries, 1)]
+        return [demo_of(entry, number) for number, entry in enumerate(entries, 1)]
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
 
@@ -57,12 +57,12 @@ def place_demos(demos: Sequence[Demo], atlas: Atlas) -> tuple[Selection, ...]:
     return tuple(Selection(None if demo.position is None else atlas.cluster_of[demo.position], demo) for demo in placed)
 
 
-def _demo(entry: object, number: int) -> Demo:
+def demo_of(entry: object, number: int) -> Demo:
     cells = {str(name).lower(): as_text(value) for name, value in entry.items()} if isinstance(entry, dict) else {}
     for name in ("question", "rationale", "pred_ans"):
         if name not in cells or (name == "question" and not cells[name]):
             raise InputError(f"Demonstration {number} has no “{name}”.")
-    question = typed_question(re.sub(r"^Q:|\sA:$", "", cells["question"]), "text")
+    question = typed_question(re.sub(r"^Q(?:uestion)?:|\sA:$", "", cells["question"]), "text")
     if not question.choices and cells["pred_ans"]:
         question = replace(question, answer_type=type_of_gold(cells["pred_ans"]))
     answer = standard_gold(cells["pred_ans"], question.answer_type, question.choices) or cells["pred_ans"]

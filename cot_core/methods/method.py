@@ -7,6 +7,7 @@ from cot_core.chains.probing import rationale_in
 from cot_core.demos.auto_cot import Selection
 from cot_core.demos.demo import Demo
 from cot_core.demos.pool import Pool
+from cot_core.demos.published import published_demos
 from cot_core.demos.rules import Rules
 from cot_core.demos.written import usual_demos
 from cot_core.methods.settings import MethodSettings
@@ -43,6 +44,7 @@ class Context:
     draw: Draw = GREEDY
     known: Mapping[int, Question] = field(default_factory=dict)
     examples: Mapping[int, Demo] | None = None
+    set_name: str = ""  # of the questions; a benchmark has written demonstrations of its own
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class Method:
     votes: bool = False
     settings: tuple[str, ...] = ()
     reads_answers: bool = False
+    is_own: bool = False  # defined by the user, so a run of it must open without it
     uses_vectors: bool = False  # of the questions that are asked, though it takes nothing from the pool
 
 
@@ -143,6 +146,12 @@ def with_first_of(positions: Iterable[int], question: Question, context: Context
     return (yield from with_demos(question, demos, context))
 
 
+def _usual_written(question: Question, context: Context) -> tuple[Demo, ...]:
+    published = published_demos(context.set_name)
+    fits = published and published[0].question.answer_type == question.answer_type
+    return published if fits else usual_demos(question.answer_type)
+
+
 def with_written(
     question: Question,
     context: Context,
@@ -152,7 +161,7 @@ def with_written(
     brief: bool = False,
 ) -> Recipe[Solution]:
     """Answer behind the written demonstrations, each as `style` gives it."""
-    written = context.settings.written or usual_demos(question.answer_type)
+    written = context.settings.written or _usual_written(question, context)
     demos = tuple(demo for demo in written if demo.question.identity != question.identity)
     prompter = context.prompter
     worded = (replace(demo, rationale=demo.rationale_after(prompter.style.trigger)) for demo in demos)

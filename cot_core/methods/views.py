@@ -149,6 +149,25 @@ class Clusters:
     kind: Literal["clusters"] = "clusters"
 
 
+@dataclass(frozen=True)
+class Returned:
+    """What a user's own method gave back, which its answer is read from."""
+
+    text: str | None
+    kind: Literal["returned"] = "returned"
+
+
 View = (
-    Clusters | Votes | SubQuestions | Program | Arrival | Corpus | Training | Rewrite | Vetting | Verification | Stages
+    Returned
+    | Clusters
+    | Votes
+    | SubQuestions
+    | Program
+    | Arrival
+    | Corpus
+    | Training
+    | Rewrite
+    | Vetting
+    | Verification
+    | Stages
 )

@@ -101,6 +101,8 @@ def prompt_of(run: Run, name: str, clusterer: Clusterer | None = None) -> SavedP
         if variant.author != "gold" and variant.method != "prompt-pg":  # those two read the pool's gold as they go
             blank = tuple(question.without_gold() for question in atlas.questions)
             atlas = replace(atlas, question_set=QuestionSet(spec.demo_pool.name, blank))
+    if (shown := max((answer.demos for answer in answers), key=len)) and shown[0].source == "published":
+        variant = replace(variant, settings=replace(variant.settings, written=shown))  # they go with the benchmark
     model = next(answer.question for answer in answers if answer.question.answer_type == _usual_type(answers))
     form = replace(model.without_gold(), id="", text="", choices=(), context="", images=())
     score = run.comparison.accuracy(name)

@@ -156,6 +156,7 @@ def _context(
         {question: at for at, question in enumerate(asked)},
         lambda position, answer: is_right(answer, atlas.questions[position], spec.marking.tolerance),
         known=spec.known_to(variant),
+        set_name=spec.questions.name,
         examples=None if demos.examples is None else by_position(demos.examples),
     )
 

@@ -7,7 +7,7 @@ from cot_core.answers.reading import read_answer
 from cot_core.demos.demo import Demo
 from cot_core.methods import program
 from cot_core.methods.method import Solution
-from cot_core.methods.views import Program, Votes
+from cot_core.methods.views import Program, Returned, Votes
 from cot_core.prompts.answering import answer_of
 from cot_core.prompts.chain import Call, Chain
 from cot_core.questions.question import Question, QuestionSet
@@ -17,6 +17,8 @@ def solution_for(solution: Solution, question: Question) -> Solution:
     chain, view = solution.chain, solution.view
     if isinstance(view, Program):
         answer = restated(view.value, question)
+    elif isinstance(view, Returned):
+        answer = None if view.text is None else read_answer(view.text, question).answer
     elif isinstance(view, Votes):
         view = _votes_for(view, chain.calls, question)
         answer = view.tally[0][0] if view.tally else None

@@ -28,6 +28,7 @@ RunState = Literal["finished", "failed", "unfinished"]
 RunKind = Literal["comparison", "question", "picture", "prompt"]
 Result = tuple[str, str, Answer]  # with its variant's name and its question's id
 _BY_SOURCE = {"edited": "you", "spoiled": "you", "imported": "a file", "written": "a written set", "gold": "gold"}
+_BY_SOURCE["published"] = "Wei et al."
 
 
 def new_id() -> str:

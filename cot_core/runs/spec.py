@@ -15,7 +15,7 @@ from cot_core.demos.known import known_answers
 from cot_core.demos.rules import Rules
 from cot_core.errors import InputError
 from cot_core.methods.method import Method
-from cot_core.methods.registry import base_method, method_named
+from cot_core.methods.registry import all_methods, base_method, existing_method, method_named
 from cot_core.methods.settings import MethodSettings
 from cot_core.models.catalog import ModelSpec
 from cot_core.prompts.prompt import PICTURES, Pictures, PromptStyle
@@ -64,7 +64,7 @@ class DemoSettings:
 
 @dataclass(frozen=True)
 class Variant:
-    """One column of a comparison."""
+    """One column of a comparison. It `is_own` if a user's own method is at work in it; it then opens without that."""
 
     name: str
     method: str
@@ -72,12 +72,16 @@ class Variant:
     prompt: PromptStyle = field(default_factory=PromptStyle)
     settings: MethodSettings = field(default_factory=MethodSettings)
     demonstrations: DemoSettings = field(default_factory=DemoSettings)
+    is_own: bool = field(default=False, kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         check_fields(self)
         if not self.name.strip():
             raise InputError("A variant needs a name.")
-        object.__setattr__(self, "method", method_named(self.method).name)
+        if not self.is_own:
+            object.__setattr__(self, "method", existing_method(self.method).name)
+            base = all_methods().get(self.settings.base) if self.method == "self-consistency" else None
+            object.__setattr__(self, "is_own", (base or method_named(self.method)).is_own)
 
     @property
     def title(self) -> str:
@@ -93,7 +97,8 @@ class Variant:
     @property
     def methods_at_work(self) -> list[Method]:
         """Its own, and the one that Self-Consistency samples."""
-        sampled = [base_method(self.settings.base)] if self.method == "self-consistency" else []
+        base = method_named if self.is_own else base_method
+        sampled = [base(self.settings.base)] if self.method == "self-consistency" else []
         return [method_named(self.method), *sampled]
 
     @property

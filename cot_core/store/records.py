@@ -27,6 +27,7 @@ from cot_core.methods.views import (
     Pair,
     Passage,
     Program,
+    Returned,
     Rewrite,
     Stages,
     SubQuestions,
@@ -128,6 +129,7 @@ RECORDS = (
     Record("Rewrite", Rewrite, "results planted"),
     Record("Vetting", Vetting, "rejected", shared=True),
     Record("Verification", Verification, "rounds unverified", shared=True),
+    Record("Returned", Returned, "text"),
     Record("Clusters", Clusters, "labels"),
     Record("Stages", Stages, "probabilities after_rationale direct"),
     Record("Solution", Solution, "chain demos view output preparation judging", upgrade=old_pictures.solution_fields),
@@ -137,7 +139,7 @@ RECORDS = (
     Record(
         "Variant",
         Variant,
-        "name method model prompt settings demonstrations -engine",
+        "name method model prompt settings demonstrations -engine is_own",
         upgrade=old_pictures.variant_fields,
     ),
     Record(

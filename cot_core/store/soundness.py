@@ -14,7 +14,6 @@ from cot_core.clustering.atlas import Atlas, check_settings
 from cot_core.clustering.projection import Layout
 from cot_core.demos.auto_cot import Selection
 from cot_core.demos.demo import Demo
-from cot_core.methods.registry import all_methods
 from cot_core.methods.views import Verification
 from cot_core.models.protocol import Attention, Reply
 from cot_core.optimize.candidates import PLAIN
@@ -74,7 +73,7 @@ def _is_sound(value: Any) -> bool:
         case Cards():
             return len(value.authors) == len(value.built) <= len(value.selections)
         case Column():
-            return value.method in all_methods()
+            return bool(_ID.fullmatch(value.method))  # it may be a method of its author's own
         case Attention():
             return len({len(row) for row in value.rows}) == 1 and bool(value.rows[0])
         case QuestionImage():

@@ -12,6 +12,7 @@ from cot_core.prompts.chain import Call
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
 from cot_core.runs.statistics import LEVEL, SIGNIFICANT, Difference, Rate, Scores, as_p, differences
+from cot_core.studies.method_table import MethodTable
 
 
 class NoResult(LabError):
@@ -74,6 +75,7 @@ class Finding:
     differences: all that the study tests, corrected together.
     test: a test of another kind, in words.
     mapped: the answers for a map coloured by errors, by their positions in the set.
+    table: the main chart as a heat map, where it has several sets.
     """
 
     sentence: str
@@ -83,6 +85,7 @@ class Finding:
     main: int = 0
     test: str = ""
     mapped: Mapping[int, Answer] | None = None
+    table: MethodTable | None = None
 
     @property
     def details(self) -> str:

@@ -1,6 +1,6 @@
 """Methods by data sets, the paper's main table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -10,18 +10,9 @@ from cot_core.runs.replay import logged_run
 from cot_core.runs.run import Run
 from cot_core.runs.spec import RunSpec
 from cot_core.studies.findings import Chart, Finding, Point, answers_to, compared, methods_in, point, verdict
+from cot_core.studies.method_table import PAPER, MethodTable, in_paper
 from cot_core.studies.study import Study, StudySettings, paired_sensitivity
 
-# GPT-3 (text-davinci-002), in the order of BENCHMARKS.
-PAPER = {
-    "zero-shot": (22.7, 12.5, 77.0, 22.4, 78.7, 58.8, 72.6, 54.3, 0.2, 53.8),
-    "zero-shot-cot": (78.7, 40.7, 74.7, 33.5, 78.7, 63.7, 64.6, 54.8, 57.6, 91.4),
-    "few-shot": (33.8, 15.6, 83.3, 24.8, 82.7, 65.7, 79.5, 65.9, 0.2, 57.2),
-    "manual-cot": (91.7, 46.9, 81.3, 35.8, 86.6, 68.9, 73.5, 65.4, 59.0, 97.2),
-    "random": (87.1, 40.4, 82.7, 31.5, 81.5, 66.7, 71.9, 58.0, 58.2, 95.9),
-    "auto": (92.0, 47.9, 84.8, 36.5, 87.0, 69.5, 74.4, 65.4, 59.7, 99.9),
-}
-_TITLES = [benchmark.title for benchmark in BENCHMARKS.values()]
 _TRIGGERS = (
     "Some logs used another answer trigger than the paper's table. In the Zero-Shot logs of StrategyQA and Coin, GPT-3 "
     "mostly gives no yes or no at all. The answers are read anew here, which also moves a figure by a few points."
@@ -41,18 +32,25 @@ def finding(runs: Sequence[Run]) -> Finding:
     for run in runs:
         sets.setdefault(run.spec.demo_pool.name, []).append(run)
     points = {
-        (method, name): point(method_named(method).title, name, answers_to(own, method), _paper(method, name))
+        (method, name): point(method_named(method).title, name, answers_to(own, method), in_paper(method, name))
         for name, own in sets.items()
         for method in methods_in(own)
     }
+    # Where most replies hold no answer, the score is that of the prompt's wording, and not of the method.
+    unreadable = frozenset(
+        at
+        for at, each in points.items()
+        if 2 * sum(c.answer.outcome == "no_answer" for c in each.cases) > len(each.cases)
+    )
     pairs = {
         (first, name): (points[first, name], points[second, name])
         for name, (first, second) in product(sets, (("zero-shot-cot", "zero-shot"), ("auto", "zero-shot-cot")))
-        if (first, name) in points and (second, name) in points
+        if {(first, name), (second, name)} <= points.keys() - unreadable
     }
     tests = dict(zip(pairs, compared(*pairs.values()), strict=True))
     gains = {name: tests[key] for name in sets if (key := ("zero-shot-cot", name)) in tests}
-    if len(gains) < len(sets):
+    untold = [name for name in sets if {("zero-shot", name), ("zero-shot-cot", name)} & unreadable]
+    if not gains or len(gains) + len(untold) < len(sets):
         sentence = "; ".join(f"{name}: {_best([p for p in points.values() if p.x == name])}" for name in sets) + "."
     elif len(sets) > 1:
         words = {1: "helps", -1: "hurts", 0: "makes no clear difference"}
@@ -64,16 +62,29 @@ def finding(runs: Sequence[Run]) -> Finding:
         steps, direct = pairs["zero-shot-cot", name]
         ending = verdict(gain, (steps, direct), -1 if (steps.paper or 0) < (direct.paper or 0) else 1)
         sentence = f"Reasoning in steps takes accuracy from {direct.value:.0%} to {steps.value:.0%}{ending}"
+    if untold:
+        sentence += f" On {' and '.join(untold)}, steps cannot be judged: most replies on one side hold no answer."
     shown = list(points.values())
     if not any(each.paper for each in shown):
         known = (method for method in methods_in(runs) if method in PAPER)
-        shown += [Point(method_named(method).title, "MultiArith", (), _paper(method, "MultiArith")) for method in known]
+        shown += [
+            Point(method_named(method).title, "MultiArith", (), in_paper(method, "MultiArith")) for method in known
+        ]
     chart = Chart("Methods by data sets", "Accuracy", tuple(shown))
-    return Finding(sentence, (chart,), [*tests.values()], (_TRIGGERS,) * runs[0].spec.variants[0].model.is_recording)
+    table = MethodTable({at: each.scores for at, each in points.items()}, unreadable) if len(sets) > 1 else None
+    notes = (*[_TRIGGERS] * runs[0].spec.variants[0].model.is_recording, *_on_demonstrations(runs))
+    return Finding(sentence, (chart,), [*tests.values()], notes, table=table)
 
 
-def _paper(method: str, data_set: str) -> float | None:
-    return PAPER[method][_TITLES.index(data_set)] / 100 if method in PAPER and data_set in _TITLES else None
+def _on_demonstrations(runs: Sequence[Run]) -> Iterator[str]:
+    written: dict[str | None, dict[str, None]] = {}
+    for run in runs:
+        for variant in (each for each in run.spec.variants if each.method in ("few-shot", "manual-cot")):
+            written.setdefault(run.authors[variant.name], {})[run.spec.demo_pool.name] = None
+    for author, names in written.items():
+        yield f"On {', '.join(names)}, the written demonstrations come from {author}".rstrip(".") + "."
+    for method in (each for each in map(method_named, methods_in(runs)) if each.reads_answers):
+        yield f"{method.title} reads the gold answers of the other questions. The paper's methods read none."
 
 
 def _best(points: list[Point]) -> str:

@@ -1,5 +1,6 @@
 """A study's runs, with what they show."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ from cot_core.runs.run import Run
 from cot_core.runs.scores import Score, as_dataframe, as_html_table, as_plain_table, means_by_seed, score_rows
 from cot_core.runs.statistics import Difference
 from cot_core.studies.conducting import finding_of
-from cot_core.studies.findings import Finding
+from cot_core.studies.findings import Chart, Finding, Point
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,18 +33,8 @@ class ConductedStudy:
     @cached_property
     def scores(self) -> list[Score]:
         """Every point of every chart."""
-        seeds = {
-            id(answer): variant.demonstrations.seed
-            for run in self.runs
-            for variant in run.spec.variants
-            for answer in run.answers_of(variant.name).values()
-        }
-        return [
-            Score(point.series, point.x, point.rate, by_seed, point.cut_off, point.paper, chart.measure, chart.title)
-            for chart in self.finding.charts
-            for point in chart.points
-            for by_seed in [means_by_seed((seeds[id(case.answer)], case.score) for case in point.cases)]
-        ]
+        seeds = seeds_of_answers(self.runs)
+        return [score_of(point, chart, seeds) for chart in self.finding.charts for point in chart.points]
 
     def to_dataframe(self) -> Any:
         """A row for each answer of each run."""
@@ -61,3 +52,18 @@ class ConductedStudy:
     @property
     def _main_scores(self) -> list[Score]:
         return [score for score in self.scores if score.chart == self.finding.charts[self.finding.main].title]
+
+
+def seeds_of_answers(runs: Sequence[Run]) -> dict[int, int]:
+    """By the identity of each answer."""
+    return {
+        id(answer): variant.demonstrations.seed
+        for run in runs
+        for variant in run.spec.variants
+        for answer in run.answers_of(variant.name).values()
+    }
+
+
+def score_of(point: Point, chart: Chart, seeds: Mapping[int, int]) -> Score:
+    by_seed = means_by_seed((seeds[id(case.answer)], case.score) for case in point.cases)
+    return Score(point.series, point.x, point.rate, by_seed, point.cut_off, point.paper, chart.measure, chart.title)

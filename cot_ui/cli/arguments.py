@@ -38,6 +38,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--course", type=Path, metavar="FILE", help="give every visitor this course's lessons")
     parser.add_argument("--json", action="store_true", help=SUPPRESS)
     _model_flags(parser)
+    _plugin_flag(parser)
     parser.set_defaults(command=commands.serve, model=None, base_url=None, no_cache=False, max_tokens=None)
     group = parser.add_subparsers(title="commands", metavar="COMMAND")
 
@@ -46,6 +47,7 @@ def build_parser() -> ArgumentParser:
         sub = group.add_parser(name, help=command.__doc__, description=command.__doc__, allow_abbrev=False)
         sub.add_argument("--json", action="store_true", default=SUPPRESS, help="print one JSON document")
         sub.set_defaults(command=command)
+        _plugin_flag(sub)
         for add_flags in flags:
             add_flags(sub)
         return sub
@@ -111,6 +113,11 @@ def build_parser() -> ArgumentParser:
     add(packs.record, _record_flags, _key_flags, _model_flags)
     add(packs.packs).add_argument("--add", type=Path, metavar="FILE", help="copy this pack into the lab's folder")
     return parser
+
+
+def _plugin_flag(parser: ArgumentParser) -> None:
+    help_text = "a .py file or a module with methods of your own"
+    parser.add_argument("--plugin", action="append", default=SUPPRESS, metavar="FILE", help=help_text)
 
 
 def _question_flags(parser: ArgumentParser) -> None:
@@ -188,6 +195,7 @@ def _key_flags(parser: ArgumentParser) -> None:
 
 def _record_flags(parser: ArgumentParser) -> None:
     parser.add_argument("spec", type=Path, nargs="*", help="a TOML file for each run")
+    parser.add_argument("--table", action="store_true", help="record the paper's table, as ids and marks")
     parser.add_argument("--to", type=Path, metavar="FILE", help="default: among the lab's packs, named as the spec")
     parser.add_argument("--limit", type=int, metavar="N", help="the number of questions, in place of the specs'")
 

@@ -114,7 +114,8 @@ def of_study(runs: Sequence[Run]) -> Result:
             paper = "" if point.paper is None else f"; the paper's GPT-3: {point.paper:.1%}"
             cut_off = f", {point.cut_off} cut off at the token limit" if point.cut_off else ""
             lines.append(f"  {point.x:22}{point.series:33}{ours}{cut_off}{paper}")
-    lines += [finding.sentence, *filter(None, [finding.details]), *finding.notes]
+    pooled = of_pooled(finding.table.pooled if finding.table else ())
+    lines += [*pooled.text.splitlines(), finding.sentence, *filter(None, [finding.details]), *finding.notes]
     lines += [f"Marked by {runs[0].spec.marking.title}."] * (runs[0].spec.marking != Marking())
     document: dict[str, object] = {
         "study": runs[0].study and runs[0].study.name,
@@ -122,6 +123,7 @@ def of_study(runs: Sequence[Run]) -> Result:
         "sentence": finding.sentence,
         "details": finding.details,
         "differences": list(map(of_difference, finding.differences)),
+        **pooled.document,
         "notes": finding.notes,
         "charts": [
             {"title": c.title, "measure": c.measure, "points": [_point(p, next(scores)) for p in c.points]}
@@ -132,6 +134,11 @@ def of_study(runs: Sequence[Run]) -> Result:
         "marking": of_marking(runs[0].spec.marking),
     }
     return Result(document, "\n".join([*lines, f"Runs: {', '.join(run.id for run in runs)}"]))
+
+
+def of_pooled(pooled: Sequence[tuple[Difference, float | None]]) -> Result:
+    lines = [f"Pooled, {found.a} minus {found.b}: {_described(found)}" for found, _ in pooled]
+    return Result({"pooled": [of_difference(found) | {"paper": paper} for found, paper in pooled]}, "\n".join(lines))
 
 
 def _point(point: Point, score: Score) -> dict[str, object]:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cot_core import LabError
+from cot_core import LabError, load_plugins
 from cot_core.models.local.placement import first_line, is_gpu_fault, wanted_device
 from cot_ui.cli.arguments import build_parser
 from cot_ui.cli.terminal import Terminal, printable, write_utf8
@@ -20,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if device := getattr(arguments, "device", None):
             os.environ["COT_LAB_DEVICE"] = device
         wanted_device()
+        load_plugins([*os.environ.get("COT_LAB_PLUGINS", "").split(os.pathsep), *getattr(arguments, "plugin", ())])
         result = arguments.command(arguments, terminal)
         terminal.clear()
         if result:

@@ -10,14 +10,18 @@ from cot_core.runs.run import Run
 from cot_core.store.codec import digest
 from cot_core.store.pack import Pack
 from cot_core.store.packs import SHIPPED, SUFFIX, all_packs, open_pack, own_folder, save_pack, unreadable_packs
-from cot_core.store.recording import recorder, shipped
+from cot_core.store.recording import recorder, shipped, table
+from cot_core.store.table_pack import SHIPPED_TABLE
 from cot_ui.cli.choices import settings_of
+from cot_ui.cli.documents import of_pooled
 from cot_ui.cli.runs import keys_for, spec_in
 from cot_ui.cli.terminal import Result, Terminal
 
 
 def record(arguments: Namespace, terminal: Terminal) -> Result:
     """Run specs, and keep the runs as a pack that opens with no model. With no spec, rebuild the lab's own packs."""
+    if arguments.table:
+        return _record_table(arguments, terminal)
     if not arguments.spec:
         if arguments.to:
             raise InputError("Give the spec files to record.")
@@ -36,6 +40,17 @@ def record(arguments: Namespace, terminal: Terminal) -> Result:
     open_model = api.opener(keys_for([model for run in runs for model in run.spec.models], arguments, terminal), reuse)
     pack = recorder.record(recorder.Recorder(path, open_model, terminal.progress, reuse=reuse), runs)
     return Result({**_document(pack), "file": str(path), "folder": str(path.parent)}, f"{_text(pack)}\nWrote {path}")
+
+
+def _record_table(arguments: Namespace, terminal: Terminal) -> Result:
+    if arguments.spec:
+        raise InputError("--table takes no spec.")
+    host, path = settings_of(arguments), arguments.to or SHIPPED_TABLE
+    open_model = api.opener(keys_for([host.spec], arguments, terminal), host.reuse)
+    asked = table.ASKED if arguments.limit is None else arguments.limit
+    pooled = table.record_table(path, host.spec, open_model, asked, terminal.progress).table.pooled
+    shown = of_pooled(pooled)
+    return Result({**shown.document, "file": str(path)}, f"{shown.text}\nWrote {path}")
 
 
 def packs(arguments: Namespace, terminal: Terminal) -> Result:

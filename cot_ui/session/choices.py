@@ -21,7 +21,7 @@ from cot_core import (
 from cot_core.clustering.clusterer import Clusterer
 from cot_core.clustering.embedding import Encoder
 from cot_core.demos.auto_cot import Selection
-from cot_core.methods.registry import all_methods
+from cot_core.methods.registry import all_methods, method_named
 from cot_core.methods.settings import COUNTS
 from cot_core.models.recorded import PREFIX
 from cot_core.prompts.prompt import THINK
@@ -32,7 +32,7 @@ from cot_core.runs.spec import WAYS
 from cot_core.store.recording.shipped import DEFAULT_ASKED, OPENING_METHODS
 from cot_core.store.work import Column, Workspace
 from cot_core.studies.conducting import DEFAULT_CAP, STUDIES
-from cot_core.studies.main_table import PAPER
+from cot_core.studies.method_table import PAPER
 from cot_ui.session.session import Session
 
 MAX_RUN = 3000  # questions in one run of the page
@@ -152,7 +152,7 @@ def settings_in_use(session: Session) -> set[str]:
     methods = all_methods()
     chosen = [*ticked(session, "method", methods), *(column.method for column in session.work.columns)]
     chosen += [base] if "self-consistency" in chosen and (base := field(session, "base")) in methods else []
-    in_use = {name for method in chosen for name in methods[method].settings}
+    in_use = {name for method in chosen for name in method_named(method).settings}
     try:
         method_settings(session)
     except InputError:

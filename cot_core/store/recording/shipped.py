@@ -47,7 +47,7 @@ def _word_problems(recorder: Recorder, asked: int) -> None:
     sample, model, few = load_sample(OPENING_SAMPLE), _LARGER, min(ASKED_OF_EVERY_METHOD, asked)
     opening = methods_spec(sample, model, OPENING_METHODS, asked)
     recorder.add(Run(opening, "Five methods on the word problems", id="recorded"))
-    methods = [name for name, method in all_methods().items() if "number" in method.answer_types]
+    methods = [name for name, method in all_methods().items() if "number" in method.answer_types and not method.is_own]
     methods.remove("two-stage")  # with no picture, it is Zero-Shot-CoT
     methods = [name for name in methods if not all_methods()[name].reads_answers]  # the look-alikes show those
     recorder.add(Run(methods_spec(sample, model, methods, few), "Every method on the word problems", id="every-method"))

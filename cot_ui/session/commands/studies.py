@@ -3,16 +3,20 @@
 import time
 from collections.abc import Sequence
 
+from cot_core import InputError
 from cot_core.clustering.projection import Layout
 from cot_core.models.catalog import ModelSpec
 from cot_core.models.protocol import Model
 from cot_core.runs.run import Run
+from cot_core.store.exports import scores_as_csv
+from cot_core.store.score_files import as_latex
 from cot_core.studies.conducting import STUDIES, capped_at, conduct
-from cot_ui.session.commands.dispatch import Given, command
+from cot_core.studies.result import ConductedStudy
+from cot_ui.session.commands.dispatch import Download, Given, Response, command
 from cot_ui.session.jobs import Job
 from cot_ui.session.running import carry_out, check_room
 from cot_ui.session.session import Session
-from cot_ui.session.studies import StudyChoice, picking_field, study_cap, study_choice
+from cot_ui.session.studies import StudyChoice, picking_field, shown_result, shown_study, study_cap, study_choice
 from cot_ui.session.words import duration
 
 
@@ -34,6 +38,15 @@ def run_study(session: Session, given: Given) -> None:
         return f"{'Done' if is_complete else 'Not complete'}, in {duration(time.monotonic() - started)}."
 
     session.jobs.start("study", work)
+
+
+@command
+def export_study(session: Session, given: Given) -> Response:
+    """The table of the result that is shown."""
+    shown, write = shown_result(session), {".csv": scores_as_csv, ".tex": as_latex}.get(given["suffix"])
+    if not (shown and write and (scores := ConductedStudy(shown[0]).scores)):
+        raise InputError("There is no such table to export.")
+    return Response(download=Download(f"{shown_study(session)[0]}-table{given['suffix']}", lambda: write(scores)))
 
 
 def conduct_for(

@@ -81,7 +81,7 @@ export function exploreIn(element, pick) {
     const annotations = layout.annotations.map((label) => ({
       ...label, text: narrow ? label.name : label.text, bgcolor: paper, font: { ...label.font, color: ink },
     }));
-    const config = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]] };
+    const config = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]], toImageButtonOptions: { filename: "map", scale: 2 } };
     const size = { width: map.clientWidth, height: map.clientHeight, font: { family: style.fontFamily } };
     const modebar = { bgcolor: paper, color: ink, activecolor: ink };
     Plotly.react(map, traces, { ...structuredClone(layout), ...size, annotations, modebar }, config).then(() => {

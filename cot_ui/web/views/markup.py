@@ -15,6 +15,7 @@ from cot_core.models.catalog import short_name
 from cot_core.models.stored import EARLIER_ENGINE
 from cot_core.prompts.chain import Call
 from cot_core.prompts.prompt import PICTURES, THINK
+from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.question import LETTERS, Image, Question, pieces_of
 from cot_core.questions.thumbnails import thumbnail_url
 from cot_core.runs.rereading import source_of
@@ -120,6 +121,7 @@ _environment.globals.update(
     method_named=method_named,
     percents=percents,
     methods=all_methods(),
+    benchmark_titles=[benchmark.title for benchmark in BENCHMARKS.values()],
     outcomes=_OUTCOMES,
     letters=LETTERS,
     zip=zip,

@@ -1,11 +1,19 @@
 """The Experiments tab."""
 
 from collections.abc import Sequence
+from functools import cache
 
+from markupsafe import Markup
+
+from cot_core.methods.registry import method_named
+from cot_core.models.catalog import short_name
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.runs.run import Run
+from cot_core.store.table_pack import shipped_table
 from cot_core.studies.conducting import STUDIES, failures_in, finding_of
 from cot_core.studies.findings import Case, Finding
+from cot_core.studies.method_table import MethodTable, in_paper
+from cot_core.studies.result import score_of, seeds_of_answers
 from cot_ui.session.choices import field
 from cot_ui.session.prices import price
 from cot_ui.session.session import Session
@@ -52,6 +60,30 @@ def study_form(session: Session) -> str:
 
 
 @view("experiments")
+def recorded_table(session: Session) -> str:
+    return _recorded_html() if shown_study(session) == ("reasoning", "") else ""
+
+
+@cache
+def _recorded_html() -> str:
+    if not (pack := shipped_table()):
+        return ""
+    unpublished = [name for name, each in pack.sets.items() if each.authors.get("manual-cot") == "a written set"]
+    heat_map = heat_map_html(pack.table, short_name(pack.model))
+    return render("recorded-table", pack=pack, heat_map=heat_map, unpublished=unpublished)
+
+
+def heat_map_html(table: MethodTable, model: str) -> Markup:
+    has_paper = any(in_paper(*cell) for cell in table.cells)
+    reads_answers = any(method_named(name).reads_answers for name in table.methods)
+    return Markup(
+        render(
+            "heat-map", table=table, model=model, in_paper=in_paper, has_paper=has_paper, reads_answers=reads_answers
+        )
+    )
+
+
+@view("experiments")
 def finding(session: Session) -> str:
     if not (shown := shown_result(session)):
         return render("finding", study=STUDIES[shown_study(session)[0]], finding=None)
@@ -73,6 +105,7 @@ def finding_html(
     """A click on a result names it in `cases_field`, which is also the id of the place that lists its cases."""
     found, part = found or finding_of(runs), runs[0].study
     assert part
+    seeds = seeds_of_answers(runs)
     return render(
         "finding",
         study=STUDIES[part.name],
@@ -80,8 +113,10 @@ def finding_html(
         finding=found,
         sets=list(dict.fromkeys(run.spec.questions.name for run in runs)),
         seeds=len({variant.demonstrations.seed for run in runs for variant in run.spec.variants}),
+        scores=[[score_of(point, chart, seeds) for point in chart.points] for chart in found.charts],
         causes=failures_in(runs).most_common(),
         figures=[chart_figure(chart, number) for number, chart in enumerate(found.charts)],
+        heat_map=found.table and heat_map_html(found.table, short_name(found.calls[0].reply.model)),
         mapped=error_map(found.mapped, part.layout) if found.mapped and part.layout else None,
         is_elsewhere=is_elsewhere,
         cases_field=cases_field,
