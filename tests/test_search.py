@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -153,15 +154,15 @@ def test_a_server_that_fails_gives_no_winner_and_no_file(server, flags, tmp_path
     assert "No prompt was saved" in capsys.readouterr().err and not (tmp_path / "p").exists()
 
 
-def test_every_column_can_be_saved_and_sends_what_it_sent(server, tmp_path):
-    server.script = lambda body: (
-        f"It comes to{adder(prompt_of(body) + ' is')} The answer is{adder(prompt_of(body) + ' is')}"
-    )
+def test_every_column_can_be_saved_and_sends_what_it_sent(here, tmp_path):
+    here.script = lambda prompt: f" It comes to{adder(prompt + ' is')} The answer is{adder(prompt + ' is')}"
     settings, demos = MethodSettings(2, batch_size=2, policy_epochs=1), DemoSettings(k=2)
     names = [name for name, method in all_methods().items() if "number" in method.answer_types]
-    variants = [
-        Variant(name, name, ModelSpec("m", server.url), settings=settings, demonstrations=demos) for name in names
-    ]
+    variants = [Variant(name, name, ModelSpec(here.name), settings=settings, demonstrations=demos) for name in names]
+    sampled = replace(
+        variants[0], name="votes", method="self-consistency", settings=replace(settings, base="verified-auto")
+    )
+    names, variants = [*names, "votes"], [*variants, sampled]
     run = cot_core.run(RunSpec(QuestionSet("sums", tuple(sums(24))), None, variants, 4))
     asked = QuestionSet("asked", tuple(question.without_gold() for question in run.spec.asked.values()))
     for name in names:

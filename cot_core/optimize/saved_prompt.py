@@ -98,16 +98,23 @@ def prompt_of(run: Run, name: str, clusterer: Clusterer | None = None) -> SavedP
     if variant.draws_on_pool:
         atlas = (clusterer or Clusterer(spec.encoder)).atlas(spec.demo_pool, demos.k, demos.seed)
         variant = _with_fixed_demos(variant, spec, answers, atlas)
-        if variant.author != "gold" and variant.method != "prompt-pg":  # those two read the pool's gold as they go
-            blank = tuple(question.without_gold() for question in atlas.questions)
-            atlas = replace(atlas, question_set=QuestionSet(spec.demo_pool.name, blank))
+        atlas = replace(atlas, question_set=_pool_for(variant, spec))
     if (shown := max((answer.demos for answer in answers), key=len)) and shown[0].source == "published":
         variant = replace(variant, settings=replace(variant.settings, written=shown))  # they go with the benchmark
     model = next(answer.question for answer in answers if answer.question.answer_type == _usual_type(answers))
     form = replace(model.without_gold(), id="", text="", choices=(), context="", images=())
     score = run.comparison.accuracy(name)
-    replies = {} if variant.reads_answers else _prepared(answers)
+    replies = _prepared(answers) if variant.demonstrations.examples is None else {}
     return SavedPrompt(variant, form, atlas, replies, spec.marking, score.right, score.total)
+
+
+def _pool_for(variant: Variant, spec: RunSpec) -> QuestionSet:
+    """With only those gold answers that the variant still has to read."""
+    pool = spec.demo_pool
+    if variant.author == "gold" or any(method.name == "prompt-pg" for method in variant.methods_at_work):
+        return pool
+    known = spec.known_to(variant)
+    return QuestionSet(pool.name, tuple(known.get(at, each.without_gold()) for at, each in enumerate(pool.questions)))
 
 
 def _with_fixed_demos(variant: Variant, spec: RunSpec, answers: list[Answer], atlas: Atlas) -> Variant:

@@ -157,7 +157,8 @@ def _add_runs(session: Session, job: Job, runs: RunList) -> dict[str, str]:
             job.report(f"Opening run {len(ids) + 1:,} of {len(runs):,}", len(ids) / len(runs))
             run = runs.open(run_id)
             part = run.study and replace(run.study, id=study_ids[run.study.id])
-            session.runs.add(run := replace(run, id=new_id(), study=part))
+            search = run.search and replace(run.search, id=study_ids[run.search.id])
+            session.runs.add(run := replace(run, id=new_id(), study=part, search=search))
             taking_back.callback(session.runs.delete, run.id)
             ids[run_id] = run.id
         taking_back.pop_all()
