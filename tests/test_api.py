@@ -2,13 +2,18 @@
 
 import re
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError, AuthenticationError
-from helpers import ROOT, FakeServer, lab_here, prompt_of, sums_csv, wait_until
+from helpers import ROOT, FakeServer, atlas_of, carried_out, lab_here, prompt_of, spec_on, sums, sums_csv, wait_until
 from wire import Caller
 
+from cot_core import ModelSpec
+from cot_core.clustering.clusterer import Clusterer
+from cot_core.optimize.saved_prompt import prompt_of as prompt_of_run
+from cot_core.store.prompt_file import prompt_bytes
 from cot_ui.settings import ModelSettings
 from cot_ui.web import api_limits
 
@@ -62,6 +67,27 @@ def test_a_program_clusters_builds_and_compares(client, sums_file, server):
     assert [demo["question"] for demo in auto["demos"]] == [demo["question"] for demo in built["demos"]]
     assert auto["prompt"] in [prompt_of(body) for _, body in server.requests]
     assert HOST_KEY not in repr(found)
+
+
+def test_a_saved_prompt_answers_but_reaches_no_model_that_the_host_did_not_allow(client, server, tmp_path):
+    def ask_with(variant, **options):
+        (path := tmp_path / "mine.cotprompt").write_bytes(prompt_bytes(replace(saved, variant=variant)))
+        return client.predict(handle_file(path), "What is 40 plus 2?", **options, api_name="/ask")
+
+    run = carried_out(spec_on(atlas := atlas_of(sums(6)), ["retrieval"]), atlas)
+    saved = replace(prompt_of_run(run, "retrieval", Clusterer(atlases=[atlas])), replies={})
+    saved = replace(saved, atlas=Clusterer().atlas(atlas.question_set, 2, 0))
+    hosts = replace(saved.variant, model=ModelSpec("m", server.url))
+    found = ask_with(hosts)
+    assert (found["answer"], found["origins"], len(found["demos"])) == ("42", ["live"], 2)
+    with FakeServer() as elsewhere:
+        for model in (ModelSpec("m", elsewhere.url), ModelSpec("dear", server.url), ModelSpec(str(tmp_path))):
+            writes = replace(hosts, demonstrations=replace(hosts.demonstrations, author=model))
+            for variant in (replace(hosts, model=model), writes):
+                with pytest.raises(AppError, match="this lab does not offer"):
+                    ask_with(variant)
+        assert ask_with(replace(hosts, model=ModelSpec("m", elsewhere.url)), use_hosts_model=True)["answer"] == "42"
+        assert (elsewhere.connections, {body["model"] for _, body in server.requests}) == (0, {"m"})
 
 
 def test_a_program_asks_about_a_picture(client):

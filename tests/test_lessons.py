@@ -137,7 +137,7 @@ def test_a_live_run_with_failed_answers_leaves_the_recording(session, server):
     do(session, "predict", choice="0")
     with pytest.raises(AssertionError):
         do(session, "run-lesson-live")
-    assert "so the recording stays" in session.jobs.notices["lesson"].text
+    assert "so the recording is shown" in session.jobs.notices["lesson"].text
     assert (session.evidence, len(server.requests) >= 2 * LIVE_QUESTIONS) == ({}, True)
 
 

@@ -229,7 +229,7 @@ def test_missing_kernels_are_told_only_while_the_model_runs_here(session, monkey
 def test_a_demonstration_whose_call_failed_is_not_shown_as_wrong_and_a_first_build_has_nothing_to_undo(session, server):
     do(session, "upload-questions", {"k": "2"}, ("sums.csv", sums_csv(3).encode()))
     do(session, "build-demos")
-    assert [undo.label for undo in session.state.undo] == ["sums.csv took the place of Word problems."]
+    assert [undo.label for undo in session.state.undo] == ["sums.csv replaced Word problems."]
     server.limited = {"What is 2 plus"}
     session.set_state(reuse=False)
     do(session, "ask")

@@ -127,7 +127,7 @@ def test_wrong_demonstrations_are_the_models_own_mistakes_and_spoiled_only_where
     finding = found("misleading", limit=8)
     assert list(values(finding.charts[0]).values()) == [1, 0, 1, 0]
     assert {demo.source for answer in finding.answers for demo in answer.demos} == {"generated"}
-    assert "100% to 0% if they are similar" in finding.sentence
+    assert "similar demonstrations wrong takes accuracy from 100% to 0%" in finding.sentence
     faultless = found("misleading", adder, limit=8)
     assert "spoiled: in 16 of 32 prompts" in faultless.notes[0]
 
@@ -200,7 +200,7 @@ def test_every_recorded_study_is_on_offer_whatever_is_open_and_after_a_live_one(
     do(session, "upload-questions", {"k": "2"}, ("sums.csv", sums_csv(6).encode()))
     for name in STUDIES:
         session.set_fields({"study": name})
-        assert re.search(r"recorded · .*<b>Here:</b>.*data-figure", views.studies.finding(session), re.S)
+        assert re.search(r"recorded · .*<b>In this lab:</b>.*data-figure", views.studies.finding(session), re.S)
     do(session, "run-study", {"study": "choice"})
     assert "live · m" in views.studies.finding(session)
     own, recorded = offers(session)

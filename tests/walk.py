@@ -64,7 +64,7 @@ def apply_model(page, name, url=None, key="", max_tokens=0):
         page.get_by_label("API key").fill(key)
     else:
         page.get_by_label("Model", exact=True).fill(name)
-    page.get_by_label("Most tokens for a rationale").fill(str(max_tokens))
+    page.get_by_label("Token limit for a reply").fill(str(max_tokens))
     press(page, "Apply")
 
 
@@ -97,7 +97,7 @@ def run_comparison(page):
 
 def compare_many(page, count):
     open_methods(page)
-    page.get_by_label("How many", exact=True).fill(str(count))
+    page.get_by_label("How many questions", exact=True).fill(str(count))
     press(page, "Run comparison")
     expect(until_done(page, "many")).to_contain_text("Done", timeout=1)
 

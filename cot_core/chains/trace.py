@@ -147,7 +147,7 @@ def start_of(checked: Checked, step: int, change: Change, text: str) -> str:
         return checked.changed(step, text)
     if change == "mended":
         if not (slip := checked.steps[step].slip):
-            raise InputError("That step has no wrong calculation to mend.")
+            raise InputError("That step has no wrong calculation to fix.")
         return checked.with_result(step, slip, slip.value)
     if change == "deleted" and step + 1 < len(checked.steps):
         # Left at the cut, the model would write the same step again.

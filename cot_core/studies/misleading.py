@@ -34,9 +34,9 @@ def finding(runs: Sequence[Run]) -> Finding:
         (similar_right, random_right),
     )
     sentence = check_demos(runs[0].spec, [similar_right, random_right], [similar_wrong, random_wrong]) or (
-        f"Wrong demonstrations in place of right ones take accuracy from {similar_right.value:.0%} to "
-        f"{similar_wrong.value:.0%} if they are similar, and from {random_right.value:.0%} to "
-        f"{random_wrong.value:.0%} if they are random, {_ENDINGS[tests[0].direction]}."
+        f"Making similar demonstrations wrong takes accuracy from {similar_right.value:.0%} to "
+        f"{similar_wrong.value:.0%}, and making random ones wrong takes it from {random_right.value:.0%} to "
+        f"{random_wrong.value:.0%}, {_ENDINGS[tests[0].direction]}."
     )
     chart = Chart("Right and wrong demonstrations", "Accuracy", points)
     return Finding(sentence, (chart,), tests, notes_on(points, runs[0].spec))

@@ -88,8 +88,8 @@ def finding(runs: Sequence[Run]) -> Finding:
     auto = [point("Auto-CoT", _GENERATED, on_mistakes("auto"), errors=True)] if "auto" in methods else []
     tests = compared(generated, (similar, random), right, *((generated[0], each) for each in auto))
     sentence = (
-        f"Of {generated[0].rate.total} mistakes, {generated[0].value:.0%} are still wrong behind similar "
-        f"demonstrations, and {generated[1].value:.0%} behind random ones{verdict(tests[0], generated)}"
+        f"Of {generated[0].rate.total} mistakes, {generated[0].value:.0%} are still wrong with similar "
+        f"demonstrations, and {generated[1].value:.0%} with random ones{verdict(tests[0], generated)}"
     )
     note = "This set has no gold rationales, so the model's own stand in where their answer is the gold one."
     staying = Chart("Mistakes that stay", "Share still wrong", (*generated, *right, *auto))

@@ -51,7 +51,7 @@ def build_cards(
                 if now and (afresh or clusters[at] in outdated_clusters(now, author)):
                     cards = _with_card(now, selection, author)
                     if now.cards and cards and cards.selections != now.cards.selections and needs_undo:
-                        session.offer_undo(Undo("The demonstrations were built anew.", cards_of=now))
+                        session.offer_undo(Undo("The demonstrations were rebuilt.", cards_of=now))
                         needs_undo = False
                     session.set_workspace(now, cards=cards)
         landed = len(found)
@@ -63,7 +63,7 @@ def build_cards(
     is_whole_set = len(clusters) == len(workspace.atlas.clusters)
     has_failed = is_whole_set or any(selection.failure for _, selection in found)
     if failures and has_failed and (afresh or len(failures) == len(clusters)):
-        kept = " The cards that you had stay." if workspace.cards and workspace.cards.demos else ""
+        kept = " Your earlier demonstrations are kept." if workspace.cards and workspace.cards.demos else ""
         raise ModelError(f"{len(failures)} of {len(clusters)} demonstrations could not be written.{kept} {failures[0]}")
 
 

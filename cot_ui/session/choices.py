@@ -23,9 +23,7 @@ from cot_core.clustering.embedding import Encoder
 from cot_core.demos.auto_cot import Selection
 from cot_core.methods.registry import all_methods, method_named
 from cot_core.methods.settings import COUNTS
-from cot_core.models.recorded import PREFIX
 from cot_core.prompts.prompt import THINK
-from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.questions.build import typed_like
 from cot_core.questions.question import Question
 from cot_core.runs.spec import WAYS
@@ -82,10 +80,7 @@ def model_key(model: Author | Literal["itself"] | None) -> str:
 
 def models_on_offer(session: Session) -> dict[str, ModelSpec]:
     """By the value that stands for each in a list. A run can use no other, whatever a file or a request names."""
-    hosting = session.hosting
-    recordings = (ModelSpec(f"{PREFIX}{name}") for name in BENCHMARKS)
-    models = [*reversed(session.state.models), hosting.host.spec, *map(ModelSpec, hosting.local_models)]
-    models += [*hosting.vision_models, *filter(None, [vision_model(session)]), *recordings]
+    models = [*reversed(session.state.models), *session.hosting.models_on_offer, *filter(None, [vision_model(session)])]
     return {model_key(model): model for model in models}
 
 

@@ -11,7 +11,7 @@ from cot_core.models.allowance import Allowance
 from cot_core.models.catalog import SUGGESTED_MODELS, VISION_MODELS
 from cot_core.models.recorded import PREFIX
 from cot_core.models.stored import StoredModel
-from cot_core.questions.benchmarks import find_benchmark
+from cot_core.questions.benchmarks import BENCHMARKS, find_benchmark
 from cot_core.questions.picture_loading import MAX_PICTURES
 from cot_core.runs.engines import engine_variant
 from cot_core.store.database import Database
@@ -70,6 +70,12 @@ class Hosting:
     def vision_models(self) -> list[ModelSpec]:
         """Anyone may use these."""
         return list(dict.fromkeys([*map(ModelSpec, VISION_MODELS), engine_variant("fusion").model]))
+
+    @property
+    def models_on_offer(self) -> list[ModelSpec]:
+        """Those that need no choice of the visitor's."""
+        recordings = (ModelSpec(f"{PREFIX}{name}") for name in BENCHMARKS)
+        return [self.host.spec, *map(ModelSpec, self.local_models), *self.vision_models, *recordings]
 
     @property
     def most_pictures(self) -> int:

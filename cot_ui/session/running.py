@@ -99,7 +99,7 @@ def carry_out(
             calls = ", ".join(f"{count:,} {origin}" for origin, count in progress.run.calls.items()) or "none yet"
             text = f"{progress.done:,} of {counted(progress.to_do, 'answer')} in {duration(seconds)}. Calls: {calls}."
             if left := progress.seconds_left:
-                text, share = f"{text} About {duration(left)} to go.", seconds / (seconds + left)
+                text, share = f"{text} About {duration(left)} left.", seconds / (seconds + left)
             preview = (progress.run, progress.writing) if run.kind == "question" else None
             if progress.new or preview or progress.status or int(seconds * 4) % 4 == 0:
                 job.report(progress.status or text, None if progress.status else share, preview)
@@ -112,7 +112,7 @@ def carry_out(
                     session.release(run.id)
     if is_new and not run.counts[0]:
         cause = run.comparison.failures().most_common(1)[0][0] if run.counts[1] else ""
-        raise ModelError(f"No question was answered, so what you had stays. {cause}")
+        raise ModelError(f"No question was answered, so your earlier result is still shown. {cause}")
     return run
 
 

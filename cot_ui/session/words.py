@@ -22,7 +22,13 @@ def calls_needed(total: int, new: int, *, about: str = "") -> str:
     if not total:
         return "no model calls"
     calls = f"{about if new else ''} {counted(total, 'model call')}".strip()
-    return f"{calls}, all stored: no wait" if not new else calls if new == total else f"{calls}, {new:,} of them new"
+    return (
+        f"{calls}, all stored, so there is no wait"
+        if not new
+        else calls
+        if new == total
+        else f"{calls}, {new:,} of them new"
+    )
 
 
 def as_file_stem(title: str, usual: str) -> str:

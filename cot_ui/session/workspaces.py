@@ -126,6 +126,6 @@ def _within_limits(session: Session, kept: list[Workspace]) -> list[Workspace]:
     while len(kept) >= _MOST_KEPT or sum(len(old.mapped) for old in kept) > _MOST_QUESTIONS_KEPT:
         dropped = kept.pop(next((at for at, old in enumerate(kept) if not old.cards), 0))
         if dropped.cards:
-            text = f"To make room, the cards of {dropped.dataset.questions.name} were dropped. Its runs stay."
+            text = f"To make room, the demonstrations for {dropped.dataset.questions.name} were removed."
             session.jobs.notices["summary"] = Notice(text)
     return kept

@@ -71,6 +71,17 @@ def add_endpoints(page: gr.Blocks, registry: Registry) -> None:
 
         yield from serve(request, work)
 
+    def ask(  # type: ignore[misc]
+        request: gr.Request, prompt: FileData, question: str, use_hosts_model: bool = False
+    ) -> dict:
+        """Answer a question with a saved prompt: a .cotprompt file."""
+
+        def work(caller: Caller) -> Document:
+            (text,), (is_hosts,) = _as(str, question=question), _as(bool, use_hosts_model=use_hosts_model)
+            return caller.ask(upload(prompt), text, use_hosts_model=is_hosts)
+
+        yield from serve(request, work)
+
     def serve(request: gr.Request, work: Callable[[Caller], Document]) -> Iterator[Document]:
         """Gradio ends a generator whose client has gone, and so the work stops too."""
         hosting = registry.hosting_for(is_owner=not origins.is_forwarded(request.headers))
@@ -99,7 +110,7 @@ def add_endpoints(page: gr.Blocks, registry: Registry) -> None:
             raise InputError("Send the file itself, as gradio_client.handle_file does for a file on your computer.")
         return Upload(Path(path).name, Path(path).read_bytes())
 
-    for endpoint in (cluster, build_demos, compare, see):
+    for endpoint in (cluster, build_demos, compare, see, ask):
         gr.api(endpoint, concurrency_id="api", concurrency_limit=_CALLS_AT_ONCE)
     gradio_compat.fetch_no_addresses(page)
 

@@ -53,7 +53,9 @@ def test_results_stay_when_the_next_run_gets_no_answer(page, server, data):
         expect(page.locator("#model-status")).to_contain_text("now come from")
         server.script = failing
         run_comparison(page)
-        expect(until_done(page, "many")).to_contain_text("No question was answered, so what you had stays.")
+        expect(until_done(page, "many")).to_contain_text(
+            "No question was answered, so your earlier result is still shown."
+        )
         expect(page.locator("#results .tally")).to_have_text([re.compile("7/7")] * 2)
         expect(page.locator("#runs h3")).to_contain_text("Your runs (1)")
 
@@ -63,7 +65,7 @@ def test_good_cards_stay_when_building_again_fails(page, server):
     server.script = lambda body: (500, "down")
     open_tab(page, "Demos")
     press(page, "Build demonstrations")
-    expect(until_done(page, "demos")).to_contain_text("The cards that you had stay.")
+    expect(until_done(page, "demos")).to_contain_text("Your earlier demonstrations are kept.")
     expect(page.locator("#demo-cards article", has_text="recorded · OLMo")).to_have_count(8)
 
 

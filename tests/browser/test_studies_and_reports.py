@@ -89,7 +89,7 @@ def test_work_outlasts_a_reload_and_travels_in_a_file_and_a_report(page, browser
     compare_many(page, 2)
     page.reload()
     expect(page.locator("#results")).to_contain_text("Accuracy on 2 questions")
-    expect(page.get_by_label("How many", exact=True)).to_have_value("2")
+    expect(page.get_by_label("How many questions", exact=True)).to_have_value("2")
     expect(page.locator("#methods").get_by_label("Zero-Shot-CoT")).not_to_be_checked()
     saved, report = (download(page, name, tmp_path) for name in ("Save experiment", "Report"))
 

@@ -85,7 +85,7 @@ def test_demonstrations_can_be_changed_and_exported(page, tmp_path):
     unfold(page, "The exact prompt")
     first, second, third = (page.locator(f"#card-{at}") for at in range(3))
     press(first, "Spoil")
-    expect(first).to_contain_text("wrong, gold is")
+    expect(first).to_contain_text("wrong, should be")
     edit_card(second, "I simply know.")
     expect(page.locator("#demos-prompt")).to_contain_text("A: I simply know. The answer is")
     before = third.locator(".question").inner_text()
@@ -200,7 +200,7 @@ def test_stop_keeps_the_answers_and_the_run_goes_on(page, server):
     expect(page.locator("#run-bar")).to_contain_text("it has 59 of 60 answers")
     expect(page.locator("#many-cost")).to_contain_text("1 of them new")
     released.set()
-    press(page, "Go on")
+    press(page, "Continue")
     expect(page.locator("#results")).to_contain_text("Accuracy on 12 questions")
 
 

@@ -33,7 +33,7 @@ def test_two_models_and_my_own_prompt_side_by_side_on_a_held_out_test(page, serv
     unfold(page, "Add a column")
     choose(page, "Method", "Auto-CoT")
     choose(page, "Answered by", "weak")
-    choose(page, "Its demonstrations by", "m")
+    choose(page, "Demonstrations written by", "m")
     page.get_by_label("Trigger sentence").fill("Go line by line.")
     page.get_by_label("Column name").fill("Mine")
     press(page, "Add column")

@@ -97,7 +97,7 @@ def run_lesson_live(session: Session, given: Given) -> None:
             done = carry_out(session, job, run, lambda _: None, is_new=True, reuse=False, workspace=material.workspace)
             if done.state != "finished":  # or the arms would be scored on different questions
                 causes = done.comparison.failures().most_common(1)
-                raise ModelError(f"Some answers failed, so the recording stays. {causes[0][0] if causes else ''}")
+                raise ModelError(f"Some answers failed, so the recording is shown. {causes[0][0] if causes else ''}")
             return replace(material, run=done)
         assert material.study and material.study[0].study and material.workspace
         chosen = StudyChoice(material.study[0].study.name, material.workspace.atlas, model, LIVE_QUESTIONS)

@@ -56,7 +56,7 @@ def apply_model(session: Session, given: Given) -> None:
             session.keys.update({model.base_url: key} if key and model.base_url and not is_hosts else {})
             models = (*(other for other in session.state.models if other != model), model)
             session.set_state(models=models[-_MOST_REMEMBERED:], reuse=bool(form["model-reuse"]))
-        return f"New answers now come from {model.title}. What is on the page keeps its own label."
+        return f"New answers now come from {model.title}. Earlier answers still name the model that wrote them."
 
     session.jobs.start("model", work)
 

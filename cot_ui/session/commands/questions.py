@@ -147,7 +147,7 @@ def select_question(session: Session, given: Given) -> Response:
     session.set_state(focus=None)
     if field(session, "typed").strip():
         typed = {name: field(session, name) for name in ("typed", "expected", "typed-type")}
-        session.offer_undo(Undo("The question that you picked took the place of the one that you typed.", fields=typed))
+        session.offer_undo(Undo("The question that you picked replaced the one that you typed.", fields=typed))
         session.set_fields(dict.fromkeys(typed))
     return Response()
 
@@ -228,9 +228,9 @@ def _open(session: Session, read: _Read, *, sample: str = "", corrects: bool = F
         clusterer.report = job.report
         dataset = Dataset(questions, clusterer.vectors(questions.questions), upload, sample)
         undo = (
-            "The columns were read anew."
+            "The file was read again with your corrections."
             if corrects
-            else f"{questions.name} took the place of {now.dataset.questions.name}."
+            else f"{questions.name} replaced {now.dataset.questions.name}."
         )
         if now.pool and not pool:
             undo += f" Demonstrations no longer come from {now.pool.questions.name}."

@@ -144,7 +144,7 @@ def upload_experiment(session: Session, given: Given) -> None:
             session.set_state(work=last.making_way(session.work, experiment.work))
             _take_up(session, experiment, ids, f"{path.name} was opened.")
             session.set_state(opened=Opened(own, session.work, tuple(ids.values()), last.earlier_runs + last.runs))
-        return f"Opened {path.name}, with {counted(len(ids), 'run')}. Your model stays."
+        return f"Opened {path.name}, with {counted(len(ids), 'run')}. Your choice of model is unchanged."
 
     session.jobs.start("work", work)
 

@@ -43,7 +43,7 @@ _METHOD_COLOURS = {
 _OUTCOMES = {
     "right": "✓ right",
     "wrong": "✗ wrong",
-    "ungraded": "no gold answer",
+    "ungraded": "not scored",
     "no_answer": "? no answer found",
     "cut_off": "… cut off",
     "failed": "! failed",
