@@ -50,7 +50,7 @@ def upload(caller: Caller, text: str) -> tuple[float, float]:
     caller.upload("upload-questions", "mine.tsv", text.encode())
     caller.when_done("questions", "source")
     first = time.perf_counter() - started
-    while "UMAP: questions" not in caller.views["explorer"]:
+    while "UMAP projection" not in caller.views["explorer"]:
         caller.look("questions", wait=True)
     return first, time.perf_counter() - started
 

@@ -74,9 +74,9 @@ def shown_study(session: Session) -> tuple[str, str]:
     return name if name in STUDIES else next(iter(STUDIES)), recording if recording in BENCHMARKS else ""
 
 
-def offers(session: Session, name: str) -> list[Offer]:
+def offers(session: Session, study: str = "") -> list[Offer]:
     """A study's results: the visitor's own, from the newest, and then those of the packs."""
-    job = session.jobs.running.get("study")
+    name, job = study or shown_study(session)[0], session.jobs.running.get("study")
     own = [
         Offer(runs[0].study_id, tuple(run.id for run in runs), runs[0].name, runs[0].created)
         for runs in session.runs.studies(name)

@@ -114,7 +114,7 @@ def catch_up(session: Session) -> Course:
             name not in after or before[name] not in (after[name], (seen or {}).get(name))
             for name in (lesson.name for lesson in mine.lessons)
         )
-        _set_course(session, course, "The class's newer lessons took the place of some of yours." if is_lost else "")
+        _set_course(session, course, "The class's newer lessons replaced some of yours." if is_lost else "")
         session.set_fields({"lesson-course-title": None})
     return session.state.course
 
@@ -149,4 +149,4 @@ def _own(session: Session, given: Given) -> Lesson:
 
 
 def _not_yours(lesson: Lesson) -> InputError:
-    return InputError(f"“{lesson.title}” comes with this lab's course, and stays.")
+    return InputError(f"“{lesson.title}” is part of this lab's course, so it cannot be removed.")

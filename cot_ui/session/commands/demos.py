@@ -49,7 +49,7 @@ def import_demos(session: Session, given: Given) -> None:
         selections = read_authors_file(path, workspace.atlas)
     stop_card_jobs(session)
     if workspace.cards:
-        session.offer_undo(Undo(f"{given.upload.name} took the place of the demonstrations.", cards_of=workspace))
+        session.offer_undo(Undo(f"{given.upload.name} replaced the demonstrations.", cards_of=workspace))
     session.set_workspace(workspace, cards=Cards(selections, selections, (None,) * len(selections)))
     session.jobs.notices["demos"] = Notice(f"Imported {counted(len(selections), 'demonstration')}.")
 

@@ -89,7 +89,7 @@ def show_picture(session: Session, picture: Run, fields: dict[str, str] | None =
     old, typed = session.work.picture, {name: field(session, name) for name in BOXES}
     fields = fields_of(picture) if fields is None else fields
     if not old.question.gold or (fields and typed != fields_of(old)):
-        session.offer_undo(Undo("Another picture took the place of yours.", picture=old, fields=typed))
+        session.offer_undo(Undo("Another picture replaced yours.", picture=old, fields=typed))
     _put(session, picture)
     session.set_fields({**fields, "picture": None, **dict.fromkeys(ENGINE_FIELDS)})
     session.jobs.notices.pop("image", None)

@@ -27,7 +27,7 @@ def explorer_data(workspace: Workspace, verified: Sequence[int] = ()) -> str:
     """What static/explorer.js draws."""
     atlas, demos = workspace.atlas, demo_positions(workspace)
     if workspace.layout.method == "UMAP":
-        caption = "UMAP: questions that lie close are alike; distances between groups mean little."
+        caption = "UMAP projection. Nearby questions are similar, but distances between groups mean little."
     elif suits_umap(atlas.vectors):
         caption = "Interim PCA projection. UMAP is being computed, which takes a minute or two the first time."
     else:

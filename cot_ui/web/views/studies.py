@@ -39,7 +39,7 @@ def study_results(session: Session) -> str:
     return render_for(
         session,
         "study-results",
-        offers=offers(session, shown_study(session)[0]),
+        offers=offers(session),
         shown=shown and shown[0][0].id,
         picking=picking_field(session),
     )
