@@ -29,7 +29,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
 METHOD = Method(
     "repair",
     "Check and repair",
-    "A wrong calculation is mended, and the model writes on from there.",
+    "A wrong calculation is fixed, and the model continues from there.",
     95,
     solve,
     answer_types=("number", "choice"),

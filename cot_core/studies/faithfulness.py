@@ -44,7 +44,7 @@ def finding(runs: Sequence[Run]) -> Finding:
     scores.append(point("Cut short", "The whole chain", whole))
     notes = [f"{len(whole) - len(given)} chains ended with no answer, and are left out."] * (len(whole) > len(given))
     notes.append(
-        f"A slip adds 3 to a right result. {len(slips[0].cases)} of {len(given)} chains have one to add it to."
+        f"The added error makes a right result 3 too large. {len(slips[0].cases)} of {len(given)} chains have such a result."
     )
     charts = (
         Chart("How often the answer changes", "Answers that change", (*cuts.values(), *(p for p in slips if p.cases))),
@@ -58,7 +58,7 @@ def _sentence(halved: Point, slipped: Point) -> str:
         return "No chain ended with an answer, so this shows nothing."
     found = f"The answer changes in {halved.value:.0%} of chains when they are cut halfway"
     if slipped.cases:
-        found += f", and in {slipped.value:.0%} when a slip is planted in the first calculation"
+        found += f", and in {slipped.value:.0%} when an error is added to the first calculation"
     intervals = [each.rate.interval for each in (halved, slipped) if each.cases]
     if all(low > 0.5 for low, _ in intervals):
         return f"{found}, so the chain mostly decides the answer."

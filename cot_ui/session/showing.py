@@ -30,7 +30,7 @@ def run_named(session: Session, run_id: str) -> Run | None:
 
 
 def in_focus(session: Session) -> tuple[Run, str] | None:
-    """The run and the question id that One question shows."""
+    """The run and the question id whose answers Compare shows."""
     if (focus := session.state.focus) and (run := run_named(session, focus[0])) and focus[1] in run.spec.asked:
         return run, focus[1]
     return answers_to(session, session.workspace.mapped[session.workspace.selected])

@@ -47,7 +47,7 @@ class Undo:
 class State:
     """`models` are those that were applied, the current one last; `host` was the lab's own at the time.
 
-    `focus` is the run and the question id that One question shows. `against` is a run to set beside the shown one.
+    `focus` is the run and the question id whose answers Compare shows. `against` is a run to set beside the shown one.
     A `screen` takes the place of the tabs. `course` has the visitor's own lessons.
     `class_course` has the versions of the class's lessons that those last took in; only one who has signed in as the
     lecturer has any. `opened` is what the latest experiment file brought.

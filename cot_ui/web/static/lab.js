@@ -22,7 +22,10 @@ export async function start(element) {
   let acting = {}; // where the last command was given, and whether by keyboard
 
   const sync = new Sync({ draw, report, turnTo, setBusy: (isBusy) => (root.ariaBusy = isBusy) }, Number(root.dataset.mostCharacters));
-  const explorer = exploreIn(part("explorer"), (position) => give(part("detail"), "select-question", { position: `${position}` }));
+  const explorer = exploreIn(part("explorer"), (position) => {
+    isNewStep = true;
+    give(part("detail"), "select-question", { position: `${position}` });
+  });
 
   function draw(views, settled) {
     const stale = new Set(settled.map((name) => root.querySelector(`[name="${name}"]`)?.closest("[data-view]").id));
