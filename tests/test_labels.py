@@ -141,3 +141,11 @@ def test_a_local_model_chooses_among_labels_that_begin_alike():
     answers = cot_core.compare(questions, ["zero-shot"], cot_core.open_model(SMALLEST)).answers("zero-shot")
     assert all(answer.answer in labels and answer.calls[0].reply.output_tokens > 2 for answer in answers)
     assert all(sum(answer.calls[0].reply.chances) == pytest.approx(1) for answer in answers)
+
+
+def test_prompt_pg_shows_labelled_examples_with_their_gold_answers():
+    atlas = atlas_of(read(TICKETS + TICKETS.partition("\n")[2].replace("ticket", "case")).questions)
+    run = carried_out(spec_on(atlas, ["prompt-pg"], policy_epochs=1), atlas, ScriptedModel(lambda prompt: " card."))
+    for answer in run.comparison.answers("prompt-pg"):
+        assert [demo.question.text.endswith(f"about {demo.answer}?") for demo in answer.demos] == [True, True]
+        assert answer.question.text not in {demo.question.text for demo in answer.demos}

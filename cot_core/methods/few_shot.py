@@ -15,7 +15,11 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
 
 def solve_from_pool(question: Question, context: Context) -> Recipe[Solution]:
     examples = context.examples or (yield Once(("examples", context.pool), lambda: _examples(context)))
-    demos = tuple(nearest(question, examples, context.k, context))
+    return (yield from with_answers(question, tuple(nearest(question, examples, context.k, context)), context))
+
+
+def with_answers(question: Question, demos: tuple[Demo, ...], context: Context) -> Recipe[Solution]:
+    """Answer at once, behind examples that show no steps."""
     exemplars = tuple(Exemplar(demo.question.wording, _answer_alone(demo)) for demo in demos)
     prompt = Prompt(question.wording, exemplars, answer_trigger="The answer is")
     chain = yield from context.prompter.ask(prompt, question, draw=context.draw)

@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from cot_core.demos.demo import Demo
+from cot_core.demos.known import answer_example
 from cot_core.errors import InputError
 from cot_core.loading import heavy_imports
+from cot_core.methods.few_shot import with_answers
 from cot_core.methods.method import Context, Method, Solution, failure_in_preparing, with_demos
 from cot_core.methods.views import Training
 from cot_core.models.runner import Once, Recipe
@@ -48,8 +50,28 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
     chances = policy.log_chances([question], context)[0].detach().exp()
     best = chances.argsort(descending=True, stable=True)[:_SHOWN].tolist()
     # The best example goes last, next to the question.
-    solution = yield from with_demos(question, [policy.candidates[at] for at in reversed(best)], context)
+    solution = yield from _answer(question, [policy.candidates[at] for at in reversed(best)], context)
     return replace(solution, view=replace(training, chances=tuple(chances[best].tolist())), preparation=calls)
+
+
+def _answer(question: Question, demos: list[Demo], context: Context) -> Recipe[Solution]:
+    return with_answers(question, tuple(demos), context) if question.labels else with_demos(question, demos, context)
+
+
+def _candidate(position: int, context: Context) -> Recipe[Demo]:
+    """A label needs no steps, so the example has its gold answer, as in the paper."""
+    question = context.pool.questions[position]
+    if gold := next((label for label in question.labels if context.judge(position, label)), None):
+        return answer_example(position, replace(question, gold=gold))
+    return (yield from context.pool.demo(position))
+
+
+def _rate(questions: int, epochs: int) -> float:
+    """The paper's rate takes about its 160 updates to move the policy, so a shorter training takes larger steps.
+
+    On a few questions those would only overfit, so it grows no faster than the batches in an epoch.
+    """
+    return _LEARNING_RATE * max(1, min(questions / _BATCH, 40 / epochs))
 
 
 def _folds(context: Context) -> Recipe[list[tuple[int, ...]]]:
@@ -70,10 +92,10 @@ def _train(fold: tuple[int, ...], context: Context) -> Recipe[tuple[_Policy, Tra
 
     pool, random = context.pool, np.random.default_rng(context.seed)
     count = min(_CANDIDATES, max(len(fold) - context.settings.policy_questions, len(fold) // 2))
-    written: list[Demo] = yield [pool.demo(position) for position in fold[:count]]
+    written: list[Demo] = yield [_candidate(position, context) for position in fold[:count]]
     candidates, width = [demo for demo in written if demo.is_whole], len(pool.vector(written[0].question))
     policy = _Policy(torch.tensor(random.uniform(-1, 1, (width, _WIDTH)) / width**0.5, requires_grad=True), candidates)
-    optimizer = torch.optim.Adam([policy.layer], _LEARNING_RATE)
+    optimizer = torch.optim.Adam([policy.layer], _rate(len(fold) - count, context.settings.policy_epochs))
     calls, curve = [call for demo in written if demo.chain for call in demo.chain.calls], []
     for _ in range(context.settings.policy_epochs if candidates else 0):
         order, rewards = random.permutation(fold[count:]).tolist(), list[float]()
@@ -83,7 +105,7 @@ def _train(fold: tuple[int, ...], context: Context) -> Recipe[tuple[_Policy, Tra
             # Gumbel noise draws two without replacement.
             picks = np.argsort(log_chances.detach().numpy() + random.gumbel(size=log_chances.shape))[:, -_SHOWN:]
             tried: list[Solution] = yield [
-                with_demos(pool.questions[at], [candidates[pick] for pick in picked], context)
+                _answer(pool.questions[at], [candidates[pick] for pick in picked], context)
                 for at, picked in zip(batch, picks, strict=True)
             ]
             calls += [call for solution in tried for call in solution.chain.calls]
