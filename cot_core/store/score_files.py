@@ -15,7 +15,8 @@ def as_latex(scores: Sequence[Score]) -> bytes:
     """A table for each chart. Where that has conditions by sets, the paper's own layout comes first."""
     tables = ["% Figures are percentages. These tables need \\usepackage{booktabs}."]
     for title, own in _charts(scores):
-        conditions, places = (list(dict.fromkeys(getattr(s, part) for s in own)) for part in ("condition", "on"))
+        measured = [score for score in own if score.rate.total]
+        conditions, places = (list(dict.fromkeys(getattr(s, part) for s in measured)) for part in ("condition", "on"))
         if conditions[1:] and places[1:]:
             cells = {(score.condition, score.on): _with_sd(score) for score in own}
             grid = [[_tex(name), *(cells.get((name, place), "--") for place in places)] for name in conditions]

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from xml.etree import ElementTree
 
 import pytest
 from helpers import ODD, lab_at
@@ -48,6 +49,20 @@ def test_a_study_opens_recorded_and_a_click_leads_to_its_questions(page, server)
     expect(page.locator("#finding .origin")).to_contain_text(re.compile("live.* · m"))
     page.get_by_role("button", name="Recorded: Word problems").click()
     expect(page.locator("#finding .origin")).to_contain_text("recorded · OLMo")
+
+
+def test_a_chart_is_downloaded_as_svg(page):
+    def texts_of(place):
+        with page.expect_download() as started:
+            page.locator(place).get_by_role("button", name="Download the chart").first.click()
+        return set(ElementTree.parse(started.value.path()).getroot().itertext())
+
+    open_tab(page, "Experiments")
+    expect(page.locator("#finding .plot .bars .point").first).to_be_visible()
+    assert "Accuracy" in texts_of("#finding")
+    open_tab(page, "Compare")
+    unfold(page, "Statistics")
+    assert "Auto-CoT" in texts_of("#results")
 
 
 def test_a_benchmark_and_its_gpt3_run_are_a_click_away(page, data):

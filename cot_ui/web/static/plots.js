@@ -22,6 +22,7 @@ window.drawPlots = (root, pick) => {
 
 // A [data-save-chart] button saves the chart before it as SVG. Plotly saves its own; any other is copied box by box.
 (() => {
+  const FONT = "Arial, sans-serif"; // the page's own is not on the computer that opens the file
   const make = (tag, attributes) => {
     const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
     for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
@@ -50,7 +51,7 @@ window.drawPlots = (root, pick) => {
   }
 
   function copied(chart, paper) {
-    const svg = make("svg", { "font-family": `${getComputedStyle(chart).fontFamily}, sans-serif` });
+    const svg = make("svg", { "font-family": FONT });
     const rect = (x, y, width, height, colour) => svg.append(make("rect", { x, y, width, height, ...paint(colour) }));
     const whole = chart.getBoundingClientRect();
     let right = whole.right;
@@ -85,11 +86,11 @@ window.drawPlots = (root, pick) => {
   document.addEventListener("click", async ({ target }) => {
     const chart = target.closest("[data-save-chart]")?.previousElementSibling;
     if (!chart) return;
-    const [name, paper] = [chart.dataset.chart ?? "chart", getComputedStyle(chart.closest(".card") ?? document.body).backgroundColor];
+    const [name, paper] = [chart.dataset.chart ?? "chart", getComputedStyle(chart).getPropertyValue("--block-background-fill")];
     let href;
     if (chart.matches(".plot")) {
       const { data, layout } = chart.firstElementChild;
-      href = await Plotly.toImage({ data, layout: { ...layout, paper_bgcolor: paper } }, { format: "svg", width: layout.width, height: layout.height });
+      href = await Plotly.toImage({ data, layout: { ...layout, paper_bgcolor: paper, font: { ...layout.font, family: FONT } } }, { format: "svg", width: layout.width, height: layout.height });
     } else href = `data:image/svg+xml,${encodeURIComponent(copied(chart, paper))}`;
     Object.assign(document.createElement("a"), { href, download: `${name}.svg` }).click();
   });
