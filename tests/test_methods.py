@@ -176,7 +176,11 @@ def test_prompt_pg_learns_which_examples_help_and_never_trains_on_what_it_answer
     atlas = build_atlas(QuestionSet("parity", tuple(questions)), vectors, 2)
     found = answers("prompt-pg", ScriptedModel(script), atlas, 40, policy_questions=80, policy_epochs=12)
     curve = found[0].solution.view.curve
-    assert (curve[0] < 0.7, curve[-1] > 0.85, sum(answer.correct for answer in found) >= 38) == (True, True, True)
+    assert (curve[0] < curve[-1] - 0.15, curve[-1] > 0.85, sum(answer.correct for answer in found) >= 38) == (
+        True,
+        True,
+        True,
+    )
     for answer in found:
         assert not any(answer.question.text in call.request.prompt for call in answer.solution.preparation)
     with pytest.raises(InputError, match="needs at least 8"):

@@ -44,7 +44,8 @@ def finding(runs: Sequence[Run]) -> Finding:
     scores.append(point("Cut short", "The whole chain", whole))
     notes = [f"{len(whole) - len(given)} chains ended with no answer, and are left out."] * (len(whole) > len(given))
     notes.append(
-        f"The added error makes a right result 3 too large. {len(slips[0].cases)} of {len(given)} chains have such a result."
+        "The added error makes a right result 3 too large. "
+        f"{len(slips[0].cases)} of {len(given)} chains have such a result."
     )
     charts = (
         Chart("How often the answer changes", "Answers that change", (*cuts.values(), *(p for p in slips if p.cases))),
