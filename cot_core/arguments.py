@@ -43,8 +43,8 @@ def check_fields(value: Any) -> None:
 def _check(owner: Any, given: Mapping[str, object]) -> None:
     for name, value in given.items():
         if not _fits(value, hint := _hints(owner).get(name, Any)):
-            found = repr(value)[:40] if isinstance(value, str | Real | list | None) else f"a {type(value).__name__}"
-            raise InputError(f"{owner.__name__}: “{name}” must be {_described(hint)}, not {found}.")
+            found = type(value).__name__  # and not the value, which may be a key
+            raise InputError(f"{owner.__name__}: “{name}” must be {_described(hint)}. The {found} does not fit.")
 
 
 def _fits(value: object, hint: Any) -> bool:
@@ -56,7 +56,7 @@ def _fits(value: object, hint: Any) -> bool:
     if kind is Any or getattr(kind, "_is_protocol", False):
         return kind is Any or all(hasattr(value, name) for name in vars(kind) if not name.startswith("_"))
     if kind is Mapping:
-        return isinstance(value, Mapping) and all(_fits(each, parts[1]) for each in value.values())
+        return isinstance(value, Mapping) and all(each is None or _fits(each, parts[1]) for each in value.values())
     if parts and issubclass(kind, Iterable):
         # An iterator would be used up by a look at its items.
         is_listing = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)

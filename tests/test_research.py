@@ -190,3 +190,9 @@ def test_the_recorded_table_holds_only_ids_and_marks_and_goes_on(monkeypatch, tm
     assert "The paper, with GPT-3" in heat_map_html(pack.table, "m")
     with pytest.raises(InputError, match="other settings"):
         table.record_table(path, ModelSpec(), lambda _: model, 5, print)
+
+
+def test_a_misplaced_key_is_not_repeated_in_the_error():
+    with pytest.raises(InputError, match="“keys” must be a dict") as refusal:
+        cot_core.resume("id", keys="sk-secret")
+    assert "secret" not in str(refusal.value)

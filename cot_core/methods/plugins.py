@@ -7,14 +7,16 @@ from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
+from cot_core.arguments import check_arguments
 from cot_core.errors import InputError
 
 ENTRY_POINTS = "cot_lab.methods"
 
 
-def load_plugins(names: Iterable[str] = ()) -> None:
+@check_arguments
+def load_plugins(names: Iterable[str | Path] = ()) -> None:
     """Each name is a .py file or a module. Installed packages that have an entry point are loaded too."""
-    for name in [*(point.module for point in entry_points(group=ENTRY_POINTS)), *filter(None, names)]:
+    for name in [*(point.module for point in entry_points(group=ENTRY_POINTS)), *map(str, filter(None, names))]:
         try:
             if name.endswith(".py"):
                 path = Path(name).expanduser().resolve()

@@ -47,6 +47,7 @@ class ModelSpec:
     max_tokens: int | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "base_url", self.base_url or "")
         check_fields(self)
         if self.max_tokens is not None:
             check_max_tokens(self.max_tokens)
