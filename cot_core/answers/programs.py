@@ -4,6 +4,7 @@ import ast
 import atexit
 import math
 import re
+import sys
 import threading
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +15,10 @@ from cot_core.answers.cleaning import without_thinking
 
 MAX_CHARACTERS = 10_000
 MAX_DIGITS = 100
-_LIMITS: Any = {"max_feed_duration_secs": 0.5, "max_memory": 20_000_000, "max_recursion_depth": 200}
+# Processor time, so that a busy machine does not fail a sound program. Monty can measure that only on Linux.
+_CLOCK: Any = "cpu" if sys.platform == "linux" else "wall"
+_SECONDS = 0.5 if _CLOCK == "cpu" else 3.0
+_LIMITS: Any = {"max_feed_duration_secs": _SECONDS, "max_memory": 20_000_000, "max_recursion_depth": 200}
 _FORBIDDEN = {"open", "exec", "eval", "compile", "input", "__import__"}
 _starting = threading.Lock()
 
@@ -118,7 +122,6 @@ def _as_answer(value: object) -> Execution:
 def _workers() -> Any:
     from pydantic_monty import Monty
 
-    # Processor time, so that a busy machine does not fail a sound program.
-    pool = Monty(max_processes=2, execution_clock="cpu", request_timeout=20)
+    pool = Monty(max_processes=2, execution_clock=_CLOCK, request_timeout=20)
     atexit.register(pool.__exit__, None, None, None)
     return pool.__enter__()
