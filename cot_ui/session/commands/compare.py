@@ -89,7 +89,9 @@ def run_comparison(session: Session, given: Given) -> Response:
 
     def show(run: Run) -> None:
         for same in [each for each in session.work.workspaces if each.key[3:] == workspace.key[3:]]:
-            session.set_workspace(same, run=run.id)
+            # The page turns to a question that the run asks, unless it is on one already.
+            asked = [len(same.mapped) - len(same.questions) + at for at in run.spec.positions.values()]
+            session.set_workspace(same, run=run.id, selected=same.selected if same.selected in asked else asked[0])
         session.set_state(against=None)
         session.set_fields({"grid-start": None, "spreading": None})
 

@@ -39,6 +39,7 @@ _METHOD_COLOURS = {
     "few-shot": "#a38a5c",
     "manual-cot": "#8c9a1e",
     "verified-retrieval": "#c23b6e",
+    "two-stage": "#2e9150",
 }
 _OUTCOMES = {
     "right": "✓ right",
