@@ -67,6 +67,14 @@ def check_the_work(session):
     assert all(views.draw(session, tab, {})[1] for tab in TABS)
 
 
+def test_a_comparison_turns_to_a_question_that_it_asks(server):
+    session = new_registry(server).find(TICKET, is_owner=True)
+    do(session, "upload-questions", {"k": "2"}, ("sums.csv", sums_csv(6).encode()))
+    do(session, "select-question", position="5")
+    do(session, "run-comparison", {"count": "1", "order": "first"})
+    assert (session.workspace.selected, "Not answered yet" in views.compare.columns(session)) == (0, False)
+
+
 def test_all_of_the_work_outlasts_a_restart_and_travels_in_a_file_and_a_report(session, server):
     work_a_while(session)
     check_the_work(new_registry(server).find("b" * 32, is_owner=True))

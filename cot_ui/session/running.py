@@ -45,6 +45,21 @@ def own_copy(session: Session, run: Run) -> Run:
     return copy
 
 
+def start_showing(session: Session, run: Run) -> None:
+    """The answers under a comparison's scores are its own, so the page turns to a question that it asks."""
+    workspace, asked = session.workspace, run.spec.asked
+    session.set_state(against=None, focus=None)
+    session.set_fields({"grid-start": None, "spreading": None})
+    if workspace.run != run.id or workspace.mapped[workspace.selected].wording in {q.wording for q in asked.values()}:
+        return
+    key = next(iter(asked))
+    if run.spec.questions.signature == workspace.questions.signature:
+        first = len(workspace.mapped) - len(workspace.questions)
+        session.set_workspace(workspace, selected=first + run.spec.positions[key])
+    else:
+        session.set_state(focus=(run.id, key))
+
+
 def carry_out(
     session: Session,
     job: Job,

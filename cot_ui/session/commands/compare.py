@@ -18,7 +18,7 @@ from cot_ui.session.cards import build_cards, outdated_clusters
 from cot_ui.session.choices import chosen_model, field, model_key, whole_number
 from cot_ui.session.commands.dispatch import Given, Response, command
 from cot_ui.session.jobs import Job
-from cot_ui.session.running import carry_out, check_models, check_room, closing_words
+from cot_ui.session.running import carry_out, check_models, check_room, closing_words, start_showing
 from cot_ui.session.session import Session
 from cot_ui.session.state import Undo
 
@@ -92,8 +92,7 @@ def run_comparison(session: Session, given: Given) -> Response:
             # The page turns to a question that the run asks, unless it is on one already.
             asked = [len(same.mapped) - len(same.questions) + at for at in run.spec.positions.values()]
             session.set_workspace(same, run=run.id, selected=same.selected if same.selected in asked else asked[0])
-        session.set_state(against=None)
-        session.set_fields({"grid-start": None, "spreading": None})
+        start_showing(session, run)
 
     spec = choices.many_spec(session)
     _start(session, "many", "comparison", spec, _run_name(session, spec), show)

@@ -14,7 +14,7 @@ from cot_ui.session.commands.multimodal import show_picture
 from cot_ui.session.commands.questions import forget_controls
 from cot_ui.session.jobs import Job
 from cot_ui.session.opening import workspace_showing
-from cot_ui.session.running import carry_out, check_models, check_room, closing_words, own_copy
+from cot_ui.session.running import carry_out, check_models, check_room, closing_words, own_copy, start_showing
 from cot_ui.session.session import Session
 from cot_ui.session.showing import run_named
 from cot_ui.session.state import Undo
@@ -35,8 +35,7 @@ def open_run(session: Session, given: Given) -> Response:
     if (packed := find_packed(run.id)) and (workspace := workspace_showing(*packed)):
         turn_to_run(session, workspace, run)
     session.set_workspace(session.workspace, run=run.id)
-    session.set_state(against=None)
-    session.set_fields({"grid-start": None, "spreading": None})
+    start_showing(session, run)
     session.jobs.notices.pop("many", None)
     return Response(tab="compare", scroll="run-bar")
 
