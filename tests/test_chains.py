@@ -185,7 +185,7 @@ def test_branches_outlast_removal_a_restart_and_an_export(server, no_logged_erro
     assert not inspections.opened(session).trace.branches
     do(session, "undo")
     saved = do(session, "export-work", suffix=".cotlab").download.make()
-    assert b"Step 2 mended" in do(session, "export-work", suffix=".html").download.make()
+    assert b"Step 2 fixed" in do(session, "export-work", suffix=".html").download.make()
     lab.close()
     lab = new_registry(server)
     other = lab.find("b" * 32, is_owner=False)

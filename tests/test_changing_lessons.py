@@ -129,7 +129,7 @@ def test_nobody_else_is_told_that_it_was_removed():
     registry = new_registry(course=COURSE)
     do(owner := registry.find("a" * 32, is_owner=True), "upload-course", file=(STORED.name, STORED.read_bytes()))
     assert dispatch(owner, "remove-lesson", {}, Given({"lesson": SUMS})).failed
-    assert "stays" in owner.jobs.notices.pop("page").text
+    assert "cannot be removed" in owner.jobs.notices.pop("page").text
     make_lesson(owner, {"title": "Mine"}, lesson=SUMS)
     do(owner, "remove-lesson", lesson=SUMS)
     assert ("discarded" in owner.state.undo[-1].label, lessons_of(owner)[SUMS].title) == (True, "Who adds best?")

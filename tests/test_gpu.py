@@ -208,10 +208,10 @@ def test_the_page_shows_the_device_and_the_precision_and_what_went_wrong(llama, 
     session = Registry(Hosting(ModelSettings(llama)), open_database()).find("a" * 32, is_owner=True)
     with using("cuda", monkeypatch, bfloat16=True) as gpu:
         written(llama, PROMPTS[:1])
-        assert "(Pretend card, bfloat16)</summary>" in model_panel(session)
+        assert "(Pretend card, bfloat16)." in model_panel(session)
         fail_when(gpu, NO_MEMORY, lambda name, given: name == "linear")
         written(llama, PROMPTS[:1])
-    assert re.search(r"\(CPU, 32 bits\)</summary>.*memory ran out", model_panel(session), re.DOTALL)
+    assert re.search(r"\(CPU, 32 bits\)\..*memory ran out", model_panel(session), re.DOTALL)
 
 
 def test_a_card_without_kernels_is_passed_over(llama, on_card, caplog):

@@ -25,6 +25,7 @@ from cot_core.models.protocol import Partial, Reply, Request
 from cot_core.models.queue import RequestQueue
 from cot_core.models.runner import last, run
 from cot_core.models.stored import StoredModel
+from cot_core.models.vision.encoding import Encoded
 
 PREFIX = "".join(f"Q: What is {n} plus {n + 1}?\nA: {n} + {n + 1} = {2 * n + 1}.\n\n" for n in range(8))
 PROMPTS = [f"{PREFIX}Q: What is 20 plus 3?\nA:", f"{PREFIX}Q: Name a red fruit.\nA:", "Once upon a time", PREFIX]
@@ -151,7 +152,10 @@ def test_a_stop_string_passes_over_a_local_models_thinking(template, opening):
     waiting = RequestQueue()
     waiting.join(Request("", 99, ("\nQ:",), turns=(("user", "Hi"),)), heard.append, threading.Event())
     job = Job(
-        waiting.take(), waiting, Vocabulary("m", tokenizer, frozenset(), 999), tokenizer.encode(f"Hi\n{template}")
+        waiting.take(),
+        waiting,
+        Vocabulary("m", tokenizer, frozenset(), 999),
+        Encoded(tokenizer.encode(f"Hi\n{template}")),
     )
     assert any(map(job.accept, tokenizer.encode(f"{opening}Say\nQ: so</think>\n3.\nQ: Next?")))
     assert heard[-1].text == "<think>Say\nQ: so</think>\n3."

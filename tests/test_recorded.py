@@ -42,6 +42,10 @@ def test_they_are_small_finished_and_hold_only_the_labs_own_questions():
             if run.kind == "picture":
                 assert run.question in examples().values()
                 continue
+            if run.search:
+                ours = {question.wording for question in load_sample("look-alikes").questions}
+                assert {each.wording for each in (*run.spec.questions.questions, *run.spec.pool.questions)} <= ours
+                continue
             sample = pack.workspace_of(run).dataset.sample
             ours = load_sample(sample) if sample else load_sample("last-letters", names=2)
             assert run.spec.demo_pool == ours and set(run.spec.questions.questions) <= set(ours.questions)

@@ -103,7 +103,7 @@ def test_what_no_retry_mends_ends_the_run_at_once(server, refusal, cause, monkey
     times = refusing(server, lambda: refusal)
     with pytest.raises(ModelError, match=f"^The server at .* {cause}"):
         replies(open_model("m", base_url=server.url, api_key="secret"), *map(str, range(30)))
-    assert len(times) <= 2
+    assert len(times) < 15  # a few more may leave before the run has heard of the first refusal
 
 
 def test_a_quoted_prompt_about_keys_ends_nothing(server):

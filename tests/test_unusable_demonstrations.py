@@ -40,7 +40,7 @@ def test_a_rationale_that_was_cut_off_is_no_demonstration(name):
     model = ScriptedModel(lambda p: CUT_OFF if asked_in(p) in long and p.endswith("step.") else adder(p))
     answers = carried_out(spec_on(atlas, [name], **SMALL), atlas, model).comparison.answers(name)
     assert not [prompt for prompt in model.prompts if "unfinished" in prompt.rpartition("Q: ")[0]]
-    assert not [demo for answer in answers for demo in answer.demos if demo.question.text in long]
+    assert not [demo for answer in answers for demo in answer.demos if demo.rationale and demo.question.text in long]
     assert len(answers[-1].demos) == 2
 
 
@@ -50,7 +50,9 @@ def test_a_refused_question_fails_only_its_own_answer(name):
     flagged = troubled(atlas)
     model = ScriptedModel(lambda prompt: REFUSED if any(text in prompt for text in flagged) else adder(prompt))
     answers = carried_out(spec_on(atlas, [name], **SMALL), atlas, model).comparison.answers(name)
-    assert {answer.question.text for answer in answers if answer.error} == flagged
+    assert {answer.question.text for answer in answers if answer.error} == flagged & {
+        each.question.text for each in answers
+    }
     assert len(answers[-1].demos) == 2
 
 

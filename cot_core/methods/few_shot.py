@@ -8,6 +8,8 @@ from cot_core.models.runner import Once, Recipe
 from cot_core.prompts.prompt import Exemplar, Prompt
 from cot_core.questions.question import Question
 
+_MOST_TRIES = 4
+
 
 def solve(question: Question, context: Context) -> Recipe[Solution]:
     return with_written(question, context, _answer_alone, answer_first=True, brief=True)

@@ -116,9 +116,9 @@ def with_demos(
     chain = yield from context.prompter.ask(prompt, question, lasting=lasting, draw=context.draw)
     if chain.calls[0].reply.refused and len(demos) > 1:
         # The cause may be one demonstration that this model did not write.
-        refused = yield [_is_refused(exemplar, context.prompter) for exemplar in prompt.exemplars]
+        refused = yield [is_refused(exemplar, context.prompter) for exemplar in prompt.exemplars]
         if any(refused) and not all(refused):
-            others = [demo for demo, is_refused in zip(demos, refused, strict=True) if not is_refused]
+            others = [demo for demo, mark in zip(demos, refused, strict=True) if not mark]
             return (yield from with_demos(question, others, context, lasting=lasting))
     return Solution((yield from clarified(chain, question, context)), tuple(demos))
 
@@ -134,7 +134,7 @@ def clarified(chain: Chain, question: Question, context: Context) -> Recipe[Chai
     return replace(asked, trigger=chain.trigger, clarified=len(asked.calls) > 1)
 
 
-def _is_refused(exemplar: Exemplar, prompter: Prompter) -> Recipe[bool]:
+def is_refused(exemplar: Exemplar, prompter: Prompter) -> Recipe[bool]:
     """All the questions of a run share this call."""
     call = yield from prompter.write(Prompt(exemplar.question, (exemplar,)), prompter.budget.answer, ("\nQ:",))
     return call.reply.refused

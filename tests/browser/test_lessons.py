@@ -50,7 +50,7 @@ def test_a_newcomer_takes_every_lesson_on_a_phone_by_keyboard(browser, url):
             tab_to(page, lesson.options[1])
             expect(page.locator("#outcome")).to_be_focused()
             expect(page.locator("#outcome")).to_contain_text("✓ You" if lesson.answer == 1 else "✗ Not this time")
-            expect(card.locator(".chart, .photo").first).to_be_in_viewport()
+            expect(card.locator(".chart, .sample").first).to_be_in_viewport()
             expect(card.locator(".source")).to_have_text(re.compile("^recorded · "))
             assert (squeezed(page), page.evaluate("document.documentElement.scrollWidth")) == ([], 390)
             assert number not in (6, 7) or barriers(page) == []

@@ -109,9 +109,9 @@ def test_trouble_gets_a_plain_message(page, server, tmp_path):
     upload_questions(page, tmp_path / "bad.json")
     expect(page.locator("#questions-status")).to_contain_text("bad.json: Line 1")
     with (tmp_path / "big.csv").open("wb") as big:
-        big.truncate(50_000_001)
+        big.truncate(200_000_001)
     upload_questions(page, tmp_path / "big.csv")
-    expect(page.locator("#refusal")).to_contain_text("larger than 50 MB")
+    expect(page.locator("#refusal")).to_contain_text("larger than 200 MB")
     apply_model(page, "m", f"http://127.0.0.1:{free_port()}/v1")
     expect(page.locator("#model-status")).to_contain_text("cannot be reached")
     server.script = lambda body: (401, "no")
