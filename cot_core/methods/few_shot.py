@@ -2,7 +2,7 @@
 
 from cot_core.demos.demo import Demo
 from cot_core.demos.known import answer_example
-from cot_core.methods.method import Context, Method, Solution, clarified, with_written
+from cot_core.methods.method import Context, Method, Solution, clarified, is_refused, with_written
 from cot_core.methods.verifying import nearest
 from cot_core.models.runner import Once, Recipe
 from cot_core.prompts.prompt import Exemplar, Prompt
@@ -17,7 +17,16 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
 
 def solve_from_pool(question: Question, context: Context) -> Recipe[Solution]:
     examples = context.examples or (yield Once(("examples", context.pool), lambda: _examples(context)))
-    return (yield from with_answers(question, tuple(nearest(question, examples, context.k, context)), context))
+    for _ in range(_MOST_TRIES):
+        solution = yield from with_answers(question, tuple(nearest(question, examples, context.k, context)), context)
+        if not (call := solution.chain.calls[0]).reply.refused:
+            break
+        # The cause may be an example, and then the next nearest takes its place.
+        marks = yield [is_refused(exemplar, context.prompter) for exemplar in call.prompt.exemplars]
+        if not (refused := {demo.position for demo, mark in zip(solution.demos, marks, strict=True) if mark}):
+            break
+        examples = {position: demo for position, demo in examples.items() if position not in refused}
+    return solution
 
 
 def with_answers(question: Question, demos: tuple[Demo, ...], context: Context) -> Recipe[Solution]:
