@@ -236,6 +236,7 @@ def test_a_card_without_kernels_is_passed_over(llama, on_card, caplog):
     ],
     ids=["a step", "keys and values", "the smallest step", "the weights", "a kernel in mid reply"],
 )
+@pytest.mark.slow
 def test_a_language_model_goes_on_when_the_card_fails_it(llama, on_card, error, applies, said, stays):
     expected = written(llama)
     with on_card() as gpu:
@@ -244,6 +245,7 @@ def test_a_language_model_goes_on_when_the_card_fails_it(llama, on_card, error, 
     assert re.search(said, placement.in_use[llama].notice)
 
 
+@pytest.mark.slow
 def test_the_vision_language_model_goes_on_when_memory_runs_out(vlm, on_card, short_rationales):
     expected = seen(vlm)
     with on_card() as gpu:

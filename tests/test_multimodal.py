@@ -31,6 +31,7 @@ def small(tmp_path_factory):
     return tiny.vlm(tmp_path_factory.mktemp("vlm"), initializer_range=0.3)
 
 
+@pytest.mark.slow
 def test_the_rationale_streams_and_comes_from_the_image_and_a_repeat_is_cached():
     run = picture_run("", about(circle("blue"), choices=()), [engine_variant("vlm")])
     reports = list(execute(run, cot_core.ModelSpec.open))
@@ -160,6 +161,7 @@ def test_a_server_gets_the_picture_in_both_stages(server, lab, tmp_path):
         cot_core.see(tmp_path / "a.png", "颜色?", ["蓝色", "红色"], model=cot_core.open_model("m", base_url=server.url))
 
 
+@pytest.mark.slow
 def test_the_caption_engine_hands_a_caption_to_the_language_model():
     model = ScriptedModel(lambda prompt: " B." if prompt.endswith("answer is") else " The caption names it.")
     sight = cot_core.see(circle("red"), "Which colour?", ["blue", "pink"], engine="caption", model=model)

@@ -32,6 +32,7 @@ def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
+@pytest.mark.slow
 def test_transformers_server(tmp_path):
     port, folder = free_port(), str(hub.fetch(SMALLEST, print))
     command = [Path(sys.executable).with_name("transformers"), "serve", folder, "--dtype", "float32"]

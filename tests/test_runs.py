@@ -131,6 +131,7 @@ def test_a_run_is_named_extended_compared_exported_and_deleted(lab, spec, tmp_pa
     assert ([run.id for run in cot_core.list_runs()], main(["runs", second])) == ([first["run"]], 2)
 
 
+@pytest.mark.slow
 def test_a_killed_run_has_kept_each_answer_that_arrived(lab, spec, server):
     released = server.hold(lambda body: "is 11 plus" in prompt_of(body))
     with subprocess.Popen([sys.executable, ROOT / "app.py", "run", spec({"method": "zero-shot"})]) as process:

@@ -34,6 +34,7 @@ def resolved(platform, python):
     return {name: Version(version) for name, version in re.findall(r"(?m)^([\w.-]+)==(\S+)", done.stdout)}
 
 
+@pytest.mark.slow
 def test_the_requirements_resolve_with_no_compiler_wherever_the_readme_says():
     needs = (ROOT / "README.md").read_text("utf-8").partition("## What it needs")[2]
     assert all(words in needs for words in (f"Python {PYTHONS[0]} to {PYTHONS[-1]}", *SYSTEMS))

@@ -18,6 +18,7 @@ from cot_ui.session.commands.work import TABS
 WARMED_UP = {"narwhals", "sklearn", "scipy", "joblib", "torch", "transformers", "sympy", "tokenizers"}
 
 
+@pytest.mark.slow
 def test_no_visit_imports_what_the_warm_up_does_without_the_lock(home):
     """Two threads that import one library together can deadlock."""
     with lab_at(home, program=(sys.executable, ROOT / "tests/watched_imports.py"), PYTHONPATH=str(ROOT)) as url:

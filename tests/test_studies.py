@@ -231,6 +231,7 @@ def test_a_study_needs_gold_answers():
         found("clusters", questions=[question.without_gold() for question in sums()])
 
 
+@pytest.mark.slow
 def test_gpt3s_recording_shows_the_papers_effects_with_no_model(data, lab):
     recorded = ("benchmark:multiarith", "--recording", "gpt3:multiarith")
     similar, random = lab("study", "similarity", *recorded)["charts"][0]["points"]

@@ -44,6 +44,7 @@ def same(first, second):
     return ours.keys() == theirs.keys() and all(torch.allclose(ours[key], theirs[key], atol=1e-3) for key in ours)
 
 
+@pytest.mark.slow
 def test_the_small_preset_learns_what_only_the_image_tells(lab, folder, tmp_path):
     lab("train", folder, "--out", tmp_path, "--epochs", 12, "--batch", 4)
     scored = lab("see-eval", folder, "--split", "test", "--weights", tmp_path)

@@ -78,6 +78,7 @@ def test_compare_leads_with_its_result_and_shows_a_setting_only_with_its_method(
 
 
 @pytest.mark.usefixtures("no_logged_errors")
+@pytest.mark.slow
 def test_a_lecturer_makes_a_lesson_and_teaches_it(browser, tmp_path):
     rules = {"shared": True, "password": "sesame", "lecturer_password": "only-mine"}
     with lab_here(**rules) as lab, visit(browser, lab.url, password="sesame") as lecturer:

@@ -65,6 +65,7 @@ def test_a_chart_is_downloaded_as_svg(page):
     assert "Auto-CoT" in texts_of("#results")
 
 
+@pytest.mark.slow
 def test_a_benchmark_and_its_gpt3_run_are_a_click_away(page, data):
     choose(page, "Or pick a sample", f"Benchmark: {BENCHMARKS['aqua'].title}")
     page.get_by_role("button", name="Answer it with GPT-3").click()
@@ -95,6 +96,7 @@ def test_each_method_shows_its_work_and_written_demonstrations_are_mine_to_edit(
     expect(page.locator("#columns [data-variant=manual-cot] pre")).to_contain_text("Q: How many legs?")
 
 
+@pytest.mark.slow
 def test_work_outlasts_a_reload_and_travels_in_a_file_and_a_report(page, browser, url, server, tmp_path):
     server.script = lambda body: f"{ODD}. The answer is 3."
     paste(page, "question\tanswer\n" + "".join(f"How many is {ODD} {n}?\t3\n" for n in range(3)))

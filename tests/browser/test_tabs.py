@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 import tiny
 from helpers import ODD, ROOT, free_port, lab_at, prompt_of
 from playwright.sync_api import expect
@@ -252,6 +253,7 @@ def test_a_folder_can_be_browsed_and_bad_images_get_a_message(page, tmp_path):
     expect(page.locator("#folder-status")).to_contain_text("Question 3 of 4")
 
 
+@pytest.mark.slow
 def test_every_tab_fits_a_phone(browser, url):
     with visit(browser, url, viewport={"width": 375, "height": 740}, color_scheme="dark") as page:
         for tab, part in (
