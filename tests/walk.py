@@ -147,11 +147,13 @@ def take_lesson(page, name, prediction):
 
 
 def open_class(page):
-    press(page.locator("#ways"), "Hand in")
+    page.locator("#ways").get_by_role("button", name="Hand in", exact=True).click()
+    settle(page)
 
 
 def hand_in(page):
-    press(page.locator("#classroom"), "Hand in")
+    page.locator("#classroom").get_by_role("button", name="Hand in", exact=True).click()
+    settle(page)
 
 
 def sign_in(page, password):
