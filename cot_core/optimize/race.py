@@ -7,6 +7,7 @@ from math import ceil, sqrt
 from cot_core.models.catalog import ModelSpec
 from cot_core.optimize.candidates import PLAIN
 from cot_core.prompts.chain import Call
+from cot_core.runs.results import demo_calls
 from cot_core.runs.run import Run
 from cot_core.runs.spec import Variant
 from cot_core.runs.statistics import Rate
@@ -62,10 +63,10 @@ def calls_in(runs: Sequence[Run], model: ModelSpec | None = None) -> Iterator[Ca
     """All that the answers rest on, or those of the variants that use this model alone. One may come more than once."""
     variants = ((run, each) for run in runs for each in run.spec.variants if not model or set(each.models) == {model})
     answers = [answer for run, variant in variants for answer in run.answers_of(variant.name).values()]
-    groups = [answer.calls for answer in answers] + [answer.solution.preparation for answer in answers]
-    groups += [demo.chain.calls for answer in answers for demo in answer.demos if demo.chain]
-    groups += [answer.solution.judging[1:] for answer in answers if answer.solution.judging and not model]
-    return (call for calls in {id(calls): calls for calls in groups}.values() for call in calls)
+    yield from (call for answer in answers for call in answer.calls)
+    yield from demo_calls(answers)
+    if not model:
+        yield from (answer.solution.judging[1] for answer in answers if answer.solution.judging)
 
 
 def _challengers(rounds: Sequence[Run]) -> list[Standing]:

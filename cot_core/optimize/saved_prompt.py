@@ -20,7 +20,7 @@ from cot_core.questions.labels import label_named
 from cot_core.questions.question import Question, QuestionSet
 from cot_core.runs.execution import RunProgress, execute
 from cot_core.runs.marking import Marking
-from cot_core.runs.results import Answer
+from cot_core.runs.results import Answer, demo_calls
 from cot_core.runs.run import Run
 from cot_core.runs.spec import RunSpec, Variant
 from cot_core.runs.statistics import Rate
@@ -101,8 +101,10 @@ def prompt_of(run: Run, name: str, clusterer: Clusterer | None = None) -> SavedP
         atlas = replace(atlas, question_set=_pool_for(variant, spec))
     if (shown := max((answer.demos for answer in answers), key=len)) and shown[0].source == "published":
         variant = replace(variant, settings=replace(variant.settings, written=shown))  # they go with the benchmark
-    model = next(answer.question for answer in answers if answer.question.answer_type == _usual_type(answers))
-    form = replace(model.without_gold(), id="", text="", choices=(), context="", images=())
+    asked = QuestionSet("", tuple(answer.question for answer in answers))
+    kind = asked.answer_type
+    typical = next(question for question in asked.questions if question.answer_type == kind)
+    form = replace(typical.without_gold(), id="", text="", choices=(), context="", images=())
     score = run.comparison.accuracy(name)
     replies = _prepared(answers) if variant.demonstrations.examples is None else {}
     return SavedPrompt(variant, form, atlas, replies, spec.marking, score.right, score.total)
@@ -132,11 +134,4 @@ def _with_fixed_demos(variant: Variant, spec: RunSpec, answers: list[Answer], at
 
 
 def _prepared(answers: list[Answer]) -> dict[str, Reply]:
-    groups = [answer.solution.preparation for answer in answers]
-    groups += [demo.chain.calls for answer in answers for demo in answer.demos if demo.chain]
-    calls = (call for calls in {id(calls): calls for calls in groups}.values() for call in calls)
-    return {call.request.digest(): call.reply for call in calls if not call.reply.error}
-
-
-def _usual_type(answers: list[Answer]) -> str:
-    return Counter(answer.question.answer_type for answer in answers).most_common(1)[0][0]
+    return {call.request.digest(): call.reply for call in demo_calls(answers) if not call.reply.error}

@@ -1,7 +1,7 @@
 """What a comparison found. Frozen values; the front ends only draw them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -124,6 +124,13 @@ class Answer:
     @property
     def origins(self) -> list[Origin]:
         return list(dict.fromkeys(call.reply.origin for call in self.calls))
+
+
+def demo_calls(answers: Sequence[Answer]) -> Iterator[Call]:
+    """The calls that wrote the answers' demonstrations, or learnt to choose them. Shared work is walked once."""
+    groups = [demo.chain.calls for answer in answers for demo in answer.demos if demo.chain]
+    groups += [answer.solution.preparation for answer in answers]
+    return (call for calls in {id(calls): calls for calls in groups}.values() for call in calls)
 
 
 @dataclass(frozen=True)
@@ -276,10 +283,7 @@ class Comparison:
 
     def demo_cost(self, method: str) -> Cost:
         """Of writing the demonstrations that the method used, and of learning to choose them; each call once."""
-        answers = self.answers(method)
-        groups = [demo.chain.calls for answer in answers for demo in answer.demos if demo.chain]
-        groups += [answer.solution.preparation for answer in answers]
-        return Cost.of(call for calls in {id(calls): calls for calls in groups}.values() for call in calls)
+        return Cost.of(demo_calls(self.answers(method)))
 
     @cached_property
     def _marks(self) -> dict[str, list[bool | None]]:
