@@ -1,8 +1,9 @@
-"""Thirty visitors at once, each with their own questions, against one lab on loopback.
+"""Thirty visitors at once, against one lab on loopback.
 
     python bench/classroom.py [MODEL]
 
-Each uploads 20 MultiArith questions, builds 2 demonstrations, and compares two methods on 2 questions.
+First each asks Retrieval, Random and Auto-CoT a new question, with demonstrations from the set that the lab opens on.
+Then each uploads 20 MultiArith questions, builds 2 demonstrations, and compares two methods on 2 questions.
 """
 
 import re
@@ -42,6 +43,23 @@ def timed(step: str, caller: Caller, action: str, drafts: dict[str, str]) -> Non
     said = caller.when_done(tab, view)
     waits[step].append(time.perf_counter() - started)
     assert "notice error" not in caller.views[view], said
+
+
+def ask(url: str, step: str, question: cot_core.Question) -> None:
+    caller = visitor(url, "retrieval", "random", "auto")
+    timed(step, caller, "ask", {"typed": question.text})
+    assert caller.text("columns").count("live") >= 3, caller.text("columns")
+
+
+def ask_alone_and_together(url: str) -> None:
+    """No two questions are the same, and none is recorded."""
+    first, *questions = cot_core.load_sample("word-problems").questions
+    ask(url, "The lecturer's first question, which loads the model", first)
+    for question in questions[-3:]:
+        ask(url, "Three methods on one question, one student alone", question)
+    step = "Three methods on one question, thirty at once"
+    with ThreadPoolExecutor(VISITORS) as seats:
+        list(seats.map(lambda question: ask(url, step, question), questions[:VISITORS]))
 
 
 def upload(caller: Caller, text: str) -> tuple[float, float]:
@@ -93,10 +111,9 @@ def beside_a_long_run(url: str, lab: psutil.Process) -> None:
 if __name__ == "__main__":
     everything = list(cot_core.read_questions(multiarith()).questions)
     with new_lab(*(["--model", sys.argv[1]] if sys.argv[1:] else [])) as lab:
+        ask_alone_and_together(lab.url)
         # As a lecturer would, before the class comes in.
-        lecturer = visitor(lab.url, "zero-shot")
-        upload(lecturer, "\n".join(q.text for q in everything[:40]))
-        timed("The lecturer's first question", lecturer, "ask", {"typed": "How many is 2 and 2?"})
+        upload(visitor(lab.url), "\n".join(q.text for q in everything[:40]))
         with ThreadPoolExecutor(VISITORS) as seats:
             callers = list(seats.map(lambda seat: attend(lab.url, seat, everything[seat::VISITORS]), range(VISITORS)))
         beside_a_long_run(lab.url, lab.process)

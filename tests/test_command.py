@@ -89,7 +89,7 @@ def test_see(lab):
         ("see FILE --question Why", "not a picture"),
         ("see FILE --question Why --engine magic", "no engine"),
         ("compare FILE --methods self-prompting", "only for questions with text answers"),
-        ("compare FILE --methods self-consistency --base complexity", "takes a vote already"),
+        ("compare FILE --methods self-consistency --base complexity", "already takes a vote"),
         ("compare FILE --samples 0", "from 1 to 100"),
         ("questions benchmark:nope", "no benchmark “nope”"),
         ("replay FILE", "is not a log"),

@@ -258,7 +258,7 @@ def test_training_and_the_fusion_model_go_on_when_memory_runs_out(lab, small, on
     with on_card() as gpu:
         fail_when(gpu, NO_MEMORY, lambda name, given: name == "cross_entropy")
         assert main(["train", *map(str, small), "--out", str(tmp_path)]) == 2
-        assert "With --device cpu, the same command goes on" in capsys.readouterr().err
+        assert "Run the same command with --device cpu" in capsys.readouterr().err
         fail_when(
             gpu, NO_MEMORY, lambda name, given: name == "dropout" and len(given[0]) > 2 and given[0].requires_grad
         )

@@ -147,3 +147,20 @@ def test_a_live_run_that_comes_out_otherwise_is_read_as_such():
     level = replace(run, answers={**run.answers, "zero-shot": run.answers["zero-shot-cot"]})
     evidence = live_evidence(lesson, replace(lesson.material, run=level))
     assert (lesson.options[evidence.option], evidence.sentence.count("80%")) == ("Next to nothing", 2)
+
+
+def test_the_lesson_on_vision_does_not_say_which_rationale_had_the_picture_until_the_guess(session):
+    do(session, "open-lesson", lesson="vision")
+    before = views.lessons.lesson(session)
+    assert all(text in before for text in ("north and north", "north and south"))
+    assert not re.search("<img|, with(out)? the picture|Correct answer", before)
+    do(session, "predict", choice="0")
+    assert re.search(
+        "predicted right.*<img.*Rationale A, without the picture", views.lessons.lesson(session), re.DOTALL
+    )
+
+
+def test_a_prediction_that_was_stored_under_an_options_first_wording_still_counts(session):
+    session.set_work(predictions={"examples": "It stays about level"})
+    do(session, "open-lesson", lesson="examples")
+    assert "You predicted right:</b> It stays about the same" in views.lessons.lesson(session)

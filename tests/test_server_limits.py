@@ -85,7 +85,7 @@ def test_a_wait_is_shown_and_can_be_stopped(server):
     model = open_model("m", base_url=server.url)
     model.submit(Request("Hi", 5), lambda event: (heard.append(event), stop.set()), stop)
     assert stop.wait(30)
-    assert (heard[0], len(times)) == (Status("The server limits its requests. Going on in 50 s"), 1)
+    assert (heard[0], len(times)) == (Status("The server limits its requests. Continuing in 50 s"), 1)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cot_core.api.runs import carry_on, finish, opener
+from cot_core.api.runs import carry_on, finish, opener, spec_and_opener
 from cot_core.arguments import check_arguments
 from cot_core.clustering.atlas import DEFAULT_SEED
 from cot_core.clustering.clusterer import Clusterer
@@ -57,7 +57,7 @@ class LoadedPrompt:
 @check_arguments
 def find_best_prompt(
     questions: Questions,
-    model: ModelSpec | None = None,
+    model: ModelSpec | StoredModel | None = None,
     *,
     budget: int = DEFAULT_BUDGET,
     test: Questions = None,
@@ -70,11 +70,12 @@ def find_best_prompt(
 ) -> SearchResult:
     """Race the usual prompts and your own `candidates`, and score the winner on questions that the race never saw.
 
-    It makes at most `budget` model calls. Its runs are stored, and the same call goes on after an interruption.
+    It makes at most `budget` model calls. Its runs are stored, and the same call continues after an interruption.
     """
     questions, test = as_set(questions), None if test is None else as_set(test)
-    settings = SearchSettings(questions, model or ModelSpec(), budget, test, candidates, seed, marking or Marking())
-    return searched(settings, opener(keys, cache), report)
+    named, open_model = spec_and_opener(model, keys, cache, questions, test)
+    settings = SearchSettings(questions, named, budget, test, candidates, seed, marking or Marking())
+    return searched(settings, open_model, report)
 
 
 def searched(

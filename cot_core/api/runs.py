@@ -30,6 +30,7 @@ from cot_core.models.stored import StoredModel
 from cot_core.prompts.pictures import Gallery
 from cot_core.prompts.prompter import Prompter
 from cot_core.questions.given import Questions, as_set
+from cot_core.questions.question import QuestionSet
 from cot_core.runs.execution import OpenModel, RunProgress, execute
 from cot_core.runs.marking import Marking
 from cot_core.runs.results import Comparison
@@ -190,6 +191,17 @@ def list_runs() -> list[RunSummary]:
 def opener(keys: Mapping[str, str] | None, cache: bool) -> Callable[[ModelSpec], StoredModel]:
     by_address = {clean_url(url): key for url, key in (keys or {}).items()}
     return lambda model: model.open(by_address.get(model.base_url), cache=cache)
+
+
+def spec_and_opener(
+    model: ModelSpec | StoredModel | None, keys: Mapping[str, str] | None, cache: bool, *sets: QuestionSet | None
+) -> tuple[ModelSpec, Callable[[ModelSpec], StoredModel]]:
+    """The name that runs store for `model`, and a function that opens it and any other model."""
+    by_spec = opener(keys, cache)
+    if not isinstance(model, StoredModel):
+        return (model or ModelSpec()).suited_to(*sets), by_spec
+    named = ModelSpec.of(model)
+    return named, lambda spec: model if spec == named else by_spec(spec)
 
 
 def carry_on(

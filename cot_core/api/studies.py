@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from cot_core.api.runs import carry_on, opener
+from cot_core.api.runs import carry_on, spec_and_opener
 from cot_core.arguments import check_arguments
 from cot_core.clustering.atlas import DEFAULT_K, DEFAULT_SEED, Atlas, build_atlas, check_settings
 from cot_core.clustering.embedding import Encoder, embed, encoder_for
@@ -55,23 +55,19 @@ def study(
     cache: bool = True,
     report: Report = lambda _: None,
 ) -> ConductedStudy:
-    """Run a study on `limit` questions, or on all. Its runs are stored, and the same call goes on after a stop.
+    """Run a study on `limit` questions, or on all. Its runs are stored, and the same call continues after a stop.
 
     `methods` and `also` are for "reasoning". `also` names more samples or benchmarks, or is "all" for the ten.
     """
     if name not in STUDIES:
         raise InputError(f"There is no study “{name}”. The studies are: {', '.join(STUDIES)}.")
-    questions, by_spec = as_set(questions), opener(keys, cache)
-    named = (model or ModelSpec()).suited_to(questions) if not isinstance(model, StoredModel) else ModelSpec.of(model)
+    questions = as_set(questions)
+    named, by_spec = spec_and_opener(model, keys, cache, questions)
     setup = settings_for(STUDIES[name], questions, named, k, seed, encoder, methods, also, report)
     given = {"settings": settings or MethodSettings(), "marking": marking or Marking()}
     setup = replace(setup, rules=rules, limit=limit, seeds=seeds, **given)  # type: ignore[arg-type]
     allowances = [] if max_calls is None else [capped_at(max_calls)]
-
-    def open_model(spec: ModelSpec) -> StoredModel:
-        return (model if isinstance(model, StoredModel) and spec == named else by_spec(spec)).within(*allowances)
-
-    return conducted(STUDIES[name], setup, open_model, report)
+    return conducted(STUDIES[name], setup, lambda spec: by_spec(spec).within(*allowances), report)
 
 
 def settings_for(

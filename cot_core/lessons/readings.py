@@ -1,8 +1,9 @@
-"""How a lesson reads its material. Each sentence, and the option that is borne out, is computed here.
+"""Compute a lesson's sentence, chart and right option from its run or study.
 
 The shipped lessons have a reading each, whose options are in the order of assets/lessons.toml.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -80,7 +81,8 @@ def _written(material: Material, labels: Mapping[str, str], example: str) -> Evi
     samples = tuple(replace(sample, demo=0) for sample in evidence.samples)
     return replace(
         evidence,
-        sentence=f"The model gets {before:.0%} right after bare answers, and {after:.0%} after written steps.",
+        sentence=f"The model gets {before:.0%} right after examples with only answers, "
+        f"and {after:.0%} after examples with steps.",
         samples=samples,
         exhibits=tuple((f"An example with {label.lower()}", text) for label, text in _demos_shown(samples)),
         option={-1: 0, 0: 1, 1: 2, None: None}[_order(*tested((worked, bare)))],
@@ -99,8 +101,8 @@ def _similarity(material: Material, labels: Mapping[str, str], example: str) -> 
     samples = tuple(map(_with_its_slip, samples_of(arms, example)))
     return Evidence(
         material,
-        f"Wrong look-alikes take the model from {shares[0]:.0%} right to {shares[1]:.0%}. "
-        f"Wrong random examples take it from {shares[2]:.0%} to {shares[3]:.0%}.",
+        f"The model gets {shares[0]:.0%} right after right look-alikes, and {shares[1]:.0%} after wrong ones. "
+        f"It gets {shares[2]:.0%} after right random examples, and {shares[3]:.0%} after wrong ones.",
         _RIGHT,
         tuple(bars),
         samples,
@@ -170,11 +172,11 @@ def _voting(material: Material, labels: Mapping[str, str], example: str) -> Evid
     agreed = [isinstance(view := answer.solution.view, Votes) and len(view.tally) == 1 for answer in voted]
     united = rate_of(answer.correct for answer, is_agreed in zip(voted, agreed, strict=True) if is_agreed)
     split = rate_of(answer.correct for answer, is_agreed in zip(voted, agreed, strict=True) if not is_agreed)
-    chance = "more than chance would give" if direction else "a gap that chance could give"
+    chance = "That difference is too large to be chance" if direction else "That difference could be chance"
     return replace(
         evidence,
-        sentence=f"One chain gets {share(evidence.bars[0].rate):.0%} right, and a vote of five "
-        f"{share(evidence.bars[-1].rate):.0%}: {chance}.",
+        sentence=f"One chain gets {share(evidence.bars[0].rate):.0%} right, and a vote of five gets "
+        f"{share(evidence.bars[-1].rate):.0%}. {chance}.",
         samples=samples_of({first: single, last: voted}, example),
         option=1 - direction,
         facts={
@@ -188,17 +190,30 @@ def _voting(material: Material, labels: Mapping[str, str], example: str) -> Evid
 
 
 def _vision(material: Material, labels: Mapping[str, str], example: str) -> Evidence:
-    evidence, ((seeing,), (blind,)) = _plain(material, labels, example), arms_of(material, labels).values()
+    evidence, ((blind,), (seeing,)) = _plain(material, labels, example), arms_of(material, labels).values()
+    assert material.run
+    variants = map(material.run.spec.variant, labels)
     options = dict(zip(LETTERS, seeing.question.choices, strict=False))
     seen, guessed, right = (
         options.get(each or "", "nothing") for each in (seeing.answer, blind.answer, blind.question.gold)
     )
     return replace(
         evidence,
-        sentence=f"With the picture the model answers “{seen}”, and its twin “{guessed}”. "
+        sentence=f"With the picture the model answers “{seen}”, and without it “{guessed}”. "
         f"The correct answer is “{right}”.",
-        option=2 if "north" in blind.rationale or "south" in blind.rationale else None,
-        facts={"seen": seen, "guessed": guessed, "right": right},
+        exhibits=(
+            ("The question", blind.question.text),
+            ("Rationale A", blind.rationale),
+            ("Rationale B", seeing.rationale),
+        ),
+        option=next(at for at, variant in enumerate(variants) if variant.prompt.pictures == "none"),
+        facts={
+            "seen": seen,
+            "guessed": guessed,
+            "right": right,
+            "both_name_poles": all(re.search("north|south", each.rationale) for each in (blind, seeing)),
+        },
+        is_posed=False,
     )
 
 
@@ -211,8 +226,8 @@ def _chance(material: Material, labels: Mapping[str, str], example: str) -> Evid
     early = {f"early_{name}": count for name, count in _exchanged(written_few, plain_few).items()}
     return Evidence(
         material,
-        f"With examples against without, the score is {counts[1]} to {counts[0]} on the first {len(plain_few)} "
-        f"questions, and {counts[3]} to {counts[2]} on all {len(plain):,}.",
+        f"Of the first {len(plain_few)} questions, the model gets {counts[1]} right with examples and {counts[0]} "
+        f"without. Of all {len(plain):,}, it gets {counts[3]} and {counts[2]}.",
         _RIGHT,
         bars,
         samples_of(arms, example),
@@ -265,7 +280,7 @@ def _exchanged(first: Sequence[Answer], second: Sequence[Answer]) -> dict[str, i
 
 
 def _order(found: Difference) -> int | None:
-    """1 if the first is clearly better, -1 if the second is, 0 if they are level, and None if it cannot be told."""
+    """1 if the first is clearly better, -1 if the second is, 0 if they are about equal, and None if it is unclear."""
     return found.direction or (0 if found.margin <= LEVEL else None)
 
 

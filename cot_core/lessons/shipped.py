@@ -63,6 +63,7 @@ def _lesson(entry: Mapping[str, Any]) -> Lesson:
         explanation,
         material,
         *shown,
+        keys=tuple(entry.get("keys", ())),
     )
 
 

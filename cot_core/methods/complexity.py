@@ -29,7 +29,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
 METHOD = Method(
     "complexity",
     "Complexity-CoT",
-    "The examples with the most steps; the longest sampled chains vote.",
+    "The examples are those with the most steps. Several chains are sampled, and the longest ones vote.",
     100,
     solve,
     uses_demos=True,

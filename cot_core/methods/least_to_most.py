@@ -64,7 +64,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
 METHOD = Method(
     "least-to-most",
     "Least-to-Most",
-    "Simpler questions first, each answer feeding the next.",
+    "The model splits the problem into simpler questions, and answers them in order.",
     110,
     solve,
     open_ended=True,

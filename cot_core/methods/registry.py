@@ -51,7 +51,7 @@ def method_named(name: str) -> Method:
     def refuse(*_: object) -> NoReturn:
         raise InputError(f"The method “{name}” is not loaded. {_LOADING}")
 
-    return _known(name) or Method(name, name, "A method of someone's own, not loaded.", 1000, refuse, is_own=True)
+    return _known(name) or Method(name, name, "A custom method that is not loaded.", 1000, refuse, is_own=True)
 
 
 def existing_method(name: str) -> Method:
@@ -67,5 +67,5 @@ def base_method(name: str) -> Method:
     """The method that Self-Consistency samples."""
     base = find_methods([name])[0]
     if base.votes:
-        raise InputError(f"{base.title} takes a vote already. Give Self-Consistency a method that does not.")
+        raise InputError(f"{base.title} already takes a vote. Choose a method for Self-Consistency that does not.")
     return base

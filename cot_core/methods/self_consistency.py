@@ -17,7 +17,7 @@ def solve(question: Question, context: Context) -> Recipe[Solution]:
 METHOD = Method(
     "self-consistency",
     "Self-Consistency",
-    "Several sampled chains of another method vote.",
+    "Several chains are sampled, and the most common answer wins.",
     90,
     solve,
     votes=True,

@@ -35,7 +35,7 @@ class ServerModel:
         self._url = clean_url(base_url)
         self._key = (api_key or "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError("The API key holds characters that no key has. Copy it again.")
+            raise InputError("The API key contains characters that are not allowed in a key. Copy it again.")
         self._silence = _Silence()
         self._client, http = connect(self._url, self._key, self._silence.end)
         self._ollama = Ollama(self._client, http)
@@ -114,7 +114,7 @@ class ServerModel:
                 return True
             if self._paused_until > time.monotonic() + 1 and said != round(left):
                 said = round(left)
-                self._queue.tell(ticket, Status(f"The server limits its requests. Going on in {said} s"))
+                self._queue.tell(ticket, Status(f"The server limits its requests. Continuing in {said} s"))
                 self._silence.end()
             time.sleep(min(left, 0.2))
         return False
@@ -143,7 +143,7 @@ class ServerModel:
                     return None
                 self._queue.tell(ticket, Partial(draft.text))
         if not (draft.reason or draft.refusal):
-            raise errors.Interrupted("it is not a whole reply in OpenAI's streaming format")
+            raise errors.Interrupted("it is not a complete reply in OpenAI's streaming format")
         if draft.from_ollama:
             notice_a_cut(draft)
         if draft.failure:

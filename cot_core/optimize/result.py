@@ -96,7 +96,7 @@ class SearchResult:
     @property
     def verdict(self) -> str:
         if not (self.is_finished and self.winner):
-            return "The search is not finished. Starting it again with the same settings goes on from here."
+            return "The search is not finished. Start it again with the same settings to continue."
         gain, count = self.gain, self.score.total
         scores = f"{self.score.value:.1%} of {count:,} test questions right"
         if not gain:

@@ -149,7 +149,7 @@ def _usable_drafts(table: Table, columns: Columns, warnings: list[str]) -> list[
     if not drafts:
         raise InputError(f"The column “{columns.question}” of {table.name} holds no questions.")
     if empty:
-        warnings.append(f"Left out for having no question: {list_rows(empty)}.")
+        warnings.append(f"Left out because they have no question: {list_rows(empty)}.")
     if long:
         warnings.append(f"Left out for being, with their context, {too_long}: {list_rows(long)}.")
     return within_limit(drafts)

@@ -54,7 +54,7 @@ class Folder:
             first, count = self.splits[split][0], len(self.splits[split])
             if meant := _meant_split(split, self.filled_splits):
                 raise InputError(
-                    f"Question {first} is in the split “{split}”, which looks like a slip for “{meant}”. "
+                    f"Question {first} is in the split “{split}”, which looks like a typo for “{meant}”. "
                     "Correct it, or give that split a name of its own."
                 )
             warnings.append(

@@ -59,7 +59,7 @@ def template_of(run: Run, name: str | None = None) -> Template:
     answers = [answer for answer in run.answers_of(variant.name).values() if not answer.error]
     prompts = [replace(answer.calls[0].prompt, question=_SLOT) for answer in answers]
     if not answers or answers[0].calls[0].prompt.question is None:
-        raise InputError(f"{variant.name} has no answer whose prompt is known part by part. Run it again first.")
+        raise InputError(f"{variant.name} has no answer with its full prompt stored. Run it again first.")
     if any(prompt.images is not None or prompt.asked for prompt in prompts):
         raise InputError("A prompt with pictures, or one of Multimodal-CoT, cannot be taken away as a script.")
     prompt, uses = Counter(prompts).most_common(1)[0]

@@ -114,7 +114,7 @@ def count_calls(
 def capped_at(cap: int) -> Allowance:
     if cap < 0:
         raise InputError("The cap on calls cannot be negative.")
-    return Allowance(cap, f"The cap of {cap:,} new calls is reached. Running the study again goes on from here.")
+    return Allowance(cap, f"The cap of {cap:,} new calls is reached. Run the study again to continue.")
 
 
 def _new_part(study: Study, settings: StudySettings) -> StudyPart:

@@ -52,7 +52,7 @@ def finding(runs: Sequence[Run]) -> Finding:
     if p_value >= SIGNIFICANT:
         sentence += f", but {len(answers):,} questions are too few to tell that from chance."
     elif whole and _p_of_evenness(whole) < SIGNIFICANT:
-        sentence += ", so mistakes gather, which agrees with the paper."
+        sentence += ", so mistakes are concentrated, which agrees with the paper."
     else:
         sentence += ", but answers that were cut off could explain that."
     test = (
@@ -92,7 +92,7 @@ def _p_of_evenness(groups: list[list[Answer]]) -> float:
 STUDY = Study(
     "clusters",
     "Do mistakes gather in one cluster?",
-    "Mistakes gather: one cluster of MultiArith has 52% of its questions wrong, against 21% overall.",
+    "Mistakes are concentrated: one cluster of MultiArith has 52% of its questions wrong, against 21% overall.",
     specs,
     finding,
     None,

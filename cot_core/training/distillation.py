@@ -134,7 +134,7 @@ def _examine(model: Model, questions: list[Question], method: str, report: Repor
 
     chains = _all([answer(question.without_gold()) for question in questions], "Held-out questions", report)
     if failed := next((chain.error for chain in chains if chain.error), None):
-        raise ModelError(f"{model.name} cannot be scored, because a call failed. Run it again to go on. {failed}")
+        raise ModelError(f"{model.name} cannot be scored, because a call failed. Run it again to continue. {failed}")
     marks = tuple(bool(is_right(chain.answer, question)) for chain, question in zip(chains, questions, strict=True))
     return marks, sum(chain.lacks_tokens and not mark for chain, mark in zip(chains, marks, strict=True))
 

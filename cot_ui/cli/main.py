@@ -32,10 +32,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except RuntimeError as error:  # models go on on the CPU by themselves, but a training cannot
         if not is_gpu_fault(error):
             raise
-        terminal.say(f"cot-lab: The GPU failed: {first_line(error)}. With --device cpu, the same command goes on.")
+        terminal.say(
+            f"cot-lab: The GPU failed: {first_line(error)}. Run the same command with --device cpu to continue."
+        )
         return 2
     except KeyboardInterrupt:
-        terminal.say("Stopped. Unless the cache is off, the same command goes on from here.")
+        terminal.say("Stopped. Run the same command to continue from here, unless the cache is off.")
         return 130
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

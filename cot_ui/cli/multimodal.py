@@ -57,7 +57,7 @@ def see_eval(arguments: Namespace, terminal: Terminal) -> Result:
     found = finish(execute(run, _opener(arguments)), terminal.progress, strict=True).comparison
     answers, failed = [each for each in found.answers(variant.name) if not each.error], found.failed(variant.name)
     for cause, count in found.failures().items():
-        terminal.warn(f"{count:,} failed, and are in no figure: {cause}")
+        terminal.warn(f"{count:,} failed, and are left out of the figures: {cause}")
     engine = engine_at_work(engine, variant.model.open())
     model, slices = variant.model.name.removeprefix(FUSION_PREFIX), scores.slices_of(answers, folder)
     unanswered, cut_off = sum(each.answer is None for each in answers), len(found.cut_off(variant.name))

@@ -19,7 +19,7 @@ from cot_ui.cli.terminal import Result, Terminal
 
 
 def record(arguments: Namespace, terminal: Terminal) -> Result:
-    """Run specs, and keep the runs as a pack that opens with no model. With no spec, rebuild the lab's own packs."""
+    """Record runs as a pack, which opens without a model. With no spec, record the lab's own packs again."""
     if arguments.table:
         return _record_table(arguments, terminal)
     if not arguments.spec:

@@ -39,7 +39,7 @@ def optimize(arguments: Namespace, terminal: Terminal) -> Result:
     host, clusterer = settings_of(arguments), Clusterer(settings.encoder, report=terminal.progress)
     models = [*(model for variant in settings.candidates for model in variant.models), *filter(None, [marking.judge])]
     open_model = opener(keys_for(models, arguments, terminal), host.reuse)
-    terminal.say("If the search is interrupted, the same command goes on with it.")
+    terminal.say("If the search is interrupted, run the same command to continue it.")
     found = searched(settings, open_model, terminal.progress, clusterer, host.base_url if host.api_key else "")
     if not (found.is_finished and found.test and found.winner):
         causes = failures_in(found.runs).most_common(1)
@@ -67,7 +67,7 @@ def ask(arguments: Namespace, terminal: Terminal) -> Result:
     models = [*saved.variant.models, *filter(None, [saved.marking.judge])]
     prompt = LoadedPrompt(saved, opener(keys_for(models, arguments, terminal), host.reuse))
     made = prompt.run(open_questions(arguments, terminal), terminal.progress)
-    terminal.warn_of_failures(made.comparison.failures(), "The same command tries them again.")
+    terminal.warn_of_failures(made.comparison.failures(), "Run the same command to try them again.")
     answers, rate = made.comparison.answers(saved.variant.name), made.comparison.accuracy(saved.variant.name)
     marks = {True: " (right)", False: " (wrong)", None: ""}
     lines = [

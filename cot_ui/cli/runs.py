@@ -56,7 +56,7 @@ def compare(arguments: Namespace, terminal: Terminal) -> Result:
 
 
 def run(arguments: Namespace, terminal: Terminal) -> Result:
-    """Run the variants of a spec side by side, or go on with a stored run."""
+    """Run the variants of a spec file side by side, or continue a stored run."""
     if not (arguments.spec or arguments.resume):
         raise InputError("Give a spec file, or --resume and a run's id.")
     if arguments.to:
@@ -93,9 +93,9 @@ def own_server(arguments: Namespace) -> str:
 def carried_out(begun: Run, open_model: OpenModel, terminal: Terminal, arguments: Namespace | None = None) -> Result:
     def announce() -> None:
         if open_database().problem:
-            terminal.say("This run is not stored. Unless the cache is off, the same command goes on after a stop.")
+            terminal.say("This run is not stored. After a stop, run the same command to continue from the cache.")
         else:
-            terminal.say(f"Run {begun.id}. If it is interrupted, `cot-lab run --resume {begun.id}` goes on.")
+            terminal.say(f"Run {begun.id}. If it is interrupted, `cot-lab run --resume {begun.id}` continues it.")
 
     made = api.carry_on(begun, open_model, terminal.progress, on_start=announce)
     return replace(_shown(made, terminal, arguments), status=0 if made.counts[0] else 2)

@@ -52,7 +52,7 @@ def replay(arguments: Namespace, terminal: Terminal) -> Result:
 
 
 def study(arguments: Namespace, terminal: Terminal) -> Result:
-    """Run one of the paper's studies, or go on with it."""
+    """Run or continue one of the studies."""
     chosen = STUDIES[arguments.name]
     if arguments.to:
         api.check_ending(arguments.to, ".html")
@@ -71,9 +71,9 @@ def study(arguments: Namespace, terminal: Terminal) -> Result:
         lambda spec: open_model(spec).within(allowance),
         terminal.progress,
         own_server(arguments),
-        lambda run: terminal.say(f"Run {run.id}. If it is interrupted, the same command goes on."),
+        lambda run: terminal.say(f"Run {run.id}. If it is interrupted, run the same command to continue it."),
     )
-    terminal.warn_of_failures(failures_in(found.runs), "The same command tries them again.")
+    terminal.warn_of_failures(failures_in(found.runs), "Run the same command to try them again.")
     if arguments.to and arguments.to.suffix.lower() == ".html":
         write_whole(arguments.to, _report(found.runs, setup.atlas))
     elif arguments.to:
@@ -111,7 +111,7 @@ def _report(runs: Sequence[Run], atlas: Atlas) -> bytes:
 
 
 def distill(arguments: Namespace, terminal: Terminal) -> Result:
-    """Train a small T5 on a teacher's right chains, beside one that learns only the answers."""
+    """Train a small model on a teacher's right chains, and compare it with one trained on the answers alone."""
     teacher = model_of(arguments)
     if teacher.is_recording and arguments.samples != 1:
         raise InputError("A recording holds one chain for each question, so --samples must be 1.")

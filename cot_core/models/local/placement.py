@@ -72,7 +72,7 @@ class Placement:
         in_use.pop(self._model, None)
 
     def shrunk(self) -> None:
-        self._say(f"The GPU's memory ran out, so {self._model} goes on in smaller batches.")
+        self._say(f"The GPU's memory ran out, so {self._model} continues in smaller batches.")
 
     def on_any_device(self, work: Callable[[], _Result], unload: Callable[[], None]) -> _Result:
         """If the GPU fails, `unload` the model and do the work again, which must load it on `device`."""
@@ -83,7 +83,7 @@ class Placement:
                 raise
             cause = "'s memory ran out" if is_out_of_memory(error) else f" failed ({first_line(error)})"
         self._has_left_gpu = True
-        self._say(f"The GPU{cause}, so {self._model} goes on on the CPU, which is slower.")
+        self._say(f"The GPU{cause}, so {self._model} continues on the CPU, which is slower.")
         unload()  # only now, when the error no longer holds the tensors
         return_memory()
         return work()

@@ -11,6 +11,7 @@ import torch
 BLOCK = 64  # of the rotation
 _MOST_BLOCKS_MIXED = 16
 # Without VNNI, the processor adds each two neighbouring products in 16 bits. Inputs and weights share that room.
+# Of 63, 80, 90, 100 and 127 levels, this stays nearest to full precision.
 INPUT_LEVELS = 100
 _MOST_IN_A_PAIR = (2**15 - 1) // (2 * INPUT_LEVELS) - 1  # of weights; rounding may add one
 

@@ -93,7 +93,7 @@ def notice_a_cut(draft: Draft) -> None:
     # Earlier releases keep a full context, and later ones half of it.
     left = {count for size in _CONTEXTS for kept in _KEPT for count in (size, size - 1, size - (size - kept) // 2)}
     if read in left or _FEWEST_TOKENS <= read < words:
-        draft.fault = f"Ollama seems to have cut the prompt to {read:,} tokens. {_ADVICE}"
+        draft.fault = f"Ollama appears to have truncated the prompt to {read:,} tokens. {_ADVICE}"
 
 
 def _check(response: httpx2.Response) -> None:

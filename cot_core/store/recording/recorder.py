@@ -202,5 +202,5 @@ def _check(failures: Mapping[str, int]) -> None:
     if failures:
         raise ModelError(
             f"No pack was written, because {sum(failures.values()):,} answers failed. {next(iter(failures))} "
-            "Unless the cache is off, recording again goes on from here."
+            "Record it again to continue from the cache."
         )

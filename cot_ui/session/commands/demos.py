@@ -97,11 +97,11 @@ def swap_card(session: Session, given: Given) -> None:
     def next_one(old: Selection, pool: Pool, rules: Rules) -> Recipe[Selection]:
         last = old.demo or old.failure
         if not last or last.position is None or old.cluster is None:
-            raise InputError("This card has no question of the set to go on from.")
+            raise InputError("This card's question is not in the set, so it has no next candidate.")
         start = pool.clusters[old.cluster].members.index(last.position) + 1
         found = yield from select(pool, old.cluster, rules, last.question, start)
         if found.failure:
-            raise ModelError(f"The next candidate has no rationale: {found.failure.error}")
+            raise ModelError(f"The model wrote no rationale for the next candidate: {found.failure.error}")
         if not found.demo:
             raise InputError("No candidate farther from the centre passes the rules.")
         rejected = {loser.position: loser for loser in (*old.rejected, *found.rejected)}

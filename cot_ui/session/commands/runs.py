@@ -114,7 +114,7 @@ def extend_run(session: Session, given: Given) -> None:
         field(session, f"draft:extend-{run.id}", extension_of(run)), "The number of questions", 1, MAX_RUN
     )
     if len(run.spec.asked) == len(run.spec.questions):
-        raise InputError("This run has every question of its set already.")
+        raise InputError("This run already has every question of its set.")
     _go_on(session, run.extended(limit))
     session.set_fields({f"draft:extend-{run.id}": None})
 
