@@ -12,6 +12,7 @@ import sys
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import psutil
 from labs import Caller, new_lab
@@ -45,8 +46,15 @@ def timed(step: str, caller: Caller, action: str, drafts: dict[str, str]) -> Non
     assert "notice error" not in caller.views[view], said
 
 
-def ask(url: str, step: str, question: cot_core.Question) -> None:
+def on_the_compare_tab(url: str) -> Caller:
     caller = visitor(url, "retrieval", "random", "auto")
+    caller.look("compare")
+    while "Counting the calls" in caller.views["many-form"]:
+        caller.look("compare", wait=True)
+    return caller
+
+
+def ask(step: str, caller: Caller, question: cot_core.Question) -> None:
     timed(step, caller, "ask", {"typed": question.text})
     assert caller.text("columns").count("live") >= 3, caller.text("columns")
 
@@ -54,12 +62,12 @@ def ask(url: str, step: str, question: cot_core.Question) -> None:
 def ask_alone_and_together(url: str) -> None:
     """No two questions are the same, and none is recorded."""
     first, *questions = cot_core.load_sample("word-problems").questions
-    ask(url, "The lecturer's first question, which loads the model", first)
+    ask("The lecturer's first question, which loads the model", on_the_compare_tab(url), first)
     for question in questions[-3:]:
-        ask(url, "Three methods on one question, one student alone", question)
-    step = "Three methods on one question, thirty at once"
+        ask("Three methods on one question, one student alone", on_the_compare_tab(url), question)
+    students = [on_the_compare_tab(url) for _ in range(VISITORS)]
     with ThreadPoolExecutor(VISITORS) as seats:
-        list(seats.map(lambda question: ask(url, step, question), questions[:VISITORS]))
+        list(seats.map(partial(ask, "Three methods on one question, thirty at once"), students, questions))
 
 
 def upload(caller: Caller, text: str) -> tuple[float, float]:
@@ -95,10 +103,11 @@ def seconds_until_idle(lab: psutil.Process) -> float:
     return time.perf_counter() - started - 0.1
 
 
-def beside_a_long_run(url: str, lab: psutil.Process) -> None:
+def beside_a_long_run(url: str, lab: psutil.Process, questions: list[cot_core.Question]) -> None:
     """One visitor has 100 questions under Retrieval; another asks one. Then the first stops, or closes the tab."""
     for number, ending in enumerate(("Stop", "A closed tab")):
         hog, single = visitor(url, "retrieval"), visitor(url, "zero-shot-cot")
+        upload(hog, "\n".join(f"Run {number}: {q.text}" for q in questions[:100]))  # none is recorded or cached
         hog.give("run-comparison", {"count": "100"})
         time.sleep(8)
         timed(
@@ -116,7 +125,7 @@ if __name__ == "__main__":
         upload(visitor(lab.url), "\n".join(q.text for q in everything[:40]))
         with ThreadPoolExecutor(VISITORS) as seats:
             callers = list(seats.map(lambda seat: attend(lab.url, seat, everything[seat::VISITORS]), range(VISITORS)))
-        beside_a_long_run(lab.url, lab.process)
+        beside_a_long_run(lab.url, lab.process, everything)
         print(lab.memory)
     for step, seconds in waits.items():
         print(f"| {step} | {statistics.median(seconds):.1f} s | {max(seconds):.1f} s |")

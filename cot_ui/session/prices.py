@@ -19,11 +19,12 @@ from cot_ui.session.words import calls_needed, counted
 
 @dataclass(frozen=True)
 class Price:
-    """`text` is empty while it is being counted."""
+    """`text` is empty while it is being counted. If every reply `is_stored`, no later job can change the price."""
 
     asked: object
     text: str = ""
     jobs_ended: int = 0
+    is_stored: bool = False
 
 
 def price(session: Session, name: str) -> Price:
@@ -36,36 +37,37 @@ def price(session: Session, name: str) -> Price:
         session.prices.pop(name, None)
         return Price(None, str(error))
     asked, ended = (wish, session.state.reuse), session.jobs.ended
-    if known and (known.asked, known.jobs_ended) == (asked, ended):
+    if known and known.asked == asked and (known.is_stored or known.jobs_ended == ended):
         return known
     pending = replace(known if known and known.asked == asked else Price(asked), jobs_ended=ended)
 
     def work(job: Job) -> None:
         try:
-            text = count(job)
+            text, new = count(job)
         except Exception as error:
-            text = explained(error)
+            text, new = explained(error), None
         with session.changing():
             job.check()
-            session.prices[name] = Price(asked, text[0].upper() + text[1:], ended)
+            session.prices[name] = Price(asked, text[0].upper() + text[1:], ended, is_stored=new == 0)
 
     session.prices[name] = pending
     session.jobs.start(f"price-{name}", work)
     return pending
 
 
-_Count = tuple[object, Callable[[Job], str]]
+_Counted = tuple[str, int | None]  # the words, and the number of new calls
+_Count = tuple[object, Callable[[Job], _Counted]]
 
 
 def _of_run(session: Session, spec: RunSpec) -> _Count:
     workspace = session.workspace
 
-    def count(job: Job) -> str:
+    def count(job: Job) -> _Counted:
         total, new = dry_run.count_calls(Run(spec), session.open_model, choices.clusterer_for(workspace), job.stop)
         text = calls_needed(total, new, about="at least" if any(map(_is_open_ended, spec.variants)) else "")
         if new and all(model.is_recording for model in spec.models):
             text = f"the recording lacks {new:,} of the {counted(total, 'prompt')}, and those will fail"
-        return f"{counted(len(spec.asked), 'question')}: {text}" if len(spec.asked) > 1 else text
+        return f"{counted(len(spec.asked), 'question')}: {text}" if len(spec.asked) > 1 else text, new
 
     return spec, count
 
@@ -79,10 +81,10 @@ def _is_open_ended(variant: choices.Variant) -> bool:
 def _of_cards(session: Session) -> _Count:
     workspace, author, given = session.workspace, choices.card_author(session), choices.rules(session)
 
-    def count(job: Job) -> str:
+    def count(job: Job) -> _Counted:
         pool, rules = author_pool(workspace, author, given, lambda model: dry_run.DryRun(session.open_model(model)))
         calls = last(select_all(pool, rules, job.stop)).calls
-        return calls_needed(calls.total(), calls["live"], about="at least")
+        return calls_needed(calls.total(), calls["live"], about="at least"), calls["live"]
 
     return (workspace.atlas, author, given), count
 
@@ -91,17 +93,17 @@ def _of_study(session: Session) -> _Count:
     chosen, cap = study_choice(session), study_cap(session)
     study = conducting.STUDIES[chosen.study]
 
-    def count(job: Job) -> str:
+    def count(job: Job) -> _Counted:
         if chosen.recording and not study.from_recording:
-            return "This study needs a live model."
+            return "This study needs a live model.", None
         settings = chosen.settings()
         sensitivity = study.sensitivity(settings)
         if chosen.recording:
             text = sensitivity or "This study reads those of all ten benchmarks."
-            return f"No model calls: GPT-3's recorded replies are read again. {text}"
+            return f"No model calls: GPT-3's recorded replies are read again. {text}", None
         total, new = conducting.count_calls(study, settings, session.open_model, job.stop)
         warning = " That is over the cap, so you will have to run it more than once." if new > cap else ""
-        return f"{calls_needed(total, new, about='about')}.{warning} {sensitivity}"
+        return f"{calls_needed(total, new, about='about')}.{warning} {sensitivity}", new
 
     return (chosen, cap), count
 

@@ -1,5 +1,6 @@
 """Carry a run out for a session."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,6 +18,9 @@ from cot_ui.session.words import counted, duration
 
 MOST_STORED_BYTES = 10_000_000_000  # on a shared lab, for all visitors
 _ANSWERS_DRAWN_AT_ONCE, _SECONDS_BETWEEN_DRAWINGS = 300, 2
+# Each report redraws a page, on the cores that the model needs. So the runs of a class share five reports a second.
+_SECONDS_FOR_EACH_OTHER_RUN = 0.2
+_under_way: set[Job] = set()
 
 
 def check_room(session: Session) -> None:
@@ -82,6 +86,7 @@ def carry_out(
     open_model = open_model or partial(session.open_model, reuse=reuse)
     reports = session.runs.keeping(execute(run, open_model, clusterer, job.stop))
     started = drawn = time.monotonic()
+    reported = -math.inf
     is_shown, progress, fresh = not is_new, None, list[Result]()
 
     def land() -> Run:
@@ -105,6 +110,7 @@ def carry_out(
         return now
 
     try:
+        _under_way.add(job)
         for progress in reports:
             fresh += progress.new
             is_small = progress.to_do <= _ANSWERS_DRAWN_AT_ONCE
@@ -116,9 +122,13 @@ def carry_out(
             if left := progress.seconds_left:
                 text, share = f"{text} About {duration(left)} left.", seconds / (seconds + left)
             preview = (progress.run, progress.writing) if run.kind == "question" else None
-            if progress.new or preview or progress.status or int(seconds * 4) % 4 == 0:
+            pause = max(0 if preview or progress.status else 1, _SECONDS_FOR_EACH_OTHER_RUN * (len(_under_way) - 1))
+            job.check()
+            if progress.new or seconds - reported >= pause:
+                reported = seconds
                 job.report(progress.status or text, None if progress.status else share, preview)
     finally:
+        _under_way.discard(job)
         if progress and not session.is_over:
             run = land() if session.run_if_any(run.id) else run
             if is_new and not run.counts[0] and session.run_if_any(run.id):
