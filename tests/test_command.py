@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from helpers import ROOT, SMALLEST, free_port, serving, sums_csv
@@ -128,4 +129,4 @@ def test_the_wheel_runs_the_lab_away_from_the_checkout(tmp_path):
     program = "import cot_core.paths as p, cot_ui.cli.main as m; print(p.ASSETS, flush=True); m.main()"
     port, log = free_port(), tmp_path / "log"
     with serving([sys.executable, "-c", program, "--port", str(port)], f"http://127.0.0.1:{port}/", log, cwd=site):
-        assert log.read_text("utf-8").splitlines()[0].endswith("site/cot_core/assets")
+        assert log.read_text("utf-8").splitlines()[0].endswith(str(Path("site/cot_core/assets")))
