@@ -67,7 +67,7 @@ def test_the_header_row_can_be_set_over_a_preview(tmp_path, suffix, lab):
     rows = [["Question", "Answer"], [], ["Ask", "Reply", "Page"], *([*row, 9] for row in BODIES["asked"] * 5)]
     path = tmp_path / f"a{suffix}"
     if suffix == ".csv":
-        path.write_text(as_csv(rows))
+        path.write_text(as_csv(rows), newline="")
     else:
         book = openpyxl.Workbook()
         for row in rows:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -137,7 +136,7 @@ def test_a_killed_run_has_kept_each_answer_that_arrived(lab, spec, server):
     with subprocess.Popen([sys.executable, ROOT / "app.py", "run", spec({"method": "zero-shot"})]) as process:
         server.wait_for_requests(12)
         wait_until(lambda: [run.answered for run in cot_core.list_runs()] == [11])
-        process.send_signal(signal.SIGKILL)
+        process.kill()
     released.set()
     (run,) = lab("runs")["runs"]
     assert (run["state"], lab("run", "--resume", run["id"], "--no-cache")["model_calls"]) == ("unfinished", 1)

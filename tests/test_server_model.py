@@ -320,7 +320,7 @@ def test_a_prompt_that_ollama_cut_is_no_answer_where_only_v1_is_served(server, t
     model, prompt = open_model("m", base_url=server.url, cache=False), "word " * 2000
     assert ask(model, prompt).error is None
     server.prompt_tokens = tokens
-    with pytest.raises(ModelError, match="cut the prompt"):
+    with pytest.raises(ModelError, match="truncated the prompt"):
         ask(model, prompt)
 
 

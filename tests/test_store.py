@@ -5,7 +5,6 @@ import io
 import json
 import runpy
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -203,7 +202,7 @@ def test_a_killed_run_leaves_the_cache_whole_and_goes_on(server, home, lab, tmp_
     flags = ["generate", tmp_path / "p.jsonl", "--model", "m", "--base-url", server.url]
     with subprocess.Popen([sys.executable, ROOT / "app.py", *flags]) as process:
         assert halfway.wait(60)
-        process.send_signal(signal.SIGKILL)
+        process.kill()
     released.set()
     cache = sqlite3.connect(home / "replies.sqlite")
     (kept,), before = cache.execute("SELECT count(*) FROM replies").fetchone(), len(server.requests)
