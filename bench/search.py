@@ -1,9 +1,10 @@
 """The search for the best prompt, with the default model and a budget of 3,000 calls.
 
-    python bench/search.py [SET]...
+    python bench/search.py [--all] [SET]...
 
 A set is a benchmark's name, `look-alikes` or a file. Its gold rationales are left out, as most users have none.
-It goes on from the cache after an interruption.
+--all also scores the candidates that lost on the test, to show whether the race chose well.
+After an interruption, it continues from the cache.
 """
 
 import sys
@@ -11,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cot_core
+from cot_core.optimize.result import SearchResult
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_ui.cli.prompts import of_search
 from cot_ui.cli.terminal import Terminal
@@ -26,7 +28,15 @@ def answers_only(name: str) -> cot_core.QuestionSet:
     return replace(found, questions=tuple(replace(question, rationale=None) for question in found.questions))
 
 
+def score_every_candidate(result: SearchResult) -> cot_core.Run:
+    assert result.test
+    variants = {each.name: each for each in (*result.runs[0].spec.variants, *result.test.spec.variants)}
+    return cot_core.run(replace(result.test.spec, variants=list(variants.values())), report=Terminal().progress)
+
+
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or SETS:
+    for chosen in [name for name in sys.argv[1:] if name != "--all"] or SETS:
         result = cot_core.find_best_prompt(answers_only(chosen), report=Terminal().progress)
         print(f"{chosen}\n{of_search(result).text}\n", flush=True)
+        if "--all" in sys.argv:
+            print(f"{score_every_candidate(result)!r}\n", flush=True)

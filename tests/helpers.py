@@ -114,9 +114,8 @@ def lab_at(home, *flags, program=(sys.executable, ROOT / "app.py"), **variables)
     with serving(command, url, home / "log", env={**environment, "COT_LAB_HOME": str(home), **variables}):
         yield url
     # Gradio leaves event loops to the garbage collector, which can print tracebacks of its own.
-    assert not re.search(r'File "[^"]*[/\\]cot_(core|ui)[/\\]', log := (home / "log").read_text("utf-8", "replace")), (
-        log
-    )
+    log = (home / "log").read_text("utf-8", "replace")
+    assert not re.search(r'File "[^"]*[/\\]cot_(core|ui)[/\\]', log), log
 
 
 def prompt_of(body):

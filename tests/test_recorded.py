@@ -1,8 +1,10 @@
 """The shipped packs hold all that the page offers without a model. If these fail, run `cot-lab record`."""
 
+import io
 import shutil
 
 import pytest
+from PIL import Image as Pillow
 
 from cot_core import ModelSpec, load_sample
 from cot_core.models.local.model import LocalModel
@@ -24,6 +26,19 @@ def contents(pack):
     )
 
 
+@pytest.fixture
+def drawn_as_recorded(monkeypatch):
+    """A PNG's bytes depend on the system's zlib. So a drawing gets the pack's bytes, if its pixels are the same."""
+
+    def pixels(data):
+        return Pillow.open(io.BytesIO(data)).tobytes()
+
+    run = next(run for run in shipped_packs()["pictures"].runs if run.id == shipped.PICTURE_RUN)
+    recorded = {pixels(image.data): image for image in run.spec.questions.images.values()}
+    monkeypatch.setattr("cot_core.questions.drawn.read_image", lambda drawing: recorded[drawing.tobytes()])
+
+
+@pytest.mark.usefixtures("drawn_as_recorded")
 @pytest.mark.parametrize("name", shipped.PACKS)
 def test_recording_again_needs_no_model_and_gives_the_same(name, tmp_path, monkeypatch):
     """Replies are found by their prompts, so this also holds the default prompts to the byte."""
@@ -33,6 +48,7 @@ def test_recording_again_needs_no_model_and_gives_the_same(name, tmp_path, monke
     assert contents(open_pack(path)) == contents(shipped_packs()[name])
 
 
+@pytest.mark.usefixtures("drawn_as_recorded")
 def test_they_are_small_finished_and_hold_only_the_labs_own_questions():
     assert set(shipped_packs()) == set(shipped.PACKS)
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 15_000_000
