@@ -42,8 +42,9 @@ def move_work(old: Path, new: Path) -> frozenset[str]:
 
 
 def _waiting(path: Path, new: Path) -> list[Path]:
-    found = [path] if path.is_file() else sorted(path.glob("[!.]*"))
-    return [each for each in found if each.exists() and not each.resolve().is_relative_to(new.resolve())]
+    """All but the links to what has moved. On Windows the old folder itself lies inside the new one."""
+    found, target = [path] if path.is_file() else sorted(path.glob("[!.]*")), (new / path.name).resolve()
+    return [each for each in found if each.exists() and not each.resolve().is_relative_to(target)]
 
 
 def _holds_anything(path: Path) -> bool:

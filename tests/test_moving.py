@@ -18,7 +18,6 @@ from cot_core.store.packs import all_packs
 from cot_core.store.runs import RunStore
 from cot_core.training.distillation import trained_students
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it sets the folders as Linux does")
 STORED = ROOT / "tests/stored"
 
 
@@ -28,20 +27,20 @@ def restart():
         remembered.cache_clear()
 
 
-@pytest.fixture
-def folders(tmp_path, monkeypatch):
+@pytest.fixture(params=["cache/cot-lab", "data/Cache"], ids=["apart", "nested as on Windows"])
+def folders(tmp_path, monkeypatch, request):
     """The cache folder as the first release left it, and the data folder."""
     monkeypatch.delenv("COT_LAB_HOME")
-    for kind in ("CACHE", "DATA"):
-        monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind))
-    cache = tmp_path / "CACHE/cot-lab"
+    cache, data = tmp_path / request.param, tmp_path / "data"
+    monkeypatch.setattr(paths, "user_cache_path", lambda name: cache)
+    monkeypatch.setattr(paths, "user_data_path", lambda name: data)
     for file in ("students/sums/answer-only/config.json", "trained/abc/model.json", "replies.sqlite"):
         (cache / file).parent.mkdir(parents=True, exist_ok=True)
         (cache / file).write_text("{}")
     (cache / "packs").mkdir()
     shutil.copy(STORED / "format-1.cotpack", cache / "packs/week.cotpack")
     shutil.copy(STORED / "format-1-lab.sqlite", cache / "lab.sqlite")
-    return cache, tmp_path / "DATA/cot-lab"
+    return cache, data
 
 
 def run_ids(file):
@@ -63,14 +62,15 @@ def check_the_work(cache, data):
 
 def test_the_work_moves_and_the_cache_stays(folders):
     paths.work("packs")
-    left = {str(path.relative_to(folders[0])) for path in folders[0].glob("*/*/model.json")}
-    assert (left, (folders[0] / "replies.sqlite").exists()) == ({"trained/abc/model.json"}, True)
+    assert (folders[0] / "replies.sqlite").exists()
+    assert (folders[0] / "trained/abc/model.json").exists() or sys.platform == "win32"  # links need developer mode
     check_the_work(*folders)
 
 
 def test_a_home_of_the_users_choice_keeps_everything(folders, monkeypatch):
     monkeypatch.setenv("COT_LAB_HOME", str(folders[0]))
-    assert cot_core.list_runs() and paths.work("packs") == folders[0] / "packs" and not folders[1].exists()
+    assert cot_core.list_runs() and paths.work("packs") == folders[0] / "packs"
+    assert not (folders[1] / "lab.sqlite").exists()
 
 
 @pytest.mark.parametrize("step", range(1, 15))

@@ -90,7 +90,7 @@ def test_a_release_computes_what_the_paper_defines(tmp_path, release, shape, con
         letter = int((first != second).nonzero())
         fused = ((1 - gate) * text + gate * attended,)
         scores = t5(encoder_outputs=fused, labels=first[None]).logits[0, letter, [first[letter], second[letter]]]
-    assert torch.tensor(verdict.reply.chances).log() == pytest.approx(scores.log_softmax(0), abs=1e-3)
+    assert torch.tensor(verdict.reply.chances).log().tolist() == pytest.approx(scores.log_softmax(0).tolist(), abs=1e-3)
     assert verdict.reply.text == ""  # an untrained model writes no answer, and none is guessed
 
 
