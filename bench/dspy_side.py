@@ -10,7 +10,7 @@ import dspy
 import numpy as np
 
 THINK = "Let's think step by step."
-THREADS, DEMOS, FEWEST_CANDIDATES = 16, 4, 8
+THREADS, DEMOS, FEWEST_CANDIDATES = 32, 4, 8
 URL, OPTIMISER, BUDGET = sys.argv[1], sys.argv[2], int(sys.argv[3])
 
 

@@ -92,7 +92,8 @@ def on_choosing(run: Run) -> str:
         return f"The choice of demonstrations matters here: {_listed([*leads])}."
     if any(each.cut_off_could_explain and abs(each.value) > LEVEL for each in among):
         return f"{_titles(run, names)} cannot be told apart while answers are cut off."
-    most = max(each.margin for each in among)
+    if (most := max(each.margin for each in among)) > LEVEL:
+        return "The choice of demonstrations made no clear difference, but these questions are too few to rule one out."
     return (
         f"The choice of demonstrations made no clear difference: {_titles(run, names)} are likely within "
         f"{100 * most:.0f} percentage points of each other."
