@@ -14,6 +14,7 @@ from pathlib import Path
 import cot_core
 from cot_core.optimize.result import SearchResult
 from cot_core.questions.benchmarks import BENCHMARKS
+from cot_core.runs.run import Run
 from cot_ui.cli.prompts import of_search
 from cot_ui.cli.terminal import Terminal
 
@@ -28,7 +29,7 @@ def answers_only(name: str) -> cot_core.QuestionSet:
     return replace(found, questions=tuple(replace(question, rationale=None) for question in found.questions))
 
 
-def score_every_candidate(result: SearchResult) -> cot_core.Run:
+def score_every_candidate(result: SearchResult) -> Run:
     assert result.test
     variants = {each.name: each for each in (*result.runs[0].spec.variants, *result.test.spec.variants)}
     return cot_core.run(replace(result.test.spec, variants=list(variants.values())), report=Terminal().progress)

@@ -121,7 +121,7 @@ def test_an_unusable_database_is_not_called_empty_and_no_resuming_is_promised(ho
     server.limited = {"is 1 plus"}
     assert main(["run", str(tmp_path / "a.toml"), "--model", "m", "--base-url", server.url]) == 0
     said = capsys.readouterr().err
-    assert ("not stored" in said, "try them again" in said, "--resume" in said) == (True, True, False)
+    assert ("not stored" in said, "tries them again" in said, "--resume" in said) == (True, True, False)
 
 
 @pytest.mark.parametrize(("shared", "kept"), [(False, 4), (True, 2)])
