@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from helpers import ROOT, prompt_of, sums_csv
+from helpers import ROOT, adder, prompt_of, sums_csv
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sessions import TICKET, do, finish, new_registry
@@ -50,7 +50,8 @@ def work_a_while(session):
     do(session, "ask", {"typed": "How many is 20 and 22?", "expected": "42"})
     do(session, "run-study", {"study": "clusters"})
     do(session, "upload-image", file=("photo.png", MAGNETS.read_bytes()))
-    do(session, "run-both-stages", {"image-question": "Do they attract?"})
+    on_the_server = {"vision-model": "m", "vision-on-server": "on"}
+    do(session, "run-both-stages", {"image-question": "Do they attract?", **on_the_server})
 
 
 def check_the_work(session):
@@ -76,6 +77,7 @@ def test_a_comparison_turns_to_a_question_that_it_asks(server):
 
 
 def test_all_of_the_work_outlasts_a_restart_and_travels_in_a_file_and_a_report(session, server):
+    server.script = lambda body: adder(prompt) if isinstance(prompt := prompt_of(body), str) else "They repel."
     work_a_while(session)
     check_the_work(new_registry(server).find("b" * 32, is_owner=True))
     saved, report = (do(session, "export-work", suffix=suffix).download.make() for suffix in (".cotlab", ".html"))
