@@ -1,13 +1,13 @@
 """The search for the best prompt, with the default model and a budget of 3,000 calls.
 
-    python bench/search.py [--all] [SET]...
+    python bench/search.py [--all] [--instruction TEXT] [SET]...
 
 A set is a benchmark's name, `look-alikes` or a file. Its gold rationales are left out, as most users have none.
 --all also scores the candidates that lost on the test, to show whether the race chose well.
 After an interruption, it continues from the cache.
 """
 
-import sys
+from argparse import ArgumentParser
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,8 +36,14 @@ def score_every_candidate(result: SearchResult) -> Run:
 
 
 if __name__ == "__main__":
-    for chosen in [name for name in sys.argv[1:] if name != "--all"] or SETS:
-        result = cot_core.find_best_prompt(answers_only(chosen), report=Terminal().progress)
+    parser = ArgumentParser()
+    parser.add_argument("sets", nargs="*", default=SETS)
+    parser.add_argument("--all", action="store_true")
+    parser.add_argument("--instruction", default="")
+    given = parser.parse_args()
+    for chosen in given.sets:
+        questions = cot_core.with_instruction(answers_only(chosen), given.instruction)
+        result = cot_core.find_best_prompt(questions, report=Terminal().progress)
         print(f"{chosen}\n{of_search(result).text}\n", flush=True)
-        if "--all" in sys.argv:
+        if given.all:
             print(f"{score_every_candidate(result)!r}\n", flush=True)
