@@ -1,12 +1,12 @@
 """Train the adapter of the default vision model. Run again, it goes on where it stopped.
 
-    python scripts/tune_vlm.py FOLDER OUT [--pictures N] [--start ADAPTER]
+    python scripts/tune_vlm.py FOLDER OUT [--pictures N] [--start ADAPTER] [--keep SHARE]
 
 FOLDER is what prepare_training.py made. The adapter is calibrated on its val split.
 """
 
 import argparse
-import json
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,13 +16,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from exercises import photographs, school
-from exercises.canvas import Exercise
-from PIL import Image
+from exercises import photographs
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AttentionInterface
-from tuning_texts import MIX, Text, Texts
+from tuning_texts import FIRST_ROUND, Text, Texts
 
 from cot_core.loading import return_memory
 from cot_core.models import hub
@@ -35,10 +33,9 @@ from cot_core.questions.scienceqa import Folder
 from cot_core.training.calibrating import calibrated
 from cot_core.training.loop import Phase, fit, new_accelerator
 
-RANKS = {"connector": 32, "text_model": 8}
-RATES = {"connector": 2e-4, "text_model": 1e-3}
+RANK, RATE = 8, 7e-4
+_FROZEN = 1 / 3  # of the layers, from the first. It saves that share of the backward pass and of its memory
 _BATCH = 4  # pictures
-_PICTURES_A_MINUTE = 15  # on two cores without bfloat16 instructions
 _CALIBRATING = 150  # questions
 
 
@@ -103,24 +100,28 @@ class Conversing(nn.Module):
     def __init__(self, network: Any, processor: Any, texts: Texts) -> None:
         super().__init__()
         self.network, self._texts, self._tokenizer = network.requires_grad_(False), texts, processor.tokenizer
-        self._side = processor.image_processor.max_image_size["longest_edge"]
-        self._image = inputs_for(encoded(Image.new("RGB", (8, 8))), processor)["input_ids"][0].tolist()
+        self._processor = processor
         self._marker = self._tokenizer.convert_tokens_to_ids("<image>")
         if network.dtype == torch.bfloat16 and best_device() == "cpu":
             speed_up(network.model.vision_model)
         network.model.text_model.config._attn_implementation = "by_tree"
         self.adapters: dict[str, LowRank] = {}
-        for name, layer in list(network.model.named_modules(prefix="model")):
-            if isinstance(layer, nn.Linear) and (rank := RANKS.get(name.split(".")[1])):
-                self.adapters[name] = LowRank(layer, rank)
+        self.kept: dict[str, Tensor] = {}
+        layers = network.model.text_model.layers
+        tuned = torch.nn.ModuleDict({str(at): layers[at] for at in range(int(len(layers) * _FROZEN), len(layers))})
+        for name, layer in list(tuned.named_modules(prefix="model.text_model.layers")):
+            if isinstance(layer, nn.Linear):
+                self.adapters[name] = LowRank(layer, RANK)
                 network.set_submodule(name, self.adapters[name])
 
     def forward(self, numbers: Sequence[int]) -> Tensor:
+        return_memory()
         model, tensor = self.network.model, partial(torch.tensor, device=self.network.device)
         images, conversations = zip(*map(self._texts.about, numbers), strict=True)
-        trees = list(map(self._tree, conversations))
+        inputs = [inputs_for(encoded(image), self._processor) for image in images]
+        trees = [self._tree(*pair) for pair in zip(conversations, inputs, strict=True)]
         tokens = tensor([[token for tree in trees for token in tree.tokens]])
-        seen = model.connector(torch.cat(list(map(self._look, images))))
+        seen = torch.cat([self._look(view) for each in inputs for view in each["pixel_values"][0]])
         embedded = model.get_input_embeddings()(tokens)
         embedded = embedded.masked_scatter((tokens == self._marker)[..., None], seen.to(embedded))
         read = model.text_model(
@@ -141,75 +142,82 @@ class Conversing(nn.Module):
         }
 
     def start_from(self, folder: Path) -> None:
-        saved = load_file(folder / WEIGHTS)
+        """The adapter's weights for layers that are not tuned here stay as they are."""
+        self.kept = load_file(folder / WEIGHTS)
         for name, weight in self.weights().items():
-            weight.data.copy_(saved[name])
+            weight.data.copy_(self.kept.pop(name))
+        for name in (key.removesuffix(".up") for key in self.kept if key.endswith(".up")):
+            weight = self.network.get_submodule(name).weight
+            weight += (self.kept[f"{name}.up"].float() @ self.kept[f"{name}.down"].float()).to(weight)
 
     @torch.no_grad()
-    def _look(self, image: Image.Image) -> Tensor:
-        pixels = torch.tensor(np.asarray(image.resize((self._side,) * 2, Image.Resampling.LANCZOS)))
-        pixels = (pixels.permute(2, 0, 1)[None] / 127.5 - 1).to(self.network.device, self.network.dtype)
-        return self.network.model.vision_model(pixel_values=pixels).last_hidden_state
+    def _look(self, view: Tensor) -> Tensor:
+        model, pixels = self.network.model, view[None].to(self.network.device, self.network.dtype)
+        return model.connector(model.vision_model(pixel_values=pixels).last_hidden_state)
 
-    def _tree(self, texts: Sequence[Text]) -> Tree:
-        tree = Tree()
+    def _tree(self, texts: Sequence[Text], inputs: Any) -> Tree:
+        tree, picture = Tree(), inputs["input_ids"][0].tolist()
         for text in texts:
             read, tokens = self._tokenizer(text.text, return_offsets_mapping=True, add_special_tokens=False), []
             for token, (_, end) in zip(read.input_ids, read.offset_mapping, strict=True):
                 weight = max((weight for start, stop, weight in text.spans if start < end <= stop), default=0)
-                tokens += [(each, weight) for each in (self._image if token == self._marker else [token])]
+                tokens += [(each, weight) for each in (picture if token == self._marker else [token])]
             tree.add(tokens)
         return tree
 
 
-def train(objective: Conversing, pictures: int, out: Path, first: int = 0) -> None:
+def train(objective: Conversing, pictures: int, out: Path, first: int = 0, keep: float = 1.0) -> None:
     weights, checkpoint = objective.weights(), out / "adapter.checkpoint"
-    groups = [{"params": [w for name, w in weights.items() if part in name], "lr": RATES[part]} for part in RATES]
+    before = {name: weight.detach().clone() for name, weight in weights.items()}
+    groups = [{"params": list(weights.values()), "lr": RATE}]
     batches = [list(range(start, start + _BATCH)) for start in range(first, first + pictures, _BATCH)]
     fit(Phase("Tuning", objective, groups, checkpoint), batches, new_accelerator(), partial(print, flush=True))
-    save_file({name: weight.detach().to("cpu", torch.float16) for name, weight in weights.items()}, out / WEIGHTS)
+    tuned = {name: before[name].cpu().lerp(weight.detach().cpu(), keep).half() for name, weight in weights.items()}
+    save_file(objective.kept | tuned, out / WEIGHTS)
     checkpoint.unlink()
 
 
-def self_labelled(given: argparse.Namespace) -> tuple[list[Exercise], list[photographs.Photograph]]:
-    """What the untuned model says of school questions and photographs. It is kept with the adapter."""
-    questions, untuned = given.folder.questions("train"), new_local_model(given.model)
-    labels, rationales = given.out / "photographs.json", given.out / "rationales.json"
+def self_labelled(given: argparse.Namespace) -> list[photographs.Photograph]:
+    """What the untuned model says of photographs. It is kept with the adapter."""
+    questions, labels = given.folder.questions("train"), given.out / "photographs.json"
     if not labels.exists():
-        photographs.save(photographs.label(questions, untuned, given.photographs), labels)
-    if not rationales.exists():
-        rationales.write_text(json.dumps(school.describe(questions, untuned, given.rationales)))
-    return school.exercises_of(questions, json.loads(rationales.read_bytes())), photographs.read(labels, questions)
+        photographs.save(photographs.label(questions, new_local_model(given.model), given.photographs), labels)
+    return photographs.read(labels, questions)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Folder)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--pictures", type=int, default=1080)
-    parser.add_argument("--minutes", type=float, help="in place of --pictures: as many as two cores get through")
-    parser.add_argument("--photographs", type=int, default=40)
-    parser.add_argument("--rationales", type=int, default=160, help="how many school questions to learn from")
+    parser.add_argument("--pictures", type=int, default=FIRST_ROUND)
+    parser.add_argument("--photographs", type=int, default=60)
     parser.add_argument("--start", type=Path, help="an adapter to go on from, with pictures that it has not seen")
+    parser.add_argument("--keep", type=float, default=1.0, help="the share of the change in the weights to keep")
     parser.add_argument("--model", default=UNTUNED_VISION_MODEL)
     given = parser.parse_args()
-    pictures = round(given.minutes * _PICTURES_A_MINUTE) if given.minutes else given.pictures
+    os.environ["LRU_CACHE_CAPACITY"] = "64"  # torch would keep gigabytes of kernels, one for each length of text
     earlier = Adapter.read(given.start).training if given.start else {}
     first = earlier.get("first", 0) + earlier.get("pictures", 0)
     given.out.mkdir(parents=True, exist_ok=True)
     if not (given.out / WEIGHTS).exists():
-        lessons = self_labelled(given)
+        photos = self_labelled(given)
         return_memory()
         torch.manual_seed(0)
         network, processor = open_network(hub.fetch(given.model, print), given.model)
         network = network if has_bfloat16(best_device()) else network.float()
-        objective = Conversing(network, processor, Texts(*lessons, processor))
+        objective = Conversing(network, processor, Texts(given.folder.questions("train"), photos, processor))
         if given.start:
             objective.start_from(given.start)
-        train(objective, pictures, given.out, first)
+        train(objective, given.pictures, given.out, first, given.keep)
         del objective, network
-    record = {"first": first, "pictures": pictures, "shares": MIX, "batch": _BATCH, "ranks": RANKS, "rates": RATES}
-    record |= {"earlier": earlier} if earlier else {}
+    record = {
+        "first": first,
+        "pictures": given.pictures,
+        "batch": _BATCH,
+        "rank": RANK,
+        "rate": RATE,
+    }
+    record |= {"keep": given.keep} | ({"earlier": earlier} if earlier else {})
     adapter = Adapter(given.out, given.model, training=record)
     adapter.save()
     held_out = given.folder.questions("val")

@@ -96,5 +96,4 @@ def server():
 @pytest.fixture
 def short_rationales(monkeypatch):
     """The vision-language model names what it sees in its first sentence, and is slow to write the others."""
-    monkeypatch.setattr("cot_core.prompts.stages._TUNED_TOKENS", 20)
-    monkeypatch.setattr("cot_core.prompts.stages._UNTUNED_TOKENS", 8)
+    monkeypatch.setattr("cot_core.prompts.stages._RATIONALE_TOKENS", 20)

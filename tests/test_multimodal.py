@@ -9,7 +9,7 @@ import tiny
 import torch
 from helpers import SMALLEST, ScriptedModel
 from pictures import about, both_stages, circle
-from PIL import Image
+from PIL import Image, ImageDraw, ImageOps
 
 import cot_core
 from cot_core import InputError, ModelError
@@ -19,6 +19,7 @@ from cot_core.models.protocol import Reply, Sight
 from cot_core.models.vision import encoding
 from cot_core.models.vision.adapter import VISION_MODEL
 from cot_core.models.vision.encoding import open_network
+from cot_core.models.vision.tiles import grid_for
 from cot_core.questions.images import read_image
 from cot_core.runs.engines import engine_variant, picture_run, usual_engine
 from cot_core.runs.execution import execute
@@ -67,21 +68,39 @@ def test_an_open_question_and_chinese_options_get_an_answer():
     assert cot_core.see(circle("red"), "What colour is the circle?", ["蓝色", "红色"]).answer == "B"
 
 
-def test_the_direct_answer_decides_only_what_the_rationale_leaves_open():
-    class Leaning(ScriptedModel):
-        """Directly it is sure of "cat", wherever that stands. Its rationale is the chances that it will then give."""
-
-        sight = Sight(tuned=True, weighs_direct_answer=True)
+def test_a_wrong_calculation_is_corrected_and_stage_two_reads_the_rationale_that_is_shown():
+    class Slipping(ScriptedModel):
+        sight = Sight(tuned=True)
 
         def submit(self, request, listen, cancelled):
-            direct = (0.999, 0.001) if "A. cat" in request.transcript else (0.001, 0.999)
-            chances = tuple(map(float, request.lead.split())) or direct
-            text = "AB"[chances[1] > 0.5] if request.options else request.asked.text
-            listen(Reply(text, "stop", self.name, chances=chances if request.options else ()))
+            copied = request.lead.split()[-1:]
+            text = " So the answer is 19.1." if request.start else "They are 9.3 and 9.8. 9.3 + 9.8 = 18.1. So 18.1."
+            listen(Reply(copied[0] if request.start == "Answer:" else text, "stop", self.name))
 
-    left_open, argued = both_stages(Leaning(), [about(None, text, ("cat", "dog")) for text in ("0.3 0.7", "0.01 0.99")])
-    assert (left_open.answer, left_open.solution.view.after_rationale) == ("A", "B")
-    assert (argued.answer, argued.solution.view.direct) == ("B", "A")
+    (answer,) = both_stages(Slipping(), [replace(about(circle("red"), "Their sum?", ()), answer_type="text")])
+    mended = "They are 9.3 and 9.8. 9.3 + 9.8 = 19.1. So the answer is 19.1."
+    assert (answer.answer, answer.rationale, answer.output) == ("19.1", mended, mended)
+    assert answer.solution.view.repairs == (("9.3 + 9.8 = 18.1.", "18.1", "19.1"),)
+
+
+def test_a_model_cannot_add_decimals_to_a_corrected_result():
+    class Insisting(ScriptedModel):
+        sight = Sight(tuned=True)
+
+        def submit(self, request, listen, cancelled):
+            replies = {"": "16 / 8 = 2.125.", "16 / 8 = 2.": "125.", "16 / 8 = 2. So": " it is 2.", "Answer:": "2"}
+            listen(Reply(replies[request.start], "stop", self.name))
+
+    (answer,) = both_stages(Insisting(), [replace(about(circle("red"), "Their ratio?", ()), answer_type="text")])
+    assert answer.rationale == "16 / 8 = 2. So it is 2."
+
+
+def test_only_a_picture_with_small_print_or_a_long_one_is_read_in_tiles():
+    page = Image.new("RGB", (800, 560), "white")
+    ImageDraw.Draw(page).multiline_text((20, 20), "Revenue in 2020 was 14.5 million\n" * 8, "black", font_size=13)
+    noise = Image.effect_noise((800, 560), 80).convert("RGB")
+    pictures = page, ImageOps.invert(page), noise, circle("red"), circle("red").resize((100, 500))
+    assert list(map(grid_for, pictures)) == [(2, 2), (2, 2), (1, 1), (1, 1), (1, 5)]
 
 
 def test_the_engine_is_vlm_unless_weights_are_given(monkeypatch):
@@ -108,7 +127,7 @@ def test_the_batch_engine_writes_what_transformers_does_and_encodes_each_picture
         inputs = processor(
             text=[text], images=[images] if images else None, do_image_splitting=False, size=size, return_tensors="pt"
         )
-        written = network.float().generate(**inputs, max_new_tokens=8, do_sample=False)[
+        written = network.float().generate(**inputs, max_new_tokens=20, do_sample=False)[
             0, inputs["input_ids"].shape[1] :
         ]
         assert processor.decode(written, clean_up_tokenization_spaces=False) == call.reply.text

@@ -4,13 +4,14 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from random import Random
 
 import pytest
 import tiny
 import torch
 from helpers import ROOT, free_port
 from pictures import both_stages
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 import cot_core
 from cot_core.methods.two_stage import reading_of
@@ -180,14 +181,18 @@ def test_the_encoder_is_adapted_and_val_calibrates(lab, small, tmp_path, monkeyp
     assert sum(reading_of(answer.calls).unaided) == pytest.approx(1)
 
 
-def test_the_adapter_learns_no_rationale_that_argues_for_a_wrong_option(folder, monkeypatch):
+def test_the_adapters_rationales_calculate_rightly_and_end_in_their_answers(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
-    from exercises.school import exercises_of
+    from exercises.chart_questions import ask_about
+    from exercises.charts import draw_chart
+    from tuning_texts import concluded
 
-    item = Folder(folder).questions("train")[0]
-    right, wrong = (item.choices["AB".index(item.gold) - away] for away in (0, 1))
-    rationales = {f"It is {right}.": 1, "It is hard to tell.": 1, f"It is {wrong}.": 0, "It was cut off in": 0}
-    assert {text: len(exercises_of([item], {item.id: text})) for text in rationales} == rationales
+    asked = [each for seed in range(8) for each in ask_about(draw_chart(Random(seed)), 60, Random(seed))]
+    steps = [step.check for each in asked for step in cot_core.check(each.rationale).steps]
+    assert (steps.count("wrong"), steps.count("right") > 100) == (0, True)
+    assert [each for each in asked if each.right not in ("yes", "no") and each.right not in each.rationale] == []
+    lettered = concluded("This country is Fiji.", "Fiji", "B", is_lettered=True)
+    assert lettered == "This country is (B) Fiji. So the answer is (B) Fiji."
 
 
 @pytest.mark.slow
@@ -199,10 +204,9 @@ def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_pa
 
     network, processor = open_network(base := tiny.vlm(tmp_path / "base"), "tiny")
     items = Folder(folder).questions("train")
-    school = tune_vlm.school.exercises_of(items, {item.id: "The image shows a shape." for item in items})
-    texts = tune_vlm.Texts(
-        school, [Photograph(items[0].images[0], "The image shows red.", {"What?": "red"})], processor
-    )
+    items = [replace(item, rationale="The image shows a shape.") for item in items]
+    photograph = Photograph(items[0].images[0], "The image shows red.", {"What?": "red"})
+    texts = tune_vlm.Texts(items, [photograph], processor)
     problem, reason = replace(items[0], images=(tuning_texts._PICTURE,)), "It is red."
     pixels = decoded(items[0].images[0].data).resize((64, 64), 1)
     alone = 0
@@ -216,7 +220,7 @@ def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_pa
         alone -= network.float()(**inputs).logits[0, -1].log_softmax(0)[processor.tokenizer.encode(" A")[0]]
     objective = tune_vlm.Conversing(network, processor, texts)
     with monkeypatch.context() as only_these:
-        said = [texts._text(problem, rationale, "A") for rationale in ("", reason)]
+        said = [texts._answer(problem, rationale, "A") for rationale in ("", reason)]
         only_these.setattr(texts, "about", lambda number: (pixels, said))
         torch.testing.assert_close(objective([0, 1]), alone, atol=0.02, rtol=0)
     tune_vlm.train(objective, 8, tmp_path)
@@ -224,9 +228,18 @@ def test_the_adapters_loss_is_the_models_own_and_its_folder_loads(folder, tmp_pa
     continued = tune_vlm.Conversing(open_network(base, "tiny")[0].float(), processor, texts)
     continued.start_from(tmp_path)
     torch.testing.assert_close(continued([0, 1]), objective([0, 1]), rtol=0.01, atol=0)
+    name, layer = "model.connector.modality_projection.proj", continued.network.model.connector.modality_projection.proj
+    older = {f"{name}.up": torch.ones(layer.out_features, 1), f"{name}.down": torch.ones(1, layer.in_features)}
+    save_file(load_file(tmp_path / WEIGHTS) | older, tmp_path / WEIGHTS)
+    before = layer.weight.clone()
+    continued.start_from(tmp_path)
+    tune_vlm.train(continued, 4, tmp_path)
+    assert (torch.allclose(layer.weight, before + 1), older.keys() <= load_file(tmp_path / WEIGHTS).keys()) == (
+        True,
+        True,
+    )
     Adapter(tmp_path, base).save()
     assert both_stages(tmp_path, items[:1])[0].calls[0].request.start == ""
     untuned = cot_core.open_model(base)
-    assert len(tune_vlm.school.describe(items, untuned, 2)) == 2
     asking = [replace(item, text="Which animal?") for item in items[:2]]
     assert all(each.caption for each in tune_vlm.photographs.label(asking, untuned, 2))

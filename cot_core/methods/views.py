@@ -10,6 +10,8 @@ from cot_core.demos.demo import Demo, by_position
 
 VERIFYING_ROUNDS = ("Zero-Shot-CoT", "Behind verified neighbours", "Sampled again", "Behind the new neighbours")
 
+Results = tuple[tuple[str, str, str], ...]  # of calculations: each step, what it had, and what it got
+
 
 @dataclass(frozen=True)
 class Ballot:
@@ -90,9 +92,9 @@ class Training:
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Results that were replaced before the model wrote on: each step, what it had, and what it got."""
+    """Results that were replaced before the model wrote on."""
 
-    results: tuple[tuple[str, str, str], ...]
+    results: Results
     planted: bool = False
     kind: Literal["rewrite"] = "rewrite"
 
@@ -129,15 +131,17 @@ class Verification:
 
 @dataclass(frozen=True)
 class Stages:
-    """How Multimodal-CoT weighed the options.
+    """How Multimodal-CoT came to its answer.
 
-    probabilities: one for each option, or for yes and no.
-    after_rationale, direct: the answers with the rationale and with none, where both had a say.
+    probabilities: one for each option, or for yes and no. An open question has none.
+    after_rationale, direct: in a run of an earlier release, the answers with the rationale and with none.
+    repairs: the calculations of the rationale that the lab corrected.
     """
 
     probabilities: tuple[float, ...]
     after_rationale: str | None = None
     direct: str | None = None
+    repairs: Results = ()
     kind: Literal["stages"] = "stages"
 
 

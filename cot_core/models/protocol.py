@@ -195,13 +195,11 @@ class Sight:
     """How a model that can see pictures takes the two stages of Multimodal-CoT.
 
     tuned: it was trained for them, and so begins a rationale by itself.
-    weighs_direct_answer: its answer with no rationale decides what a rationale leaves open.
     calibration: turns its chances into probabilities.
     is_ablated: it was trained without its vision part, as the paper does for comparison.
     """
 
     tuned: bool = False
-    weighs_direct_answer: bool = False
     calibration: Calibration | None = None
     is_ablated: bool = False
 

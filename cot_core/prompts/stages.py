@@ -12,7 +12,9 @@ from cot_core.questions.question import LETTERS, Question
 
 _EXPLAIN = "Explain briefly what decides the answer."
 _WANTED = {"choice": "Answer with the letter.", "yes_no": "Answer yes or no."}
-_TUNED_TOKENS, _UNTUNED_TOKENS, _ANSWER_TOKENS = 80, 128, 24
+_RATIONALE_TOKENS, _ANSWER_TOKENS = 128, 24
+# Among options, stage 2 chose better on the pilot than the rationale's own last sentence did.
+_CLOSINGS = (" So the answer is", " So, the answer is")
 
 
 def first_stage(question: Question, model: Model) -> Prompt:
@@ -27,14 +29,16 @@ def stage_request(prompt: Prompt, model: Model) -> Request:
     assert question
     options, rationale = tuple[str, ...](), prompt.rationale.strip()
     if prompt.answer_trigger:
-        turns, tokens, start = answer_turns(question, rationale, restated=not tuned), _ANSWER_TOKENS, "Answer:"
+        restated = bool(question.choices) or not tuned
+        turns, tokens, start = answer_turns(question, rationale, restated=restated), _ANSWER_TOKENS, "Answer:"
         options = ("Yes", "No") if question.answer_type == "yes_no" else tuple(LETTERS[: len(question.choices)])
     else:
-        turns, tokens = rationale_turns(question), _TUNED_TOKENS if tuned else _UNTUNED_TOKENS
+        turns, tokens = rationale_turns(question), _RATIONALE_TOKENS
         start = rationale or prompt.trigger
     turns = (("system", prompt.system), *turns) if prompt.system else turns
     lead = rationale or prompt.trigger
-    request = Request(prompt.text, tokens, turns=turns, images=prompt.images or (), asked=question, lead=lead)
+    stop = _CLOSINGS if tuned and question.choices and not prompt.answer_trigger else ()
+    request = Request(prompt.text, tokens, stop, turns=turns, images=prompt.images or (), asked=question, lead=lead)
     if not model.chats:
         return replace(
             request, start=start, options=options, may_be_empty=bool(rationale) and not prompt.answer_trigger
@@ -51,7 +55,7 @@ def rationale_turns(question: Question) -> tuple[Turn, ...]:
 def answer_turns(question: Question, rationale: str, *, restated: bool = False) -> tuple[Turn, ...]:
     """The rationale stands as the model's own words, since it ignores a user's. With none, it answers directly.
 
-    A model that was not tuned for this loses track of the letters, unless the question is `restated`.
+    A small model loses track of the options' letters, unless the question is `restated`.
     """
     wanted = _WANTED.get(question.answer_type, "Answer in a word or a short phrase.")
     if not rationale:

@@ -63,7 +63,9 @@ class Answer:
 
     @property
     def rationale(self) -> str:
-        """The first call's, without a trigger that only asks for steps."""
+        """The first call's, without a trigger that only asks for steps. Multimodal-CoT's is what stage 2 read."""
+        if (last := self.calls[-1].prompt).asked and last.answer_trigger and self.calls[1:]:
+            return last.rationale.strip()
         return self.solution.chain.rationale.removeprefix(THINK).strip()
 
     @property

@@ -131,7 +131,7 @@ RECORDS = (
     Record("Verification", Verification, "rounds unverified", shared=True),
     Record("Returned", Returned, "text"),
     Record("Clusters", Clusters, "labels"),
-    Record("Stages", Stages, "probabilities after_rationale direct"),
+    Record("Stages", Stages, "probabilities after_rationale direct repairs"),
     Record("Solution", Solution, "chain demos view output preparation judging", upgrade=old_pictures.solution_fields),
     Record("Marking", Marking, "tolerance judge"),
     Record("Answer", Answer, "question solution overruled marking"),

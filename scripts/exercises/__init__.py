@@ -10,29 +10,23 @@ from random import Random
 
 from PIL import Image
 
-from exercises import charts, dials, shapes, signs
+from exercises import shapes, signs
 from exercises.canvas import Exercise
 
 Kind = Callable[[Random], Exercise]
 EVERYDAY: dict[Kind, int] = {
-    shapes.naming: 4,
-    shapes.counting: 14,
-    shapes.place: 6,
-    shapes.order: 6,
-    shapes.bands: 11,
+    shapes.naming: 8,
+    shapes.counting: 12,
+    shapes.place: 5,
+    shapes.order: 5,
+    shapes.bands: 6,
     shapes.size: 2,
     shapes.arrow: 1,
     shapes.fraction: 1,
-    signs.sign: 2,
+    signs.sign: 4,
     signs.labels: 1,
-    signs.lights: 5,
+    signs.lights: 3,
     signs.table: 8,
-    charts.bars: 8,
-    charts.line: 10,
-    charts.pie: 2,
-    dials.clock: 16,
-    dials.scale: 1,
-    dials.dice: 1,
 }
 
 

@@ -1,162 +1,149 @@
-"""Bar, line and pie charts."""
+"""Bar, line and pie charts in many styles, drawn with Matplotlib."""
 
-from collections.abc import Callable
-from itertools import accumulate
+import textwrap
+from dataclasses import dataclass, replace
 from random import Random
+from typing import Any
 
-from exercises.canvas import Canvas, Exercise, Point, around, listed, near, some_colours
-from exercises.signs import about_values
-from exercises.topics import topic
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
 
+from exercises.chart_data import Table, made_up, plain
 
-def _axes(
-    canvas: Canvas, names: list[str], title: str, step: int, *, lying: bool = False
-) -> tuple[Callable[[float, float], Point], float, bool]:
-    """Where a place and a height of 0 to 10 lie, the size of the text, and whether the axis has numbers."""
-    chance = canvas.chance
-    size = max(11, canvas.side * chance.uniform(0.035, 0.07))
-    left, right = (
-        canvas.width * (0.24 if lying else chance.uniform(0.1, 0.16)),
-        canvas.width * chance.uniform(0.88, 0.97),
-    )
-    top, bottom = canvas.height * chance.uniform(0.12, 0.22), canvas.height * chance.uniform(0.8, 0.88)
-
-    def at(place: float, height: float) -> Point:
-        along, up = (place + 0.5) / len(names), height / 10
-        across, down = (up, along) if lying else (along, 1 - up)
-        return left + across * (right - left), top + down * (bottom - top)
-
-    has_numbers, has_grid = chance.random() < 0.65, chance.random() < 0.6
-    for height in range(0, 11, chance.choice([1, 2, 2])) if has_numbers else ():
-        x, y = at(-0.5, height)
-        if has_grid:
-            canvas.pen.line([(x, y), at(len(names) - 0.5, height)], "#cccccc")
-        canvas.text(
-            *(((x, bottom + 5), str(height * step)) if lying else ((x - 6, y), str(height * step))),
-            size * 0.85,
-            "mt" if lying else "rm",
-        )
-    if has_numbers or chance.random() < 0.75:
-        canvas.pen.line([(left, top), (left, bottom), (right, bottom)], canvas.ink, 2)
-    for place, name in enumerate(names):
-        x, y = at(place, 0)
-        room = left - 8 if lying else (right - left) / len(names) - 3
-        canvas.text((x - 6, y) if lying else (x, y + 6), name, size, "rm" if lying else "ma", room=room)
-    if chance.random() < 0.55:
-        canvas.text((canvas.width / 2, top * 0.35), title.capitalize(), size * 1.15, room=canvas.width * 0.9)
-    return at, size, has_numbers
+_COLOURS = {
+    "blue": "#2876dd",
+    "dark blue": "#0f283e",
+    "light blue": "#8fc1e3",
+    "grey": "#b5b5b5",
+    "red": "#b5150f",
+    "green": "#7fae2f",
+    "dark green": "#4a5d23",
+    "orange": "#ea8f24",
+    "yellow": "#e8c33a",
+    "brown": "#8a6a2b",
+    "purple": "#76448a",
+}
+_DARK = {"blue", "dark blue", "red", "dark green", "brown", "purple"}
+_KINDS = {"bars": 6, "grouped": 4, "stacked": 4, "line": 4, "pie": 2}
 
 
-def bars(chance: Random) -> Exercise:
-    canvas, pick = Canvas(chance, chance.uniform(1, 1.7)), chance.choice
-    (row, measure, names), step, lying = (
-        topic(chance, pick([3, 3, 4, 4, 5, 6])),
-        pick([1, 1, 1, 2, 5, 10]),
-        chance.random() < 0.18,
-    )
-    at, size, has_numbers = _axes(canvas, names, f"{measure} by {row}", step, lying=lying)
-    heights, half, has_values = (
-        chance.sample(range(1, 11), len(names)),
-        chance.uniform(0.22, 0.42),
-        chance.random() < 0.3,
-    )
-    colours = pick([some_colours(chance, len(names)), some_colours(chance, 1) * len(names)])
-    fills = {colour: canvas.paint(colour) for colour in colours}
-    for place, height in enumerate(heights):
-        (x0, y0), (x1, y1), (x, y) = at(place - half, 0), at(place + half, height), at(place, height)
-        canvas.pen.rectangle((x0, min(y0, y1), x1, max(y0, y1)), fills[colours[place]], canvas.outline)
-        if has_values:
-            canvas.text((x + 4, y) if lying else (x, y - 3), str(height * step), size, "lm" if lying else "md")
-    if (has_values or has_numbers) and chance.random() < 0.65:
-        return about_values(
-            canvas, "The bar chart", row, measure, {n: h * step for n, h in zip(names, heights, strict=True)}
-        )
-    if chance.random() < 0.08:
-        return Exercise(
-            canvas.image,
-            "How many bars are there?",
-            str(len(names)),
-            near(len(names)),
-            f"The bars are {listed(names)}: {len(names)} bars.",
-        )
-    is_most, by_colour = chance.random() < 0.6, len(fills) > 1 and chance.random() < 0.2
-    word, options = ("longest" if lying else "tallest") if is_most else "shortest", colours if by_colour else names
-    ranked = [name for _, name in sorted(zip(heights, options, strict=True), reverse=is_most)]
-    amount = pick(["most", "highest", "largest"] if is_most else ["fewest", "lowest", "least", "smallest"])
-    questions = [
-        f"Which bar is the {word}?",
-        f"Which {row} has the {amount} {measure}?",
-        f"Which category has the {amount} value?",
-    ]
-    questions += [f"Which {row} is the {'most' if is_most else 'least'} popular?"]
-    question = f"What colour is the {word} bar?" if by_colour else pick(questions)
-    reason = f"The chart has bars for {listed(options)}. The {word} bar is {ranked[0]}."
-    return Exercise(canvas.image, question, ranked[0], options, reason)
+@dataclass(frozen=True)
+class Chart:
+    """`colours` has those of the series, or of the labels where each has its own. A `mark` is a bar, say."""
+
+    image: Image.Image
+    table: Table
+    colours: dict[str, str]
+    mark: str
+    is_lying: bool
 
 
-def line(chance: Random) -> Exercise:
-    canvas, pick = Canvas(chance, chance.uniform(1, 1.8)), chance.choice
-    (row, measure, names), step = topic(chance, chance.randint(4, 7), ordered=True), pick([1, 1, 2, 5, 10])
-    at, _, has_numbers = _axes(canvas, names, f"{measure} by {row}", step)
-    heights, trend = chance.sample(range(1, 11), len(names)), pick([None, None, None, 0, 0, 1, 1, 2, 3, 4])
-    rising = sorted(heights)
-    if trend is not None:
-        arch = rising[::2] + rising[1::2][::-1]
-        heights = [rising, rising[::-1], [heights[0]] * len(names), arch, [11 - height for height in arch]][trend]
-    points, fill = [at(place, height) for place, height in enumerate(heights)], canvas.paint(some_colours(chance, 1)[0])
-    canvas.pen.line(points, fill, chance.randint(2, 5))
-    for point in points if chance.random() < 0.7 else ():
-        canvas.pen.circle(point, canvas.side / 65, fill)
-    if trend is not None:
-        trends = pick(["increasing|decreasing|constant", "it rises|it falls|it stays the same", "up|down|flat"]).split(
-            "|"
-        )
-        trends += pick([["rises, then falls", "falls, then rises"], ["up and then down", "down and then up"]])
-        told = ["goes up", "goes down", "stays level", "goes up and then down", "goes down and then up"][trend]
-        question = pick(
-            ["What is the trend of the line?", f"How does the {measure} change over time?", "What does the graph show?"]
-        )
-        return Exercise(
-            canvas.image, question, trends[trend], trends, f"From {names[0]} to {names[-1]}, the line {told}.", "", True
-        )
-    if has_numbers and chance.random() < 0.4:
-        return about_values(
-            canvas, "The line chart", row, measure, {n: h * step for n, h in zip(names, heights, strict=True)}
-        )
-    word = pick(["highest", "lowest"])
-    best = names[heights.index(rising[-(word == "highest")])]
-    question = pick([f"In which {row} was the {measure} {word}?", f"When is the line at its {word}?"])
-    return Exercise(
-        canvas.image,
-        question,
-        best,
-        names,
-        f"The line runs from {names[0]} to {names[-1]}. Its {word} point is above {best}.",
-    )
+def draw_chart(chance: Random) -> Chart:
+    """A wide one with small print, a narrow one as in a newspaper's column, or a plain one as on a slide."""
+    [kind], pick = chance.choices(list(_KINDS), list(_KINDS.values())), chance.choice
+    size, points, most = pick([((8, 5.6), 8, 13), ((3.6, 4.4), 8, 6), ((5, 4), 14, 6)])
+    series = {"grouped": pick([2, 2, 3]), "stacked": pick([2, 3, 4]), "line": pick([1, 2, 2, 3])}.get(kind, 1)
+    most = min(most, 7) if kind in ("grouped", "pie") else most
+    labels = max(chance.randint(2, most), chance.randint(2, most))
+    is_whole = kind == "pie" or (kind == "stacked" and chance.random() < 0.6)
+    table = made_up(chance, labels, series, ordered=kind == "line", parts=is_whole)
+    is_lying = kind not in ("line", "pie") and chance.random() < (0.8 if size[0] < 4 else 0.4)
+    by_label = kind == "pie" or (kind == "bars" and labels < 7 and chance.random() < 0.3)
+    coloured = table.labels if by_label else list(table.series)
+    colours = dict(zip(coloured, chance.sample(list(_COLOURS), len(coloured)), strict=True))
+    family = pick(["DejaVu Sans", "DejaVu Sans", "DejaVu Serif", "STIXGeneral"])  # these come with Matplotlib
+    with rc_context({"font.size": points + 2 * (family == "STIXGeneral"), "font.family": family}):
+        figure = Figure(size, 100, facecolor=pick(["white"] * 5 + ["#f4f4f0", "#e3eef5"]), layout="constrained")
+        axes = figure.add_subplot(facecolor="none")
+        _plot(axes, kind, table, colours, is_lying, chance)
+        if points < 10:
+            _annotate(figure, table, int(size[0] * 9), chance)
+        image = _pixels(figure)
+    return Chart(image, table, colours, {"line": "line", "pie": "segment"}.get(kind, "bar"), is_lying)
 
 
-def pie(chance: Random) -> Exercise:
-    canvas, pick = Canvas(chance, chance.uniform(1.3, 1.7)), chance.choice
-    row, _, names = topic(chance, chance.randint(3, 5))
-    colours, sizes = some_colours(chance, len(names)), chance.sample([2, 3.3, 5, 7.5, 11], len(names))
-    style, radius = pick(["legend", "labels", "bare"]), canvas.side * chance.uniform(0.3, 0.4)
-    x, y = canvas.width * (0.34 if style == "legend" else 0.5), canvas.height / 2
-    turns = list(accumulate((size / sum(sizes) for size in sizes), initial=pick([0, 0.25, chance.random()])))
-    for at, name in enumerate(names):
-        fill, box = canvas.paint(colours[at]), (x - radius, y - radius, x + radius, y + radius)
-        canvas.pen.pieslice(box, turns[at] * 360 - 90, turns[at + 1] * 360 - 90, fill, canvas.outline)
-        if style == "labels":
-            spot = around((x, y), radius * 1.12, (turns[at] + turns[at + 1]) / 2)
-            canvas.text(spot, name, canvas.side / 17, "lm" if spot[0] > x else "rm")
-        elif style == "legend":
-            spot = canvas.width * 0.72, canvas.height * (0.25 + at * 0.12)
-            canvas.shape("square", spot, canvas.side / 35, fill)
-            canvas.text((spot[0] + canvas.side / 18, spot[1]), name, canvas.side / 16, "lm", room=canvas.width * 0.23)
-    word = pick(["largest", "biggest", "smallest"])
-    at = sizes.index((min if word == "smallest" else max)(sizes))
-    reason = f"The {word} slice of the pie chart is {colours[at]}."
-    if style == "bare":
-        question = pick([f"Which slice is the {word}?", f"Which colour has the {word} share?"])
-        return Exercise(canvas.image, question, colours[at], colours, reason)
-    question = pick([f"Which {row} has the {word} share?", f"Which is the {word} slice?"])
-    return Exercise(canvas.image, question, names[at], names, f"{reason} It stands for {names[at]}.")
+def draw_unlabelled(chance: Random) -> Chart:
+    """Bars or a line with no numbers on them, so that the values must be read off the axis."""
+    is_line, step = chance.random() < 0.35, chance.choice([1, 1, 1, 2, 5, 10])
+    table = made_up(chance, chance.randint(3, 5), 1, ordered=is_line)
+    values = [float(step * height) for height in chance.sample(range(1, 11), len(table.labels))]
+    values = sorted(values, reverse=chance.random() < 0.5) if is_line and chance.random() < 0.4 else values
+    table, names = replace(table, series={table.measure: values}), chance.sample(list(_COLOURS), len(values))
+    by_label = not is_line and chance.random() < 0.5
+    colours = dict(zip(table.labels if by_label else table.series, names, strict=False))
+    with rc_context({"font.size": 15}):
+        figure = Figure((chance.uniform(5, 6.5), 4), 100, layout="constrained")
+        axes, places = figure.add_subplot(), range(len(values))
+        if is_line:
+            axes.plot(places, values, color=_COLOURS[names[0]], marker="o", linewidth=3)
+        else:
+            axes.bar(places, values, 0.65, color=[_COLOURS[name] for name in (names if by_label else names[:1])])
+        _frame(axes, table, False, chance)
+        axes.yaxis.set_visible(True)
+        axes.set_yticks(range(0, 10 * step + 1, step * chance.choice([1, 2])))
+        axes.set(ylim=(0, 10.5 * step), axisbelow=True)
+        axes.yaxis.grid(linestyle="-", color="#cccccc")
+        return Chart(_pixels(figure), table, colours, "line" if is_line else "bar", False)
+
+
+def _pixels(figure: Figure) -> Image.Image:
+    (canvas := FigureCanvasAgg(figure)).draw()
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+
+def _plot(axes: Any, kind: str, table: Table, colours: dict[str, str], is_lying: bool, chance: Random) -> None:
+    unit = "%" if table.is_percent and chance.random() < 0.6 else ""
+    places, base, count = np.arange(len(table.labels)), np.zeros(len(table.labels)), len(table.series)
+    for at, (name, values) in enumerate(table.series.items()):
+        texts = [plain(value) + unit for value in values]
+        paint = [_COLOURS[colours.get(label) or colours[name]] for label in table.labels]
+        if kind == "pie":
+            named = [f"{label} {text}" for label, text in zip(table.labels, texts, strict=True)]
+            axes.pie(values, labels=[textwrap.fill(each, 14) for each in named], colors=paint, startangle=90)
+            return
+        if kind == "line":
+            axes.plot(places, values, color=paint[0], marker=".", label=name)
+            for place, value, text in zip(places, values, texts, strict=True):
+                axes.annotate(text, (place, value), (0, 4), textcoords="offset points", ha="center")
+            continue
+        width = 0.75 / (count if kind == "grouped" else 1)
+        shift = (at - (count - 1) / 2) * width * (kind == "grouped")
+        bars = (axes.barh if is_lying else axes.bar)(places + shift, values, width, base, color=paint, label=name)
+        if kind == "stacked":
+            axes.bar_label(bars, texts, label_type="center", color="white" if colours[name] in _DARK else "black")
+            base = base + values
+        else:
+            axes.bar_label(bars, texts, padding=2)
+    _frame(axes, table, is_lying, chance)
+
+
+def _frame(axes: Any, table: Table, is_lying: bool, chance: Random) -> None:
+    along, up = (axes.yaxis, axes.xaxis) if is_lying else (axes.xaxis, axes.yaxis)
+    is_crowded = not is_lying and sum(map(len, table.labels)) > 5 * axes.figure.get_figwidth()
+    turned = {"rotation": 35, "ha": "right"} if is_crowded else {}
+    along.set_ticks(range(len(table.labels)), [textwrap.fill(label, 15) for label in table.labels], **turned)
+    axes.margins(**{"x" if is_lying else "y": 0.15})
+    axes.yaxis.set_inverted(is_lying)
+    axes.spines[["top", "right", *chance.choice([[], ["left", "bottom"]])]].set_visible(False)
+    if chance.random() < 0.5:
+        up.set_visible(False)
+    else:
+        up.set_label_text(table.measure.capitalize())
+        up.grid(linestyle=chance.choice([":", "-", ""]), color="#cccccc")
+        axes.set_axisbelow(True)
+    if len(table.series) > 1:
+        axes.legend(loc="lower center", bbox_to_anchor=(0.4, 1), ncols=2, frameon=False, handlelength=1)
+
+
+def _annotate(figure: Figure, table: Table, width: int, chance: Random) -> None:
+    """Words and numbers around the chart, which a reader has to pass over."""
+    year = chance.randint(2005, 2024)
+    titles = [f"{table.measure} by {table.category}", f"Wide gaps remain in the {table.measure}, {year} survey finds"]
+    if chance.random() < 0.75:
+        title = textwrap.fill(chance.choice(titles).capitalize(), width)
+        figure.suptitle(title, x=0.02, ha="left", weight="bold", size="large")
+    note = f"Source: Survey of {chance.randint(400, 990)} people, conducted May 3-{chance.randint(9, 28)}, {year}."
+    figure.supxlabel(textwrap.fill(note, width + 12), x=0.02, ha="left", size="small", color="grey")

@@ -85,4 +85,4 @@ def ask(photograph: Photograph, others: Sequence[Photograph], chance: Random) ->
             question, reason = f"Is there {a(asked)} in the picture?", f"{seen} There is {count}."
             return Exercise(image, question, answer, list({"yes", "no"} - {answer}), reason)
         question = chance.choice([question, question, "What is this?", "What is shown in the photo?"])
-    return Exercise(image, question, right, wrong, f"{seen} So the answer is {right}.")
+    return Exercise(image, question, right, wrong, seen)

@@ -47,7 +47,7 @@ class LocalModel:
     def sight(self) -> Sight | None:
         """Told from the model's settings, with no weights fetched."""
         if adapter := adapter_of(self.name):
-            return Sight(tuned=True, weighs_direct_answer=True, calibration=adapter.calibration)
+            return Sight(tuned=True, calibration=adapter.calibration)
         with suppress(OSError, ValueError):  # loading it will say what is wrong
             if "vision_config" in json.loads((hub.settings_folder(self.name) / "config.json").read_bytes()):
                 return Sight()
@@ -59,7 +59,8 @@ class LocalModel:
         return f"local {self.name} {self._version()} {describe()}"
 
     def _version(self) -> str:
-        return version_of(self.name)
+        """Replies that were written without tiles for small print are not used again."""
+        return version_of(self.name) + (" with tiles" if self.sight else "")
 
     @property
     def _kind(self) -> object:

@@ -12,13 +12,12 @@ from cot_core.errors import ModelError
 from cot_core.models.extras import needs_extra
 from cot_core.models.local import hardware, kernels
 from cot_core.models.protocol import Request
+from cot_core.models.vision.tiles import grid_for
 from cot_core.questions.images import decoded
 from cot_core.questions.question import Image
 
 SEPARABLE = {"idefics3", "smolvlm"}  # their text part is a plain language model that reads the pictures' vectors
 _PICTURES_KEPT = 256
-_MOST_STRETCH = 3  # a picture that is longer than this against its width is read in tiles
-_MOST_TILES_IN_A_ROW = 8
 
 
 class PlacedImage(NamedTuple):
@@ -122,16 +121,13 @@ class SeparateEncoder(ProcessorEncoder):
 
 
 def inputs_for(data: bytes, processor: Any) -> Any:
-    """One square view. Tiles cost up to 17 times as much, so only a long picture gets them."""
     image, side = decoded(data), processor.image_processor.max_image_size["longest_edge"]
-    stretch = max(image.size) / min(image.size)
-    tiles = 1 if stretch <= _MOST_STRETCH else min(_MOST_TILES_IN_A_ROW, round(stretch))
-    size = (side * tiles, side) if image.width > image.height else (side, side * tiles)
+    across, down = grid_for(image)
     return processor(
         text=[processor.image_token],
-        images=[[image.resize(size, Resampling.LANCZOS)]],
-        do_image_splitting=tiles > 1,
-        size={"longest_edge": side * tiles},
+        images=[[image.resize((side * across, side * down), Resampling.LANCZOS)]],
+        do_image_splitting=across * down > 1,
+        size={"longest_edge": side * max(across, down)},
         add_special_tokens=False,
         return_tensors="pt",
     )
