@@ -23,6 +23,7 @@ from cot_core.models.vision.tiles import grid_for
 from cot_core.questions.images import read_image
 from cot_core.runs.engines import engine_variant, picture_run, usual_engine
 from cot_core.runs.execution import execute
+from cot_ui.web.views import markup
 
 pytestmark = pytest.mark.usefixtures("short_rationales")
 
@@ -80,7 +81,8 @@ def test_a_wrong_calculation_is_corrected_and_stage_two_reads_the_rationale_that
     (answer,) = both_stages(Slipping(), [replace(about(circle("red"), "Their sum?", ()), answer_type="text")])
     mended = "They are 9.3 and 9.8. 9.3 + 9.8 = 19.1. So the answer is 19.1."
     assert (answer.answer, answer.rationale, answer.output) == ("19.1", mended, mended)
-    assert answer.solution.view.repairs == (("9.3 + 9.8 = 18.1.", "18.1", "19.1"),)
+    shown = markup._environment.get_template("views.html").module.work(answer, False)
+    assert "Calculation fixed: 19.1 in place of 18.1" in shown
 
 
 def test_a_model_cannot_add_decimals_to_a_corrected_result():
