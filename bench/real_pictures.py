@@ -20,7 +20,6 @@ from workload import data
 import cot_core
 from cot_core import Question
 from cot_core.answers.grading import is_right
-from cot_core.answers.reading import read_answer
 from cot_core.models import runner
 from cot_core.models.vision.adapter import UNTUNED_VISION_MODEL, VISION_MODEL
 from cot_core.prompts.chain import Chain
@@ -29,6 +28,7 @@ from cot_core.prompts.prompt import closing_prompt
 from cot_core.prompts.prompter import Prompter
 from cot_core.prompts.stages import first_stage
 from cot_core.questions.scienceqa import Folder
+from cot_core.runs.rereading import restated
 from cot_core.runs.results import Answer
 from cot_core.runs.statistics import Rate, Scores, differences
 
@@ -71,7 +71,7 @@ def marks(chains: Sequence[Chain], questions: Sequence[Question], *, exact_years
     for chain, question in zip(chains, questions, strict=True):
         if chain.error:
             raise SystemExit(chain.error)
-        answer = read_answer(f"The answer is {chain.answer or ''}.", question).answer
+        answer = restated(chain.answer, question)
         is_year = exact_years and re.fullmatch(r"(19|20)\d\d", question.gold or "")
         found.append(bool(is_right(answer, question, 0 if is_year else TOLERANCE)))
     return found
@@ -96,13 +96,14 @@ def main() -> None:
         questions = questions_of(name, given.pilot)
         answers, plain = in_two_stages(questions, given.model), directly(questions)
         ours = [answer.solution.chain for answer in answers]
-        report(name, marks(ours, questions), marks(plain, questions))
+        our_marks = marks(ours, questions)
+        report(name, our_marks, marks(plain, questions))
         if name == "charts":
             report("charts, years exact", *(marks(each, questions, exact_years=True) for each in (ours, plain)))
             kinds = [(at, _KINDS[each.answer_type]) for at, each in enumerate(questions) if each.answer_type in _KINDS]
             fits = ([bool(re.fullmatch(kind, each[at].answer or "")) for at, kind in kinds] for each in (ours, plain))
             report("charts, a number or yes or no where one is asked for", *fits)
-        for question, answer, is_ok in zip(questions, answers, marks(ours, questions), strict=True):
+        for question, answer, is_ok in zip(questions, answers, our_marks, strict=True):
             asked = {"set": name, "id": question.id, "question": question.words, "gold": question.gold}
             rows.append(asked | {"rationale": answer.rationale, "answer": answer.answer, "right": is_ok})
     if given.rationales:

@@ -24,8 +24,8 @@ caution private toilets tickets taxi airport pharmacy theatre beach harbour cast
 cat dog sun moon tree house apple book fish bird green happy winter summer pizza coffee music"""
 
 
-def topic(chance: Random, count: int, *, ordered: bool = False) -> tuple[str, str, list[str]]:
-    at = chance.randrange(4 if ordered else _TOPICS.count("\n") + 1)
+def topic(chance: Random, count: int) -> tuple[str, str, list[str]]:
+    at = chance.randrange(_TOPICS.count("\n") + 1)
     row, measure, listing = _TOPICS.splitlines()[at].split("|")
     names, count = listing.split(), min(count, len(listing.split()))
     start = chance.randint(0, len(names) - count)
