@@ -178,7 +178,9 @@ def test_a_student_is_trained_there(small, on_gpu, tmp_path):
         train_student(str(small[2]), [("One and one?", "Two.")] * 3, tmp_path, "signature", 2, 0, print)
         assert PartialState().device.type != "cpu"
     before, after = (T5ForConditionalGeneration.from_pretrained(folder) for folder in (small[2], tmp_path))
-    assert not torch.equal(before.shared.weight, after.shared.weight)
+    assert not torch.equal(
+        *(each.decoder.block[0].layer[0].SelfAttention.v.weight.bfloat16() for each in (before, after))
+    )
 
 
 @pytest.mark.parametrize("kind", ["mps", pytest.param("real", marks=needs_gpu)])

@@ -19,6 +19,7 @@ from cot_core.runs.statistics import USUAL_SPLIT, detectable_gap, holm, sign_tes
 from cot_core.studies.conducting import STUDIES, capped_at, conduct, count_calls, failures_in, finding_of
 from cot_core.studies.study import StudySettings
 from cot_core.training.distillation import split, trained_students
+from cot_core.training.student import example_of
 from cot_ui.cli.main import main
 from cot_ui.session.studies import offers, picking_field
 from cot_ui.web import views
@@ -248,26 +249,33 @@ def test_look_alikes_are_never_on_both_sides_of_the_split():
         for n, name in enumerate(["Tom", "Ann", "Eva"])
     ]
     training, held_out = ({question.text.split()[3] for question in side} for side in split(questions, 0))
-    assert (len(training), len(held_out), training & held_out) == (6, 2, set())
+    assert (len(training), len(held_out), training & held_out) == (5, 3, set())
 
 
 @pytest.mark.slow
-def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path, monkeypatch):
+def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path):
     server.script = lambda body: "7." if body["messages"][0]["content"].endswith(" is") else "It is seven."
-    rows = "".join(
-        f"How many {thing}?,7\n"
-        for thing in ["pens", "cups", "hats", "maps", "keys", "bags", "nuts", "eggs", "cats", "dogs"]
-    )
-    (tmp_path / "q.csv").write_text(f"question,answer\n{rows}")
-    tiny.t5(tmp_path / "t5")
-    monkeypatch.setattr("cot_core.training.student._LEARNING_RATE", 0.03)  # it starts from noise
-    flags = ["--model", "m", "--base-url", server.url, "--student", tmp_path / "t5", "--epochs", 60]
-    students = lab("distill", tmp_path / "q.csv", *flags)["students"]
-    assert [(student["n"], student["accuracy"]) for student in students.values()] == [(2, 1), (2, 1)]
+    things = ["pens", "cups", "hats", "maps", "keys", "bags", "nuts", "eggs", "cats"]
+    (tmp_path / "q.csv").write_text("question,answer\n" + "".join(f"How many {thing}?,7\n" for thing in things))
+    flags = ["--model", "m", "--base-url", server.url, "--student", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+    found = lab("distill", tmp_path / "q.csv", *flags, "--epochs", 20)
+    students = found["students"]
+    assert [(student["n"], student["accuracy"]) for student in students.values()] == [(3, 1), (3, 1)]
+    assert [(each["b"], each["only_a"] > 0) for each in found["differences"]] == [
+        ("answer-only", False),
+        ("untuned", True),
+    ]
     assert trained_students() == sorted(student["folder"] for student in students.values())
     model = cot_core.open_model(students["fine-tune-cot"]["folder"])
     row = cot_core.compare(cot_core.read_questions(tmp_path / "q.csv"), ["zero-shot-cot"], model, limit=1).rows[0]
-    assert "seven. --> 7" in row.answers["zero-shot-cot"].output
+    assert row.answers["zero-shot-cot"].rationale == "It is seven. --> 7"
+
+
+def test_a_student_with_no_encoder_learns_only_the_target_and_its_end():
+    words = tiny.AutoTokenizer.from_pretrained(tiny.hub.fetch(tiny.SMOLVLM, print))
+    read, labels = example_of("Q: How many?\nA:", "Two.", words, has_encoder=False)
+    assert words.decode(read) == f"Q: How many?\nA: Two.{words.eos_token}"
+    assert [label for label in labels if label >= 0] == labels[-3:] == read[-3:]
 
 
 def test_each_data_set_learns_from_its_own_questions():

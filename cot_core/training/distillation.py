@@ -1,7 +1,6 @@
-"""Fine-tune-CoT (Ho et al., 2022): a small T5 learns a teacher's right chains, beside one that learns only answers.
+"""Fine-tune-CoT (Ho et al., 2022): a small model learns a teacher's right chains, beside one that learns answers.
 
-The students train on the lab's own prompts, so they need no adapter: the first answers under
-Zero-Shot-CoT, and the second under Zero-Shot.
+The students train on the lab's own prompts: the first answers under Zero-Shot-CoT, and the second under Zero-Shot.
 """
 
 import hashlib
@@ -15,7 +14,7 @@ from random import Random
 from cot_core import paths
 from cot_core.answers.grading import is_right
 from cot_core.errors import InputError, ModelError
-from cot_core.loading import heavy_imports
+from cot_core.loading import heavy_imports, return_memory
 from cot_core.models.catalog import open_model
 from cot_core.models.hub import Report
 from cot_core.models.protocol import Model
@@ -25,27 +24,35 @@ from cot_core.prompts.prompt import THINK, Prompt, answer_prompt, direct_prompt
 from cot_core.prompts.prompter import GREEDY, Draw, Prompter
 from cot_core.questions.question import Question, QuestionSet
 
-STUDENT = "google/flan-t5-small"
-_HELD_OUT = 0.2
+STUDENT = "HuggingFaceTB/SmolLM2-360M"
+_HELD_OUT, _MOST_HELD_OUT = 1 / 3, 0.4
 _CLOSING_ONE_IN = 4  # the second call only copies the answer, which few examples teach
+
+
+@dataclass(frozen=True)
+class Exam:
+    """A model's marks on the held-out questions, and how many of the wrong ones were cut off."""
+
+    marks: tuple[bool, ...]
+    cut_off: int
 
 
 @dataclass(frozen=True)
 class Student:
     folder: Path
     method: str
-    examples: int
-    marks: tuple[bool, ...]
-    cut_off: int
+    exam: Exam
 
 
 @dataclass(frozen=True)
 class Distillation:
+    """`untuned` is the student before any training, under Zero-Shot-CoT."""
+
     students: dict[str, Student]
     trained_on: int
     chains: int
-    teacher: tuple[bool, ...]  # its marks on the held-out questions
-    teacher_cut_off: int
+    teacher: Exam
+    untuned: Exam
 
 
 def students_folder() -> Path:
@@ -68,7 +75,7 @@ def split(questions: Sequence[Question], seed: int) -> tuple[list[Question], lis
         raise InputError("Distilling needs at least 5 different questions with a gold answer.")
     total, training, held_out = sum(map(len, families.values())), list[Question](), list[Question]()
     for family in Random(seed).sample(list(families.values()), len(families)):
-        fits = len(held_out) < _HELD_OUT * total and len(held_out) + len(family) <= 2 * _HELD_OUT * total
+        fits = len(held_out) < _HELD_OUT * total and len(held_out) + len(family) <= _MOST_HELD_OUT * total
         (held_out if fits else training).extend(family)
     return training, held_out
 
@@ -110,12 +117,16 @@ def distill(
     with heavy_imports():
         from cot_core.training.student import train_student
 
-    students = {}
-    for (name, pairs), method in zip(lessons.items(), ("zero-shot-cot", "zero-shot"), strict=True):
+    methods = dict(zip(lessons, ("zero-shot-cot", "zero-shot"), strict=True))
+    for name, pairs in lessons.items():
         train_student(student, pairs, out / name, signature, epochs, seed, report)
-        scores = _examine(open_model(str(out / name)), held_out, method, report)
-        students[name] = Student(out / name, method, len(pairs), *scores)
-    return Distillation(students, len(training), len(right), *_examine(teacher, held_out, "zero-shot-cot", report))
+        return_memory()
+    students = {
+        name: Student(out / name, method, _examine(open_model(str(out / name)), held_out, method, report))
+        for name, method in methods.items()
+    }
+    exams = (_examine(model, held_out, "zero-shot-cot", report) for model in (teacher, open_model(student)))
+    return Distillation(students, len(training), len(right), *exams)
 
 
 def _steps(question: Question, chain: Chain, number: int) -> list[tuple[str, str]]:
@@ -124,9 +135,7 @@ def _steps(question: Question, chain: Chain, number: int) -> list[tuple[str, str
     return [(Prompt(question.wording, trigger=THINK).text, target), *([] if number % _CLOSING_ONE_IN else closing)]
 
 
-def _examine(model: Model, questions: list[Question], method: str, report: Report) -> tuple[tuple[bool, ...], int]:
-    """Its marks, and how many of the wrong ones were cut off."""
-
+def _examine(model: Model, questions: list[Question], method: str, report: Report) -> Exam:
     def answer(question: Question) -> Recipe[Chain]:
         if method == "zero-shot":
             return Prompter(model).ask(direct_prompt(question), question)
@@ -136,7 +145,7 @@ def _examine(model: Model, questions: list[Question], method: str, report: Repor
     if failed := next((chain.error for chain in chains if chain.error), None):
         raise ModelError(f"{model.name} cannot be scored, because a call failed. Run it again to continue. {failed}")
     marks = tuple(bool(is_right(chain.answer, question)) for chain, question in zip(chains, questions, strict=True))
-    return marks, sum(chain.lacks_tokens and not mark for chain, mark in zip(chains, marks, strict=True))
+    return Exam(marks, sum(chain.lacks_tokens and not mark for chain, mark in zip(chains, marks, strict=True)))
 
 
 def _all(recipes: list[Recipe[Chain]], title: str, report: Report) -> list[Chain]:

@@ -379,7 +379,7 @@ def _student_flags(parser: ArgumentParser) -> None:
         help="the teacher's chains for each question (default: 1, its likeliest)",
     )
     parser.add_argument(
-        "--epochs", type=int, metavar="N", default=8, help="the number of epochs (default: %(default)s)"
+        "--epochs", type=int, metavar="N", default=2, help="the number of epochs (default: %(default)s)"
     )
     parser.add_argument("--seed", type=int, default=0, help="the seed of every random choice (default: %(default)s)")
     parser.add_argument(

@@ -85,7 +85,7 @@ def of_run(run: Run) -> Result:
         ]
         lines.append(f"{titles[name]:{width}}{'; '.join(str(fact) for fact in facts if fact)}")
     differences = comparison.differences()
-    lines += [f"{titles[found.a]} minus {titles[found.b]}: {_described(found)}" for found in differences]
+    lines += [f"{titles[found.a]} minus {titles[found.b]}: {described(found)}" for found in differences]
     lines += [f"Marked by {run.spec.marking.title}."] * (run.spec.marking != Marking())
     stored = "".join(f", {count} {origin}" for origin, count in comparison.calls.items() if origin != "live")
     lines.append(f"Run {run.id}, {run.state}: {comparison.calls['live']} live calls{stored}")
@@ -137,7 +137,7 @@ def of_study(runs: Sequence[Run]) -> Result:
 
 
 def of_pooled(pooled: Sequence[tuple[Difference, float | None]]) -> Result:
-    lines = [f"Pooled, {found.a} minus {found.b}: {_described(found)}" for found, _ in pooled]
+    lines = [f"Pooled, {found.a} minus {found.b}: {described(found)}" for found, _ in pooled]
     return Result({"pooled": [of_difference(found) | {"paper": paper} for found, paper in pooled]}, "\n".join(lines))
 
 
@@ -165,7 +165,7 @@ def of_difference(found: Difference) -> dict[str, object]:
     return asdict(found) | {name: getattr(found, name) for name in derived}
 
 
-def _described(found: Difference) -> str:
+def described(found: Difference) -> str:
     if found.cut_off_could_explain:
         gap = f"{100 * found.value:+.1f} points on {found.n:,}"
         return f"no winner, since answers that were cut off could explain the {gap}. Raise --max-tokens to settle it"

@@ -19,7 +19,7 @@ from cot_core.studies.study import Study, StudySettings
 from cot_core.training import distillation
 from cot_core.writing import write_whole
 from cot_ui.cli.choices import marking_of, method_settings, model_of, rules_of, spec_of, with_judge
-from cot_ui.cli.documents import of_difference, of_study
+from cot_ui.cli.documents import described, of_difference, of_study
 from cot_ui.cli.reading import open_questions
 from cot_ui.cli.runs import own_server
 from cot_ui.cli.terminal import Result, Terminal
@@ -111,7 +111,7 @@ def _report(runs: Sequence[Run], atlas: Atlas) -> bytes:
 
 
 def distill(arguments: Namespace, terminal: Terminal) -> Result:
-    """Train a small model on a teacher's right chains, and compare it with one trained on the answers alone."""
+    """Train a small model on a teacher's right chains, and compare it with itself untuned and on answers alone."""
     teacher = model_of(arguments)
     if teacher.is_recording and arguments.samples != 1:
         raise InputError("A recording holds one chain for each question, so --samples must be 1.")
@@ -125,37 +125,36 @@ def distill(arguments: Namespace, terminal: Terminal) -> Result:
         seed=arguments.seed,
         report=terminal.progress,
     )
-    students = {
-        name: {
-            **_rate(_accuracy(student.marks)),
-            "cut_off": student.cut_off,
-            "folder": str(student.folder),
-            "method": student.method,
-        }
-        for name, student in found.students.items()
-    }
+    exams = {name: student.exam for name, student in found.students.items()} | {"untuned": found.untuned}
     lines = [f"{found.chains} right chains for {found.trained_on} questions. On the held-out ones:"]
-    scores = {name: (student.marks, student.cut_off) for name, student in found.students.items()}
-    for name, (marks, cut_off) in {teacher.name: (found.teacher, found.teacher_cut_off), **scores}.items():
-        rate = _accuracy(marks)
+    for name, exam in {f"The teacher, {teacher.name}": found.teacher, **exams}.items():
+        rate = _accuracy(exam)
         low, high = rate.interval
-        lines.append(f"{name}: {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}, {cut_off} cut off")
-    lines += [f"Use {name} with --model {s.folder} --methods {s.method}" for name, s in found.students.items()]
-    first, second = (
-        Scores(name, ((at, int(mark), False) for at, mark in enumerate(student.marks)))
-        for name, student in found.students.items()
+        lines.append(
+            f"  {name}: {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}, {exam.cut_off} cut off"
+        )
+    first, *others = (
+        Scores(name, ((at, int(mark), False) for at, mark in enumerate(exam.marks))) for name, exam in exams.items()
     )
+    tests = differences([(first, other) for other in others])
+    lines += [f"{test.a} against {test.b}: {described(test)}" for test in tests]
+    lines += [f"Use {name} with --model {s.folder} --methods {s.method}" for name, s in found.students.items()]
     document = {
-        "students": students,
-        "teacher": {**_rate(_accuracy(found.teacher)), "cut_off": found.teacher_cut_off},
-        "differences": list(map(of_difference, differences([(first, second)]))),
+        "students": {
+            name: {**_of_exam(student.exam), "folder": str(student.folder), "method": student.method}
+            for name, student in found.students.items()
+        },
+        "teacher": _of_exam(found.teacher),
+        "untuned": _of_exam(found.untuned),
+        "differences": list(map(of_difference, tests)),
     }
     return Result({**document, "chains": found.chains, "trained_on": found.trained_on}, "\n".join(lines))
 
 
-def _accuracy(marks: tuple[bool, ...]) -> Rate:
-    return Rate(sum(marks), len(marks))
+def _accuracy(exam: distillation.Exam) -> Rate:
+    return Rate(sum(exam.marks), len(exam.marks))
 
 
-def _rate(rate: Rate) -> dict[str, object]:
-    return {"n": rate.total, "accuracy": rate.value, "interval": rate.interval}
+def _of_exam(exam: distillation.Exam) -> dict[str, object]:
+    rate = _accuracy(exam)
+    return {"n": rate.total, "accuracy": rate.value, "interval": rate.interval, "cut_off": exam.cut_off}
