@@ -131,6 +131,8 @@ def test_check_and_repair_mends_what_zero_shot_cot_gets_wrong():
     run = carried_out(spec_on(atlas, ["zero-shot-cot", "repair"]), atlas, ScriptedModel(slipping))
     assert [run.comparison.accuracy(name).value for name in ("zero-shot-cot", "repair")] == [0, 1]
     assert {len(answer.calls) for answer in run.answers["repair"].values()} == {3}
+    for answer in run.answers["repair"].values():
+        assert f"= {answer.question.gold}" in answer.rationale
     sound = carried_out(spec_on(atlas, ["repair"]), atlas)
     assert {len(answer.calls) for answer in sound.answers["repair"].values()} == {2}
 

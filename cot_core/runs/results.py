@@ -63,10 +63,10 @@ class Answer:
 
     @property
     def rationale(self) -> str:
-        """The first call's, without a trigger that only asks for steps. Multimodal-CoT's is what stage 2 read."""
-        if (last := self.calls[-1].prompt).asked and last.answer_trigger and self.calls[1:]:
-            return last.rationale.strip()
-        return self.solution.chain.rationale.removeprefix(THINK).strip()
+        """What the answer was drawn from, after any repairs, and without a trigger that only asks for steps."""
+        last = self.calls[-1].prompt
+        written = last.rationale if last.answer_trigger and self.calls[1:] else self.solution.chain.rationale
+        return written.removeprefix(THINK).strip()
 
     @property
     def answer(self) -> str | None:

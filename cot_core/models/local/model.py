@@ -56,11 +56,7 @@ class LocalModel:
     def fingerprint(self) -> str:
         with heavy_imports():
             from cot_core.models.local.hardware import describe
-        return f"local {self.name} {self._version()} {describe()}"
-
-    def _version(self) -> str:
-        """Replies that were written without tiles for small print are not used again."""
-        return version_of(self.name) + (" with tiles" if self.sight else "")
+        return f"local {self.name} {version_of(self.name, self.sight)} {describe()}"
 
     @property
     def _kind(self) -> object:
@@ -150,9 +146,11 @@ class LocalModel:
         return_memory()
 
 
-def version_of(name: str) -> str:
+def version_of(name: str, sight: Sight | None) -> str:
+    """A vision model's replies depend on how its pictures are cut, too."""
     adapter = adapter_of(name)
-    return hub.version(adapter.base_model) + hub.version(str(adapter.folder)) if adapter else hub.version(name)
+    files = hub.version(adapter.base_model) + hub.version(str(adapter.folder)) if adapter else hub.version(name)
+    return files + (" with tiles" if sight else "")
 
 
 def fetch_weights(name: str, report: hub.Report) -> Path:

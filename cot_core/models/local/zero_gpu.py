@@ -44,7 +44,7 @@ class ZeroGpuModel:
         self._on_the_gpu = lend(duration=_SECONDS_LENT)(on_the_gpu)
 
     def fingerprint(self) -> str:
-        return f"zero-gpu {self.name} {version_of(self.name)} {self._device}"
+        return f"zero-gpu {self.name} {version_of(self.name, self.sight)} {self._device}"
 
     def submit(self, request: Request, listen: Listener, cancelled: Flag) -> None:
         with self._lock:
