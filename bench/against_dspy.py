@@ -10,11 +10,12 @@ import json
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from search import answers_only
+from search import settings_for
 from uv import find_uv_bin
 from workload import STOP
 
@@ -74,7 +75,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def compare(name: str, budget: int) -> None:
-    settings = SearchSettings(answers_only(name), budget=budget)
+    settings = replace(settings_for(name), budget=budget)
     parts = {
         "pool": settings.searched[: settings.pool_size],
         "validation": settings.searched[settings.pool_size : 2 * settings.pool_size],

@@ -9,24 +9,25 @@ After an interruption, it continues from the cache.
 
 from argparse import ArgumentParser
 from dataclasses import replace
-from pathlib import Path
 
 import cot_core
 from cot_core.optimize.result import SearchResult
+from cot_core.optimize.search import SearchSettings
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.runs.run import Run
+from cot_core.store.recording.shipped import look_alike_search
 from cot_ui.cli.prompts import of_search
 from cot_ui.cli.terminal import Terminal
 
 SETS = ("look-alikes", "multiarith", "svamp", "gsm8k", "csqa")
 
 
-def answers_only(name: str) -> cot_core.QuestionSet:
-    if name in BENCHMARKS:
-        found = cot_core.load_benchmark(name)
-    else:
-        found = cot_core.read_questions(name) if Path(name).exists() else cot_core.load_sample(name)
-    return replace(found, questions=tuple(replace(question, rationale=None) for question in found.questions))
+def settings_for(name: str, instruction: str = "") -> SearchSettings:
+    if name == "look-alikes":
+        return look_alike_search()
+    found = cot_core.load_benchmark(name) if name in BENCHMARKS else cot_core.read_questions(name)
+    answers_only = replace(found, questions=tuple(replace(question, rationale=None) for question in found.questions))
+    return SearchSettings(cot_core.with_instruction(answers_only, instruction))
 
 
 def score_every_candidate(result: SearchResult) -> Run:
@@ -42,8 +43,8 @@ if __name__ == "__main__":
     parser.add_argument("--instruction", default="")
     given = parser.parse_args()
     for chosen in given.sets:
-        questions = cot_core.with_instruction(answers_only(chosen), given.instruction)
-        result = cot_core.find_best_prompt(questions, report=Terminal().progress)
+        settings = settings_for(chosen, given.instruction)
+        result = cot_core.find_best_prompt(settings.questions, test=settings.test, report=Terminal().progress)
         print(f"{chosen}\n{of_search(result).text}\n", flush=True)
         if given.all:
             print(f"{score_every_candidate(result)!r}\n", flush=True)

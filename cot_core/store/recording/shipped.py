@@ -82,11 +82,17 @@ def _look_alikes(recorder: Recorder, _: int) -> None:
     recorder.add(Run(letters, "Last Letters: no examples, answers only, and chains", id="last-letters"))
     for name, limit in _LOOK_ALIKE_STUDIES.items():
         recorder.study(name, StudySettings(recorder.atlas(opening), _USUAL, limit=limit))
-    # Most people have answers and no rationales. The test is the opening run's 200 questions.
-    answers_only = replace(sample, questions=tuple(replace(each, rationale=None) for each in sample.questions))
-    tested = replace(answers_only, questions=tuple(answers_only.questions[at] for at in opening.positions.values()))
-    recorder.search(SearchSettings(answers_only, _USUAL, test=tested))
+    recorder.search(look_alike_search())
     recorder.save()
+
+
+def look_alike_search() -> SearchSettings:
+    """Most people have answers and no rationales. The test is the opening run's 200 questions."""
+    sample = load_sample(LOOK_ALIKES)
+    answers_only = replace(sample, questions=tuple(replace(each, rationale=None) for each in sample.questions))
+    positions = methods_spec(sample, _USUAL, ["auto"], 200).positions.values()
+    tested = replace(answers_only, questions=tuple(answers_only.questions[at] for at in positions))
+    return SearchSettings(answers_only, _USUAL, test=tested)
 
 
 def _pictures(recorder: Recorder, _: int) -> None:
