@@ -73,6 +73,8 @@ def train_student(
         raise InputError(f"A question with its chain has {longest:,} tokens, and a student holds {_MOST_TOKENS:,}.")
     batches = shuffled_batches([examples] * epochs, lambda example: len(example[1]), _BATCH, seed)
     torch.manual_seed(seed)
+    if network.supports_gradient_checkpointing:  # or the activations take several times the weights' memory
+        network.activation_checkpointing_enable()
     adapted: Any = get_peft_model(network, LoraConfig(r=_RANK, lora_alpha=2 * _RANK, target_modules="all-linear"))
     groups = [{"params": [weight for weight in adapted.parameters() if weight.requires_grad], "lr": _LEARNING_RATE}]
     with device_lock.using(accelerator.device.type):
