@@ -56,7 +56,10 @@ class LocalModel:
     def fingerprint(self) -> str:
         with heavy_imports():
             from cot_core.models.local.hardware import describe
-        return f"local {self.name} {version_of(self.name, self.sight)} {describe()}"
+        return f"local {self.name} {self._version()} {describe()}"
+
+    def _version(self) -> str:
+        return version_of(self.name, self.sight)
 
     @property
     def _kind(self) -> object:
