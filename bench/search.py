@@ -24,10 +24,11 @@ SETS = ("look-alikes", "multiarith", "svamp", "gsm8k", "csqa")
 
 def settings_for(name: str, instruction: str = "") -> SearchSettings:
     if name == "look-alikes":
-        return look_alike_search()
-    found = cot_core.load_benchmark(name) if name in BENCHMARKS else cot_core.read_questions(name)
-    answers_only = replace(found, questions=tuple(replace(question, rationale=None) for question in found.questions))
-    return SearchSettings(cot_core.with_instruction(answers_only, instruction))
+        settings = look_alike_search()
+    else:
+        found = cot_core.load_benchmark(name) if name in BENCHMARKS else cot_core.read_questions(name)
+        settings = SearchSettings(found.without_rationales())
+    return replace(settings, questions=cot_core.with_instruction(settings.questions, instruction))
 
 
 def score_every_candidate(result: SearchResult) -> Run:

@@ -253,19 +253,20 @@ def test_look_alikes_are_never_on_both_sides_of_the_split():
 
 
 @pytest.mark.slow
-def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path):
+@pytest.mark.parametrize("student", ["HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"])
+def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path, student):
     server.script = lambda body: "7." if body["messages"][0]["content"].endswith(" is") else "It is seven."
     things = ["pens", "cups", "hats", "maps", "keys", "bags", "nuts", "eggs", "cats"]
     (tmp_path / "q.csv").write_text("question,answer\n" + "".join(f"How many {thing}?,7\n" for thing in things))
-    flags = ["--model", "m", "--base-url", server.url, "--student", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+    flags = ["--model", "m", "--base-url", server.url, "--student", student]
     found = lab("distill", tmp_path / "q.csv", *flags, "--epochs", 20)
     students = found["students"]
-    assert [(student["n"], student["accuracy"]) for student in students.values()] == [(3, 1), (3, 1)]
+    assert [(each["n"], each["accuracy"]) for each in students.values()] == [(3, 1), (3, 1)]
     assert [(each["b"], each["only_a"] > 0) for each in found["differences"]] == [
         ("answer-only", False),
         ("untuned", True),
     ]
-    assert trained_students() == sorted(student["folder"] for student in students.values())
+    assert trained_students() == sorted(each["folder"] for each in students.values())
     model = cot_core.open_model(students["fine-tune-cot"]["folder"])
     row = cot_core.compare(cot_core.read_questions(tmp_path / "q.csv"), ["zero-shot-cot"], model, limit=1).rows[0]
     assert row.answers["zero-shot-cot"].rationale == "It is seven. --> 7"

@@ -155,6 +155,9 @@ class QuestionSet:
         wordings = "\n".join(question.wording for question in self.questions)
         return hashlib.sha256(wordings.encode(errors="replace")).hexdigest()[:24]
 
+    def without_rationales(self) -> "QuestionSet":
+        return replace(self, questions=tuple(replace(question, rationale=None) for question in self.questions))
+
     def __repr__(self) -> str:
         return f"<QuestionSet {self.name!r}: {len(self):,} questions>"
 

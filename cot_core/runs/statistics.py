@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, sqrt
 from statistics import NormalDist
 
@@ -53,6 +54,11 @@ class Scores:
     @property
     def rate(self) -> Rate:
         return Rate(sum(self.by_question.values()), len(self.by_question))
+
+    @cached_property
+    def cut_off(self) -> set[Hashable]:
+        """The questions with an answer that was cut off."""
+        return {key for key, lowest in self.lowest.items() if lowest != self.highest[key]}
 
 
 @dataclass(frozen=True)

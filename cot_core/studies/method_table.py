@@ -63,7 +63,7 @@ class MethodTable:
 
     def _joined(self, method: str, names: list[str]) -> Scores:
         cases = (
-            ((name, key), score, cell.lowest[key] != cell.highest[key])
+            ((name, key), score, key in cell.cut_off)
             for name in names
             for cell in [self.cells[method, name]]
             for key, score in cell.by_question.items()

@@ -23,6 +23,7 @@ from cot_core.prompts.chain import Chain
 from cot_core.prompts.prompt import THINK, Prompt, answer_prompt, direct_prompt
 from cot_core.prompts.prompter import GREEDY, Draw, Prompter
 from cot_core.questions.question import Question, QuestionSet
+from cot_core.runs.statistics import Scores
 
 STUDENT = "HuggingFaceTB/SmolLM2-360M"
 _HELD_OUT, _MOST_HELD_OUT = 1 / 3, 0.4
@@ -30,29 +31,21 @@ _CLOSING_ONE_IN = 4  # the second call only copies the answer, which few example
 
 
 @dataclass(frozen=True)
-class Exam:
-    """A model's marks on the held-out questions, and how many of the wrong ones were cut off."""
-
-    marks: tuple[bool, ...]
-    cut_off: int
-
-
-@dataclass(frozen=True)
 class Student:
     folder: Path
     method: str
-    exam: Exam
+    scores: Scores
 
 
 @dataclass(frozen=True)
 class Distillation:
-    """`untuned` is the student before any training, under Zero-Shot-CoT."""
+    """The scores are on the held-out questions. `untuned` is the student before any training, under Zero-Shot-CoT."""
 
     students: dict[str, Student]
     trained_on: int
     chains: int
-    teacher: Exam
-    untuned: Exam
+    teacher: Scores
+    untuned: Scores
 
 
 def students_folder() -> Path:
@@ -122,11 +115,12 @@ def distill(
         train_student(student, pairs, out / name, signature, epochs, seed, report)
         return_memory()
     students = {
-        name: Student(out / name, method, _examine(open_model(str(out / name)), held_out, method, report))
+        name: Student(out / name, method, _examine(name, open_model(str(out / name)), held_out, method, report))
         for name, method in methods.items()
     }
-    exams = (_examine(model, held_out, "zero-shot-cot", report) for model in (teacher, open_model(student)))
-    return Distillation(students, len(training), len(right), *exams)
+    taught = _examine(teacher.name, teacher, held_out, "zero-shot-cot", report)
+    untuned = _examine("untuned", open_model(student), held_out, "zero-shot-cot", report)
+    return Distillation(students, len(training), len(right), taught, untuned)
 
 
 def _steps(question: Question, chain: Chain, number: int) -> list[tuple[str, str]]:
@@ -135,17 +129,17 @@ def _steps(question: Question, chain: Chain, number: int) -> list[tuple[str, str
     return [(Prompt(question.wording, trigger=THINK).text, target), *([] if number % _CLOSING_ONE_IN else closing)]
 
 
-def _examine(model: Model, questions: list[Question], method: str, report: Report) -> Exam:
+def _examine(name: str, model: Model, questions: list[Question], method: str, report: Report) -> Scores:
     def answer(question: Question) -> Recipe[Chain]:
         if method == "zero-shot":
             return Prompter(model).ask(direct_prompt(question), question)
         return Prompter(model).zero_shot_chain(question)
 
-    chains = _all([answer(question.without_gold()) for question in questions], "Held-out questions", report)
+    chains = _all([answer(question.without_gold()) for question in questions], f"Scoring {name}", report)
     if failed := next((chain.error for chain in chains if chain.error), None):
         raise ModelError(f"{model.name} cannot be scored, because a call failed. Run it again to continue. {failed}")
-    marks = tuple(bool(is_right(chain.answer, question)) for chain, question in zip(chains, questions, strict=True))
-    return Exam(marks, sum(chain.lacks_tokens and not mark for chain, mark in zip(chains, marks, strict=True)))
+    marks = [bool(is_right(chain.answer, question)) for chain, question in zip(chains, questions, strict=True)]
+    return Scores(name, ((at, mark, chains[at].lacks_tokens and not mark) for at, mark in enumerate(marks)))
 
 
 def _all(recipes: list[Recipe[Chain]], title: str, report: Report) -> list[Chain]:

@@ -11,7 +11,7 @@ from cot_core.clustering.projection import pca_layout
 from cot_core.models.stored import StoredModel
 from cot_core.runs.replay import replay as read_again
 from cot_core.runs.run import Run
-from cot_core.runs.statistics import Rate, Scores, differences
+from cot_core.runs.statistics import Scores, differences
 from cot_core.store.experiment import Experiment
 from cot_core.store.work import Dataset, Work, Workspace
 from cot_core.studies.conducting import STUDIES, capped_at, count_calls, failures_in
@@ -125,36 +125,30 @@ def distill(arguments: Namespace, terminal: Terminal) -> Result:
         seed=arguments.seed,
         report=terminal.progress,
     )
-    exams = {name: student.exam for name, student in found.students.items()} | {"untuned": found.untuned}
+    first, *others = *(student.scores for student in found.students.values()), found.untuned
     lines = [f"{found.chains} right chains for {found.trained_on} questions. On the held-out ones:"]
-    for name, exam in {f"The teacher, {teacher.name}": found.teacher, **exams}.items():
-        rate = _accuracy(exam)
-        low, high = rate.interval
-        lines.append(
-            f"  {name}: {rate.right}/{rate.total}, 95% interval {low:.0%} to {high:.0%}, {exam.cut_off} cut off"
-        )
-    first, *others = (
-        Scores(name, ((at, int(mark), False) for at, mark in enumerate(exam.marks))) for name, exam in exams.items()
-    )
+    lines += [f"  The teacher, {_in_words(found.teacher)}", *(f"  {_in_words(each)}" for each in (first, *others))]
     tests = differences([(first, other) for other in others])
     lines += [f"{test.a} against {test.b}: {described(test)}" for test in tests]
     lines += [f"Use {name} with --model {s.folder} --methods {s.method}" for name, s in found.students.items()]
     document = {
         "students": {
-            name: {**_of_exam(student.exam), "folder": str(student.folder), "method": student.method}
+            name: {**_of_scores(student.scores), "folder": str(student.folder), "method": student.method}
             for name, student in found.students.items()
         },
-        "teacher": _of_exam(found.teacher),
-        "untuned": _of_exam(found.untuned),
+        "teacher": _of_scores(found.teacher),
+        "untuned": _of_scores(found.untuned),
         "differences": list(map(of_difference, tests)),
     }
     return Result({**document, "chains": found.chains, "trained_on": found.trained_on}, "\n".join(lines))
 
 
-def _accuracy(exam: distillation.Exam) -> Rate:
-    return Rate(sum(exam.marks), len(exam.marks))
+def _in_words(scores: Scores) -> str:
+    rate, (low, high) = scores.rate, scores.rate.interval
+    interval = f"95% interval {low:.0%} to {high:.0%}"
+    return f"{scores.name}: {rate.right:.0f}/{rate.total}, {interval}, {len(scores.cut_off)} cut off"
 
 
-def _of_exam(exam: distillation.Exam) -> dict[str, object]:
-    rate = _accuracy(exam)
-    return {"n": rate.total, "accuracy": rate.value, "interval": rate.interval, "cut_off": exam.cut_off}
+def _of_scores(scores: Scores) -> dict[str, object]:
+    rate = scores.rate
+    return {"n": rate.total, "accuracy": rate.value, "interval": rate.interval, "cut_off": len(scores.cut_off)}

@@ -27,8 +27,9 @@ PICTURE_RUN = "pictures"  # and its pack
 LESSON_PICTURE = "Magnets, north to north"
 _USUAL, _LARGER = ModelSpec(), ModelSpec(LARGER_MODEL)
 _SIX_METHODS = ("zero-shot", "zero-shot-cot", "manual-cot", "retrieval", "random", "auto")
+_LOOK_ALIKE_DEMOS, _LOOK_ALIKES_ASKED = DemoSettings(k=4), 200
 _LOOK_ALIKE_STUDIES = {
-    "reasoning": 200,
+    "reasoning": _LOOK_ALIKES_ASKED,
     "similarity": 80,
     "clusters": None,
     "wrong-demos": 120,
@@ -62,11 +63,10 @@ def _word_problems(recorder: Recorder, asked: int) -> None:
 
 def _look_alikes(recorder: Recorder, _: int) -> None:
     """Enough questions to tell, so its sizes are fixed."""
-    sample, demos = load_sample(LOOK_ALIKES), DemoSettings(k=4)
-    opening = methods_spec(sample, _USUAL, (*_SIX_METHODS, "verified-retrieval"), 200, demos)
+    sample, demos, opening = load_sample(LOOK_ALIKES), _LOOK_ALIKE_DEMOS, _look_alike_opening()
     run = recorder.add(Run(opening, f"Seven methods on look-alikes, with {_USUAL.title}", id=OPENING_RUN))
     recorder.trace(_first_seen(run), _USUAL)
-    larger = methods_spec(sample, _LARGER, _SIX_METHODS, 200, demos)
+    larger = methods_spec(sample, _LARGER, _SIX_METHODS, _LOOK_ALIKES_ASKED, demos)
     recorder.add(Run(larger, f"Six methods on look-alikes, with {_LARGER.title}", id="look-alikes-olmo"))
     votes = {
         count: Variant(f"A vote of {count}", "self-consistency", _USUAL, settings=settings, demonstrations=demos)
@@ -75,7 +75,9 @@ def _look_alikes(recorder: Recorder, _: int) -> None:
     }
     voting = replace(opening, variants=[opening.variant("zero-shot-cot"), *votes.values()], limit=100)
     recorder.add(Run(voting, "Self-Consistency by number of samples", id="votes"))
-    checks = methods_spec(sample, _USUAL, ["zero-shot-cot", "repair", "auto", "checked-auto"], 200, demos)
+    checks = methods_spec(
+        sample, _USUAL, ["zero-shot-cot", "repair", "auto", "checked-auto"], _LOOK_ALIKES_ASKED, demos
+    )
     recorder.add(Run(replace(checks, variants=[*checks.variants, votes[3]]), "Checking and repairing", id="checks"))
     pairs = load_sample("last-letters", names=2)
     letters = methods_spec(pairs, _USUAL, ["zero-shot", "few-shot", "manual-cot"], 100, demos)
@@ -86,13 +88,16 @@ def _look_alikes(recorder: Recorder, _: int) -> None:
     recorder.save()
 
 
+def _look_alike_opening() -> RunSpec:
+    methods = (*_SIX_METHODS, "verified-retrieval")
+    return methods_spec(load_sample(LOOK_ALIKES), _USUAL, methods, _LOOK_ALIKES_ASKED, _LOOK_ALIKE_DEMOS)
+
+
 def look_alike_search() -> SearchSettings:
-    """Most people have answers and no rationales. The test is the opening run's 200 questions."""
-    sample = load_sample(LOOK_ALIKES)
-    answers_only = replace(sample, questions=tuple(replace(each, rationale=None) for each in sample.questions))
-    positions = methods_spec(sample, _USUAL, ["auto"], 200).positions.values()
-    tested = replace(answers_only, questions=tuple(answers_only.questions[at] for at in positions))
-    return SearchSettings(answers_only, _USUAL, test=tested)
+    """Most people have answers and no rationales. The test is the opening run's questions."""
+    sample = load_sample(LOOK_ALIKES).without_rationales()
+    tested = tuple(sample.questions[at] for at in _look_alike_opening().positions.values())
+    return SearchSettings(sample, _USUAL, test=replace(sample, questions=tested))
 
 
 def _pictures(recorder: Recorder, _: int) -> None:
