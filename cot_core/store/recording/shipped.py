@@ -35,6 +35,8 @@ _LOOK_ALIKE_STUDIES = {
     "wrong-demos": 120,
     "misleading": 120,
     "faithfulness": 100,
+    "choice": 120,
+    "streaming": 120,
 }
 
 
@@ -55,7 +57,7 @@ def _word_problems(recorder: Recorder, asked: int) -> None:
     facts = methods_spec(load_sample("open-domain"), model, ["zero-shot", "self-prompting"], few)
     recorder.add(Run(facts, "Self-Prompting on open questions", id="self-prompting"))
     atlas = recorder.atlas(opening)
-    for name in ("reasoning", "clusters", "choice", "streaming"):
+    for name in ("reasoning", "clusters"):
         usual = STUDIES[name].usual_limit
         recorder.study(name, StudySettings(atlas, model, None, usual and min(usual, asked)))
     recorder.save()
