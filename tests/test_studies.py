@@ -18,7 +18,7 @@ from cot_core.questions.question import Image
 from cot_core.runs.statistics import USUAL_SPLIT, detectable_gap, holm, sign_test_p
 from cot_core.studies.conducting import STUDIES, capped_at, conduct, count_calls, failures_in, finding_of
 from cot_core.studies.study import StudySettings
-from cot_core.training.distillation import split, trained_students
+from cot_core.training.distillation import repeats_itself, split, trained_students
 from cot_core.training.student import example_of
 from cot_ui.cli.main import main
 from cot_ui.session.studies import offers, picking_field
@@ -270,6 +270,16 @@ def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path, st
     model = cot_core.open_model(students["fine-tune-cot"]["folder"])
     row = cot_core.compare(cot_core.read_questions(tmp_path / "q.csv"), ["zero-shot-cot"], model, limit=1).rows[0]
     assert row.answers["zero-shot-cot"].rationale == "It is seven. --> 7"
+    version = tiny.hub.version(students["fine-tune-cot"]["folder"])
+    assert lab("distill", tmp_path / "q.csv", *flags, "--epochs", 20) == found
+    assert tiny.hub.version(students["fine-tune-cot"]["folder"]) == version  # so its replies came from the cache
+
+
+def test_a_reply_that_loops_is_told_from_one_that_is_only_long():
+    steps = [f"Step {number}: We know that 42 pies can be made from the apples.\n" for number in range(8, 13)]
+    assert repeats_itself("".join(steps)[:-7])
+    assert not repeats_itself("".join(steps) + "Each of them is cut into 8 slices, so there are 42 * 8 =")
+    assert not any(map(repeats_itself, ("", "7.", steps[0] + steps[1])))
 
 
 def test_a_student_with_no_encoder_learns_only_the_target_and_its_end():

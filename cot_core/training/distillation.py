@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -27,6 +28,7 @@ from cot_core.runs.statistics import Scores
 
 STUDENT = "HuggingFaceTB/SmolLM2-360M"
 _HELD_OUT, _MOST_HELD_OUT = 1 / 3, 0.4
+_LOOP_CHARACTERS, _LOOP_TURNS = 40, 3
 _CLOSING_ONE_IN = 4  # the second call only copies the answer, which few examples teach
 
 
@@ -82,6 +84,7 @@ def distill(
     samples: int,
     epochs: int,
     seed: int,
+    max_tokens: int | None,
     report: Report,
 ) -> Distillation:
     """With one sample the teacher is greedy, as a recording is; with more it samples at 0.7."""
@@ -114,12 +117,13 @@ def distill(
     for name, pairs in lessons.items():
         train_student(student, pairs, out / name, signature, epochs, seed, report)
         return_memory()
+    opened = partial(open_model, max_tokens=max_tokens)
     students = {
-        name: Student(out / name, method, _examine(name, open_model(str(out / name)), held_out, method, report))
+        name: Student(out / name, method, _examine(name, opened(str(out / name)), held_out, method, report))
         for name, method in methods.items()
     }
     taught = _examine(teacher.name, teacher, held_out, "zero-shot-cot", report)
-    untuned = _examine("untuned", open_model(student), held_out, "zero-shot-cot", report)
+    untuned = _examine("untuned", opened(student), held_out, "zero-shot-cot", report)
     return Distillation(students, len(training), len(right), taught, untuned)
 
 
@@ -139,7 +143,14 @@ def _examine(name: str, model: Model, questions: list[Question], method: str, re
     if failed := next((chain.error for chain in chains if chain.error), None):
         raise ModelError(f"{model.name} cannot be scored, because a call failed. Run it again to continue. {failed}")
     marks = [bool(is_right(chain.answer, question)) for chain, question in zip(chains, questions, strict=True)]
-    return Scores(name, ((at, mark, chains[at].lacks_tokens and not mark) for at, mark in enumerate(marks)))
+    cut_off = [chain.lacks_tokens and not repeats_itself(chain.calls[0].reply.text) for chain in chains]
+    return Scores(name, ((at, mark, cut_off[at] and not mark) for at, mark in enumerate(marks)))
+
+
+def repeats_itself(reply: str) -> bool:
+    """Whether it ends in a loop, as an untuned model's often does. More tokens would not bring it to an answer."""
+    words = re.sub(r"\d+", "0", reply)  # the steps' numbers keep rising
+    return words.count(words[-_LOOP_CHARACTERS:]) >= _LOOP_TURNS
 
 
 def _all(recipes: list[Recipe[Chain]], title: str, report: Report) -> list[Chain]:

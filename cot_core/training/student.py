@@ -49,10 +49,11 @@ def train_student(
     """It resumes after a kill, and does nothing if the student is there. `signature` tells trainings apart."""
     mark = folder / "signature.txt"
     try:
-        if any(folder.glob("*")) and not (mark.exists() and mark.read_text() == signature):
+        if not any(folder.glob("*")):  # written only once, since a changed folder loses its cached replies
+            folder.mkdir(parents=True, exist_ok=True)
+            mark.write_text(signature)
+        elif not (mark.exists() and mark.read_text() == signature):
             raise InputError(f"{folder} holds another training. Choose another folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        mark.write_text(signature)
     except OSError as error:
         raise InputError(f"Cannot use {folder}: {error.strerror}.") from error
     checkpoint = folder / "training.checkpoint"

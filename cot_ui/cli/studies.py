@@ -123,6 +123,7 @@ def distill(arguments: Namespace, terminal: Terminal) -> Result:
         samples=arguments.samples,
         epochs=arguments.epochs,
         seed=arguments.seed,
+        max_tokens=arguments.max_tokens,
         report=terminal.progress,
     )
     first, *others = *(student.scores for student in found.students.values()), found.untuned
