@@ -206,7 +206,7 @@ def test_every_recorded_study_is_on_offer_whatever_is_open_and_after_a_live_one(
     assert "live · m" in views.studies.finding(session)
     own, recorded = offers(session)
     session.set_fields({picking_field(session): recorded.id})
-    assert "recorded · OLMo" in views.studies.finding(session)
+    assert "recorded · granite" in views.studies.finding(session)
     for run_id in (*own.runs, *recorded.runs):
         do(session, "open-run", run=run_id)
         do(session, "show-row", run=run_id, key=next(iter(session.run(run_id).spec.asked)))

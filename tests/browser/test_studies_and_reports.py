@@ -47,8 +47,8 @@ def test_a_study_opens_recorded_and_a_click_leads_to_its_questions(page, server)
     page.get_by_label("Cap on new calls").fill("500")
     page.get_by_role("button", name="Run study").click()
     expect(page.locator("#finding .origin")).to_contain_text(re.compile("live.* · m"))
-    page.get_by_role("button", name="Recorded: Word problems").click()
-    expect(page.locator("#finding .origin")).to_contain_text("recorded · OLMo")
+    page.get_by_role("button", name="Recorded: Look-alike problems").click()
+    expect(page.locator("#finding .origin")).to_contain_text("recorded · granite")
 
 
 def test_a_chart_is_downloaded_as_svg(page):
