@@ -253,13 +253,15 @@ def test_look_alikes_are_never_on_both_sides_of_the_split():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("student", ["HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"])
-def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path, student):
+@pytest.mark.parametrize(
+    ("student", "epochs"), [("HuggingFaceTB/SmolLM2-135M-Instruct", 20), ("google/flan-t5-small", 80)]
+)
+def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path, student, epochs):
     server.script = lambda body: "7." if body["messages"][0]["content"].endswith(" is") else "It is seven."
     things = ["pens", "cups", "hats", "maps", "keys", "bags", "nuts", "eggs", "cats"]
     (tmp_path / "q.csv").write_text("question,answer\n" + "".join(f"How many {thing}?,7\n" for thing in things))
     flags = ["--model", "m", "--base-url", server.url, "--student", student]
-    found = lab("distill", tmp_path / "q.csv", *flags, "--epochs", 20)
+    found = lab("distill", tmp_path / "q.csv", *flags, "--epochs", epochs)
     students = found["students"]
     assert [(each["n"], each["accuracy"]) for each in students.values()] == [(3, 1), (3, 1)]
     assert [(each["b"], each["only_a"] > 0) for each in found["differences"]] == [
@@ -271,7 +273,7 @@ def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path, st
     row = cot_core.compare(cot_core.read_questions(tmp_path / "q.csv"), ["zero-shot-cot"], model, limit=1).rows[0]
     assert row.answers["zero-shot-cot"].rationale == "It is seven. --> 7"
     version = tiny.hub.version(students["fine-tune-cot"]["folder"])
-    assert lab("distill", tmp_path / "q.csv", *flags, "--epochs", 20) == found
+    assert lab("distill", tmp_path / "q.csv", *flags, "--epochs", epochs) == found
     assert tiny.hub.version(students["fine-tune-cot"]["folder"]) == version  # so its replies came from the cache
 
 
