@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import torch
 from accelerate import Accelerator
 
-from cot_core.errors import ModelError
+from cot_core.errors import InputError, ModelError
 from cot_core.models.hub import Report
 from cot_core.models.local.hardware import best_device, has_bfloat16
 from cot_core.models.local.placement import is_out_of_memory
@@ -33,6 +33,16 @@ class Phase:
     objective: torch.nn.Module
     groups: list[dict[str, Any]]
     checkpoint: Path
+
+
+def claim_folder(folder: Path, signature: str, is_used: bool) -> None:
+    """Never mix two trainings in a folder, or write over a finished one. `signature` tells trainings apart."""
+    mark = folder / "signature.txt"
+    if not is_used:  # written only then, since a model whose folder changes loses its cached replies
+        folder.mkdir(parents=True, exist_ok=True)
+        mark.write_text(signature)
+    elif not (mark.exists() and mark.read_text().strip() == signature):
+        raise InputError(f"{folder} holds a training with other settings or questions. Choose another folder.")
 
 
 def new_accelerator() -> Accelerator:

@@ -30,7 +30,7 @@ from cot_core.questions.question import Question
 from cot_core.training.calibrating import calibrated
 from cot_core.training.examples import MOST_TOKENS, Example, examples_for, reordered
 from cot_core.training.features import FeatureStore, digest
-from cot_core.training.loop import Phase, fit, new_accelerator, shuffled_batches
+from cot_core.training.loop import Phase, claim_folder, fit, new_accelerator, shuffled_batches
 from cot_core.training.objectives import Inputs, Marking, Writing
 from cot_core.training.places import places_for
 from cot_core.training.plan import Adapting, Plan
@@ -60,7 +60,7 @@ def train_stages(
     accelerator = new_accelerator()
     try:
         with accelerator.main_process_first():
-            _claim(out, plan.signature(questions))
+            claim_folder(out, plan.signature(questions), any(out.glob("stage*")) or (out / FILE).exists())
         run = _Run(plan, questions, out, accelerator, report if accelerator.is_main_process else lambda message: None)
         for stage, name in enumerate(plan.design.stages):
             if not (out / f"{name}.safetensors").exists():
@@ -79,17 +79,6 @@ def train_stages(
         raise InputError(f"Cannot use {error.filename or out}: {error.strerror or error}.") from error
     finally:
         accelerator.end_training()
-
-
-def _claim(out: Path, signature: str) -> None:
-    """Never mix two trainings in a folder, or write over a finished one."""
-    mark = out / "signature.txt"
-    taken = any(out.glob("stage*")) or (out / FILE).exists()
-    if taken and not (mark.exists() and mark.read_text().strip() == signature):
-        raise InputError(f"{out} holds a training with other settings or questions. Choose another folder.")
-    out.mkdir(parents=True, exist_ok=True)
-    if not taken:
-        mark.write_text(f"{signature}\n")
 
 
 def _spread(examples: list[Example], most: int) -> list[Example]:

@@ -12,7 +12,7 @@ from cot_core.loading import quiet_transformers
 from cot_core.models import hub
 from cot_core.models.local import device_lock
 from cot_core.models.local.hardware import has_bfloat16
-from cot_core.training.loop import Phase, fit, new_accelerator, shuffled_batches
+from cot_core.training.loop import Phase, claim_folder, fit, new_accelerator, shuffled_batches
 
 _BATCH, _LEARNING_RATE, _RANK = 8, 5e-4, 16
 _MOST_TOKENS = 1024
@@ -46,14 +46,9 @@ def example_of(prompt: str, target: str, tokenizer: Any, *, has_encoder: bool) -
 def train_student(
     name: str, pairs: list[tuple[str, str]], folder: Path, signature: str, epochs: int, seed: int, report: hub.Report
 ) -> None:
-    """It resumes after a kill, and does nothing if the student is there. `signature` tells trainings apart."""
-    mark = folder / "signature.txt"
+    """It resumes after a kill, and does nothing if the student is there."""
     try:
-        if not any(folder.glob("*")):  # written only once, since a changed folder loses its cached replies
-            folder.mkdir(parents=True, exist_ok=True)
-            mark.write_text(signature)
-        elif not (mark.exists() and mark.read_text() == signature):
-            raise InputError(f"{folder} holds another training. Choose another folder.")
+        claim_folder(folder, signature, any(folder.glob("*")))
     except OSError as error:
         raise InputError(f"Cannot use {folder}: {error.strerror}.") from error
     checkpoint = folder / "training.checkpoint"
