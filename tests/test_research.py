@@ -16,8 +16,9 @@ from cot_core import DemoSettings, InputError, LabError, ModelSpec, PromptStyle,
 from cot_core.optimize.saved_prompt import prompt_of as prompt_of_run
 from cot_core.questions.benchmarks import BENCHMARKS
 from cot_core.runs import dry_run
+from cot_core.runs.spec import methods_spec
 from cot_core.store.recording import table
-from cot_core.store.table_pack import read_table_pack
+from cot_core.store.table_pack import SetMarks, TablePack, read_table_pack, shipped_table
 from cot_core.studies.conducting import STUDIES, conduct, count_calls, finding_of
 from cot_core.studies.study import StudySettings
 from cot_ui.web.views.studies import heat_map_html
@@ -190,6 +191,32 @@ def test_the_recorded_table_holds_only_ids_and_marks_and_goes_on(monkeypatch, tm
     assert "The paper, with GPT-3" in heat_map_html(pack.table, "m")
     with pytest.raises(InputError, match="other settings"):
         table.record_table(path, ModelSpec(), lambda _: model, 5, print)
+
+
+def test_the_shipped_table_is_whole_and_its_ids_are_those_that_the_seed_draws(data):
+    pack = shipped_table()
+    assert (pack.model, list(pack.sets)) == (ModelSpec().name, [each.title for each in BENCHMARKS.values()])
+    for name, recorded in zip(BENCHMARKS, pack.sets.values(), strict=True):
+        assert recorded.ids == list(methods_spec(cot_core.load_benchmark(name), ModelSpec(), ["auto"], 100).asked)
+        assert {method: len(marks) for method, marks in recorded.marks.items()} == dict.fromkeys(table.METHODS, 100)
+
+
+@pytest.mark.parametrize(
+    ("manual", "ending"),
+    [
+        ("1" * 20, "Auto-CoT is 100 points below Manual-CoT."),
+        ("0" * 20, "Auto-CoT and Manual-CoT are likely within 13 points of each other."),
+        (
+            "1" * 8 + "0" * 12,
+            "Auto-CoT is 40 points below Manual-CoT, but answers that were cut off could explain that.",
+        ),
+    ],
+)
+def test_the_tables_sentence_says_only_what_its_marks_show(manual, ending):
+    marks = {"zero-shot": "0" * 20, "zero-shot-cot": "1" * 20, "manual-cot": manual, "auto": "c" * 10 + "0" * 10}
+    half = [SetMarks(ids=list("abcdefghij"), marks={m: marks[m][at::2] for m in marks}, authors={}) for at in (0, 1)]
+    pack = TablePack(model="m", k=4, seed=0, questions=10, sets=dict(zip(("AQuA", "Coin"), half, strict=True)))
+    assert pack.table.sentence == f"Over 2 benchmarks, Zero-Shot-CoT is 100 points above Zero-Shot. {ending}"
 
 
 def test_a_misplaced_key_is_not_repeated_in_the_error():

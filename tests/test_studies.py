@@ -201,7 +201,7 @@ def test_every_recorded_study_is_on_offer_whatever_is_open_and_after_a_live_one(
     do(session, "upload-questions", {"k": "2"}, ("sums.csv", sums_csv(6).encode()))
     for name in STUDIES:
         session.set_fields({"study": name})
-        assert re.search(r"recorded · .*<b>In this lab:</b>.*data-figure", views.studies.finding(session), re.S)
+        assert re.search(r"recorded · .*<b>In this lab:</b>.*data-chart", views.studies.finding(session), re.S)
     do(session, "run-study", {"study": "choice"})
     assert "live · m" in views.studies.finding(session)
     own, recorded = offers(session)
@@ -275,6 +275,9 @@ def test_distilled_students_learn_and_can_be_the_model(lab, server, tmp_path, st
     version = tiny.hub.version(students["fine-tune-cot"]["folder"])
     assert lab("distill", tmp_path / "q.csv", *flags, "--epochs", epochs) == found
     assert tiny.hub.version(students["fine-tune-cot"]["folder"]) == version  # so its replies came from the cache
+    lab("distill", tmp_path / "q.csv", *flags, "--epochs", epochs, "--max-tokens", 2)
+    brief = cot_core.open_model(students["fine-tune-cot"]["folder"], max_tokens=2)
+    assert cot_core.compare(cot_core.read_questions(tmp_path / "q.csv"), ["zero-shot-cot"], brief).calls["cached"] == 6
 
 
 def test_a_reply_that_loops_is_told_from_one_that_is_only_long():

@@ -1,6 +1,6 @@
 """The recorded main table. Its file holds ids and marks, and none of the benchmarks' text or the model's."""
 
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -39,7 +39,7 @@ class TablePack(BaseModel):
     questions: int
     sets: dict[str, SetMarks] = {}
 
-    @property
+    @cached_property
     def table(self) -> MethodTable:
         rows = {(method, name): marks for name, each in self.sets.items() for method, marks in each.marks.items()}
         cells = {
@@ -54,15 +54,15 @@ class TablePack(BaseModel):
         )
 
 
-def read_table_pack(path: Path) -> TablePack | None:
+def read_table_pack(path: Path) -> TablePack:
     try:
-        return TablePack.model_validate_json(path.read_bytes()) if path.exists() else None
+        return TablePack.model_validate_json(path.read_bytes())
     except (OSError, ValidationError) as error:
         raise InputError(f"{path.name} is not a recorded table.") from error
 
 
 @cache
-def shipped_table() -> TablePack | None:
+def shipped_table() -> TablePack:
     return read_table_pack(SHIPPED_TABLE)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from statistics import fmean
 
 from cot_core.methods.registry import method_named
 from cot_core.questions.benchmarks import BENCHMARKS
-from cot_core.runs.statistics import Difference, Scores, differences
+from cot_core.runs.statistics import SIGNIFICANT, Difference, Scores, differences
 
 # GPT-3 (text-davinci-002), in the order of BENCHMARKS.
 PAPER = {
@@ -19,11 +20,12 @@ PAPER = {
     "auto": (92.0, 47.9, 84.8, 36.5, 87.0, 69.5, 74.4, 65.4, 59.7, 99.9),
 }
 _TITLES = [benchmark.title for benchmark in BENCHMARKS.values()]
+_CLAIMS = _STEPS, _AUTOMATIC = ("zero-shot-cot", "zero-shot"), ("auto", "manual-cot")
 _PAIRS = (
-    ("zero-shot-cot", "zero-shot"),
+    _STEPS,
     ("manual-cot", "few-shot"),
     ("auto", "zero-shot-cot"),
-    ("auto", "manual-cot"),
+    _AUTOMATIC,
     ("auto", "random"),
     ("verified-retrieval", "auto"),
 )
@@ -61,6 +63,13 @@ class MethodTable:
         tests = differences([(self._joined(a, names), self._joined(b, names)) for a, b, names in pairs])
         return list(zip(tests, (_papers_gap(*pair) for pair in pairs), strict=True))
 
+    @property
+    def sentence(self) -> str:
+        """On the paper's two claims: that steps help, and that Auto-CoT matches written demonstrations."""
+        claims = [tuple(method_named(method).title for method in pair) for pair in _CLAIMS]
+        found = (_in_words(each) for each, _ in self.pooled if (each.a, each.b) in claims)
+        return f"Over {len(self.sets)} benchmarks, {' '.join(found)}"
+
     def _joined(self, method: str, names: list[str]) -> Scores:
         cases = (
             ((name, key), score, key in cell.cut_off)
@@ -69,6 +78,13 @@ class MethodTable:
             for key, score in cell.by_question.items()
         )
         return Scores(method_named(method).title, cases)
+
+
+def _in_words(found: Difference) -> str:
+    if found.p >= SIGNIFICANT:
+        return f"{found.a} and {found.b} are likely within {ceil(100 * found.margin)} points of each other."
+    side, doubt = "above" if found.value > 0 else "below", ", but answers that were cut off could explain that"
+    return f"{found.a} is {100 * abs(found.value):.0f} points {side} {found.b}{'' if found.is_clear else doubt}."
 
 
 def _papers_gap(first: str, second: str, names: list[str]) -> float | None:

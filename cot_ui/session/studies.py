@@ -68,6 +68,9 @@ class Offer:
     created: float | None = None
 
 
+RECORDED_TABLE = Offer("table", (), "The paper's benchmarks")  # it holds only marks, and so has no runs
+
+
 def shown_study(session: Session) -> tuple[str, str]:
     """The study's name, and the recording that it is to run on, if any."""
     name, recording = choices.field(session, "study"), choices.field(session, "study-on")
@@ -75,7 +78,7 @@ def shown_study(session: Session) -> tuple[str, str]:
 
 
 def offers(session: Session, study: str = "") -> list[Offer]:
-    """A study's results: the visitor's own, from the newest, and then those of the packs."""
+    """A study's results: the visitor's own, from the newest, and then the recorded ones."""
     name, job = study or shown_study(session)[0], session.jobs.running.get("study")
     own = [
         Offer(runs[0].study_id, tuple(run.id for run in runs), runs[0].name, runs[0].created)
@@ -83,14 +86,15 @@ def offers(session: Session, study: str = "") -> list[Offer]:
         if runs[0].answered and not (job and any(run.id == job.subject for run in runs))
     ]
     packed = (runs for pack in all_packs() for runs in studies_among(pack.runs))
-    return own + [
+    recorded = [
         Offer(part.id, tuple(run.id for run in runs), runs[0].name)
         for runs in packed
         if (part := runs[0].study) and part.name == name
     ]
+    return own + [RECORDED_TABLE] * (name == "reasoning") + recorded
 
 
-def shown_result(session: Session, study: str = "") -> tuple[tuple[Run, ...], Finding] | None:
+def shown_offer(session: Session, study: str = "") -> Offer | None:
     """The one that was picked. Else the newest on what the study is to run on. Else, but for GPT-3, a recorded one."""
     name, recording = study or shown_study(session)[0], shown_study(session)[1]
     atlas, listed = session.workspace.atlas, offers(session, name)
@@ -98,6 +102,8 @@ def shown_result(session: Session, study: str = "") -> tuple[tuple[Run, ...], Fi
     others = session.state.opened.earlier_runs if session.state.opened else ()  # those may be another student's
 
     def fits(offer: Offer) -> bool:
+        if offer is RECORDED_TABLE:
+            return not recording
         if offer.runs[0] in others or not (run := session.run_if_any(offer.runs[0])):
             return False
         model = run.spec.variants[0].model
@@ -112,7 +118,12 @@ def shown_result(session: Session, study: str = "") -> tuple[tuple[Run, ...], Fi
         )
 
     inputs = *listed, picked, recording, atlas, others
-    offer = session.memo(f"result of {name}", inputs, choose)
+    return session.memo(f"result of {name}", inputs, choose)
+
+
+def shown_result(session: Session, study: str = "") -> tuple[tuple[Run, ...], Finding] | None:
+    """The runs of the result that is shown, if it has any, and their finding."""
+    name, offer = study or shown_study(session)[0], shown_offer(session, study)
     marked = (as_marked(session, run_id, f"{name} {at}") for at, run_id in enumerate(offer.runs if offer else ()))
     runs = tuple(filter(None, marked))
     return (runs, session.memo(f"finding of {name}", runs, lambda: _finding(runs))) if runs else None

@@ -33,7 +33,7 @@ def main(page: Page, url: str) -> None:
     expect(page.locator(".explorer-map .point").first).to_be_attached()
     save(page, "map")
     walk.open_tab(page, "Experiments")
-    expect(page.locator("#finding .plot svg").first).to_be_attached()
+    expect(page.locator("#finding .heat-map").first).to_be_attached()
     save(page, "table")
     walk.open_tab(page, "Multimodal")
     walk.run_both_stages(page)

@@ -230,12 +230,12 @@ def test_the_report_has_demonstrations_that_were_built_after_the_comparison(page
 
 def test_a_study_on_gpt3_does_not_show_the_other_models_chart(page, data):
     open_tab(page, "Experiments")
-    expect(page.locator("#finding .origin")).to_contain_text("OLMo")
+    expect(page.locator("#finding .origin")).to_contain_text("granite")
     page.get_by_label("Run on").select_option("multiarith")
     expect(page.locator("#finding")).to_contain_text("No result yet")
-    expect(page.locator("#finding .plot")).to_have_count(0)
+    expect(page.locator("#finding [data-chart]")).to_have_count(0)
     choose(page, "Run on", "My questions and model")
-    expect(page.locator("#finding .origin")).to_contain_text("OLMo")
+    expect(page.locator("#finding .origin")).to_contain_text("granite")
 
 
 @pytest.mark.usefixtures("no_logged_errors")

@@ -30,6 +30,8 @@ from cot_core.questions.benchmarks import BENCHMARKS
 
 def test_a_study_opens_recorded_and_a_click_leads_to_its_questions(page, server):
     open_tab(page, "Experiments")
+    expect(page.locator("#finding .heat-map tbody tr")).to_have_count(2 * len(BENCHMARKS))
+    page.get_by_role("button", name="Recorded: Word problems").click()
     expect(page.locator("#finding")).to_contain_text("recorded · OLMo")
     bar = page.locator("#finding .plot .bars .point").first
     bar.click(force=True, delay=100, position={"x": 10, "y": 10})
@@ -58,6 +60,8 @@ def test_a_chart_is_downloaded_as_svg(page):
         return set(ElementTree.parse(started.value.path()).getroot().itertext())
 
     open_tab(page, "Experiments")
+    assert {"StrategyQA", "The paper, with GPT-3"} <= texts_of("#finding")
+    page.get_by_role("button", name="Recorded: Word problems").click()
     expect(page.locator("#finding .plot .bars .point").first).to_be_visible()
     assert "Accuracy" in texts_of("#finding")
     open_tab(page, "Compare")

@@ -28,7 +28,7 @@ def record_table(
 ) -> TablePack:
     """The file is written after each set. After a stop, its sets stay, and the cache has the next one's replies."""
     new = TablePack(model=model.name, k=_DEMOS.k, seed=_DEMOS.seed, questions=asked)
-    pack = read_table_pack(path) or new
+    pack = read_table_pack(path) if path.exists() else new
     if pack.model_copy(update={"sets": {}}) != new:
         raise InputError(f"{path} holds a table with other settings. Delete it, or give another name with --to.")
     for questions in (load_benchmark(name) for name in names if BENCHMARKS[name].title not in pack.sets):

@@ -17,9 +17,17 @@ from cot_core.studies.result import score_of, seeds_of_answers
 from cot_ui.session.choices import field
 from cot_ui.session.prices import price
 from cot_ui.session.session import Session
-from cot_ui.session.studies import PUBLIC_SETS, offers, picking_field, shown_result, shown_study
+from cot_ui.session.studies import (
+    PUBLIC_SETS,
+    RECORDED_TABLE,
+    offers,
+    picking_field,
+    shown_offer,
+    shown_result,
+    shown_study,
+)
 from cot_ui.web.views.charts import chart_figure, error_map
-from cot_ui.web.views.markup import render
+from cot_ui.web.views.markup import provenance, render
 from cot_ui.web.views.registry import render_for, view
 
 _CASES_ON_A_PAGE = 50
@@ -27,21 +35,26 @@ _CASES_ON_A_PAGE = 50
 
 @view("experiments")
 def study_list(session: Session) -> str:
-    name, results = shown_study(session)[0], [shown_result(session, each) for each in STUDIES]
-    studies = [(study, result and result[1]) for study, result in zip(STUDIES.values(), results, strict=True)]
-    inputs = name, *(result and result[0] for result in results)
-    return session.memo("study list", inputs, lambda: render("study-list", studies=studies, name=name))
+    name, rows = shown_study(session)[0], [(study, *_summary(session, study.name)) for study in STUDIES.values()]
+    return render("study-list", rows=rows, name=name)
+
+
+def _summary(session: Session, study: str) -> tuple[str, str]:
+    """The sentence of the result that is shown, and where its answers came from."""
+    if shown_offer(session, study) is RECORDED_TABLE:
+        return shipped_table().table.sentence, f"recorded · {short_name(shipped_table().model)}"
+    if not (shown := shown_result(session, study)):
+        return "There is no result yet.", ""
+    runs, found = shown
+    return session.memo(
+        f"summary of {study}", runs, lambda: (found.sentence, provenance(found.calls) if found.charts else "")
+    )
 
 
 @view("experiments")
 def study_results(session: Session) -> str:
-    shown = shown_result(session)
     return render_for(
-        session,
-        "study-results",
-        offers=offers(session),
-        shown=shown and shown[0][0].id,
-        picking=picking_field(session),
+        session, "study-results", offers=offers(session), shown=shown_offer(session), picking=picking_field(session)
     )
 
 
@@ -59,32 +72,25 @@ def study_form(session: Session) -> str:
     )
 
 
-@view("experiments")
-def recorded_table(session: Session) -> str:
-    return _recorded_html() if shown_study(session) == ("reasoning", "") else ""
-
-
 @cache
-def _recorded_html() -> str:
-    if not (pack := shipped_table()):
-        return ""
+def _recorded_table_html() -> str:
+    pack = shipped_table()
     unpublished = [name for name, each in pack.sets.items() if each.authors.get("manual-cot") == "a written set"]
     heat_map = heat_map_html(pack.table, short_name(pack.model))
-    return render("recorded-table", pack=pack, heat_map=heat_map, unpublished=unpublished)
+    return render("recorded-table", study=STUDIES["reasoning"], pack=pack, heat_map=heat_map, unpublished=unpublished)
 
 
 def heat_map_html(table: MethodTable, model: str) -> Markup:
-    has_paper = any(in_paper(*cell) for cell in table.cells)
+    published = [method for method in table.methods if any(in_paper(method, name) for name in table.sets)]
     reads_answers = any(method_named(name).reads_answers for name in table.methods)
-    return Markup(
-        render(
-            "heat-map", table=table, model=model, in_paper=in_paper, has_paper=has_paper, reads_answers=reads_answers
-        )
-    )
+    parts = {"in_paper": in_paper, "papers_methods": published, "reads_answers": reads_answers}
+    return Markup(render("heat-map", table=table, model=model, **parts))
 
 
 @view("experiments")
 def finding(session: Session) -> str:
+    if shown_offer(session) is RECORDED_TABLE:
+        return _recorded_table_html()
     if not (shown := shown_result(session)):
         return render("finding", study=STUDIES[shown_study(session)[0]], finding=None)
     runs, found = shown
