@@ -21,6 +21,7 @@ from cot_core.store.recording import table
 from cot_core.store.table_pack import SetMarks, TablePack, read_table_pack, shipped_table
 from cot_core.studies.conducting import STUDIES, conduct, count_calls, finding_of
 from cot_core.studies.study import StudySettings
+from cot_ui.cli.documents import of_pooled
 from cot_ui.web.views.studies import heat_map_html
 
 ROWS = [{"question": question.text, "answer": int(question.gold)} for question in sums()]
@@ -199,6 +200,15 @@ def test_the_shipped_table_is_whole_and_its_ids_are_those_that_the_seed_draws(da
     for name, recorded in zip(BENCHMARKS, pack.sets.values(), strict=True):
         assert recorded.ids == list(methods_spec(cot_core.load_benchmark(name), ModelSpec(), ["auto"], 100).asked)
         assert {method: len(marks) for method, marks in recorded.marks.items()} == dict.fromkeys(table.METHODS, 100)
+
+
+def test_every_pooled_difference_has_its_interval_and_only_a_significant_one_is_doubted():
+    marks = {"zero-shot-cot": "c" * 20, "manual-cot": "1" * 19 + "c", "auto": "1" * 20}
+    marked = SetMarks(ids=list(map(str, range(20))), marks=marks, authors={})
+    pooled = TablePack(model="m", k=4, seed=0, questions=20, sets={"AQuA": marked}).table
+    lines = of_pooled(pooled.pooled).text.splitlines()
+    assert [(" to +" in line, "cut off" in line) for line in lines] == [(True, True), (True, False)]
+    assert re.findall(r"</span> ([\w-]+) ‡", heat_map_html(pooled, "m")) == ["Zero-Shot-CoT"]
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,11 @@ class Difference:
         return self.p < SIGNIFICANT and not self.cut_off_could_explain
 
     @property
+    def is_in_doubt(self) -> bool:
+        """Whether only the answers that were cut off keep it from being clear."""
+        return self.p < SIGNIFICANT and self.cut_off_could_explain
+
+    @property
     def direction(self) -> int:
         """1 if `a` is clearly higher, -1 if `b` is, and else 0."""
         return self.is_clear * (1 if self.value > 0 else -1)

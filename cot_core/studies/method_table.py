@@ -84,7 +84,7 @@ def _in_words(found: Difference) -> str:
     if found.p >= SIGNIFICANT:
         return f"{found.a} and {found.b} are likely within {ceil(100 * found.margin)} points of each other."
     side, doubt = "above" if found.value > 0 else "below", ", but answers that were cut off could explain that"
-    return f"{found.a} is {100 * abs(found.value):.0f} points {side} {found.b}{'' if found.is_clear else doubt}."
+    return f"{found.a} is {100 * abs(found.value):.0f} points {side} {found.b}{doubt * found.is_in_doubt}."
 
 
 def _papers_gap(first: str, second: str, names: list[str]) -> float | None:

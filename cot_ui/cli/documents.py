@@ -137,7 +137,11 @@ def of_study(runs: Sequence[Run]) -> Result:
 
 
 def of_pooled(pooled: Sequence[tuple[Difference, float | None]]) -> Result:
-    lines = [f"Pooled, {found.a} minus {found.b}: {described(found)}" for found, _ in pooled]
+    lines = [
+        f"Pooled, {found.a} minus {found.b}: {_figures(found)}"
+        + "; answers that were cut off could explain it" * found.is_in_doubt
+        for found, _ in pooled
+    ]
     return Result({"pooled": [of_difference(found) | {"paper": paper} for found, paper in pooled]}, "\n".join(lines))
 
 
@@ -169,10 +173,13 @@ def described(found: Difference) -> str:
     if found.cut_off_could_explain:
         gap = f"{100 * found.value:+.1f} points on {found.n:,}"
         return f"no winner, since answers that were cut off could explain the {gap}. Raise --max-tokens to settle it"
-    low, high = (100 * end for end in found.interval)
-    text = f"{100 * found.value:+.1f} points ({low:+.1f} to {high:+.1f}) on {found.n:,}, Holm-corrected {as_p(found.p)}"
-    needed = found.questions_needed
+    text, needed = _figures(found), found.questions_needed
     return f"{text}; about {needed:,} questions would settle it" if needed and not found.is_clear else text
+
+
+def _figures(found: Difference) -> str:
+    low, high = (100 * end for end in found.interval)
+    return f"{100 * found.value:+.1f} points ({low:+.1f} to {high:+.1f}) on {found.n:,}, Holm-corrected {as_p(found.p)}"
 
 
 def _demo(demo: Demo) -> dict[str, object]:

@@ -60,7 +60,7 @@ def test_a_chart_is_downloaded_as_svg(page):
         return set(ElementTree.parse(started.value.path()).getroot().itertext())
 
     open_tab(page, "Experiments")
-    assert {"StrategyQA", "The paper, with GPT-3"} <= texts_of("#finding")
+    assert {"StrategyQA", "The paper, with GPT-3", "Random-", "Q-CoT"} <= texts_of("#finding")  # a broken heading
     page.get_by_role("button", name="Recorded: Word problems").click()
     expect(page.locator("#finding .plot .bars .point").first).to_be_visible()
     assert "Accuracy" in texts_of("#finding")

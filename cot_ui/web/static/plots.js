@@ -39,13 +39,14 @@ window.drawPlots = (root, pick) => {
     return { fill: `rgb(${red},${green},${blue})`, "fill-opacity": (alpha / 255).toFixed(2) };
   }
 
+  // It goes by characters, since a line can also break inside a word.
   function linesOf(node) {
     const [lines, range] = [[], new Range()];
-    for (const { 0: word, index } of node.data.matchAll(/\S+/g)) {
-      range.setStart(node, index), range.setEnd(node, index + word.length);
-      const box = range.getClientRects()[0];
-      if (box && lines.at(-1)?.box.top === box.top) lines.at(-1).words += ` ${word}`;
-      else if (box) lines.push({ box, words: word });
+    for (const { 1: space, 2: character, index } of node.data.matchAll(/(\s?)(\S)/gu)) {
+      range.setStart(node, index + space.length), range.setEnd(node, index + space.length + character.length);
+      const box = [...range.getClientRects()].at(-1);
+      if (box && lines.at(-1)?.box.top === box.top) lines.at(-1).words += (space && " ") + character;
+      else if (box) lines.push({ box, words: character });
     }
     return lines;
   }
