@@ -11,7 +11,7 @@ from cot_core.methods.registry import method_named
 from cot_core.prompts.chain import Call
 from cot_core.runs.results import Answer
 from cot_core.runs.run import Run
-from cot_core.runs.statistics import LEVEL, SIGNIFICANT, Difference, Rate, Scores, as_p, differences
+from cot_core.runs.statistics import LEVEL, Difference, Rate, Scores, as_p, differences
 from cot_core.studies.method_table import MethodTable
 
 
@@ -145,7 +145,7 @@ def verdict(found: Difference, points: Iterable[Point], expected: int = 1) -> st
     """The end of a sentence on two points. The paper found the first higher, or lower if `expected` is -1."""
     if found.is_clear:
         return f", which {'agrees with' if found.direction == expected else 'contradicts'} the paper."
-    if found.p < SIGNIFICANT:
+    if found.is_in_doubt:
         return ", but answers that were cut off could explain the difference."
     if any(each.cut_off > LEVEL * len(each.cases) for each in points):
         return ", but too many answers were cut off to tell the two apart."

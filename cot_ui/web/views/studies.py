@@ -41,14 +41,14 @@ def study_list(session: Session) -> str:
 
 def _summary(session: Session, study: str) -> tuple[str, str]:
     """The sentence of the result that is shown, and where its answers came from."""
+    if shown := shown_result(session, study):
+        runs, found = shown
+        return session.memo(
+            f"summary of {study}", runs, lambda: (found.sentence, provenance(found.calls) if found.charts else "")
+        )
     if shown_offer(session, study) is RECORDED_TABLE:
         return shipped_table().table.sentence, f"recorded · {short_name(shipped_table().model)}"
-    if not (shown := shown_result(session, study)):
-        return "There is no result yet.", ""
-    runs, found = shown
-    return session.memo(
-        f"summary of {study}", runs, lambda: (found.sentence, provenance(found.calls) if found.charts else "")
-    )
+    return "There is no result yet.", ""
 
 
 @view("experiments")
